@@ -1,0 +1,95 @@
+"""The values in a chat chunk or completion, in the shapes that Responses gives them."""
+
+from .._json import Json
+from ._fields import Fields
+
+# Clients act on these codes, so other ways of saying the same thing are mapped to them.
+_CODE_BY_STATUS = {"429": "rate_limit_exceeded"}
+_CODE_BY_TYPE = {"exceed_context_size_error": "context_length_exceeded"}  # llama.cpp
+
+
+def error_in(chunk: Fields) -> tuple[str, str | None] | None:
+    """The message and code of the error that came in place of a chunk, if one did."""
+    error = chunk.data if chunk.data.get("object") == "error" else chunk.data.get("error")
+    if not error:
+        return None
+    if not isinstance(error, dict):
+        return str(error), None
+    message = str(error.get("message") or "The upstream endpoint reported an error.")
+    code = str(error.get("code") or "")
+    if code and not code.isdigit():
+        return message, code
+    return message, _CODE_BY_STATUS.get(code) or _CODE_BY_TYPE.get(str(error.get("type")))
+
+
+def reasoning_in(delta: Fields) -> str:
+    """The reasoning, under either of the names that endpoints give it."""
+    for key in ("reasoning_content", "reasoning"):
+        if isinstance(text := delta.data.get(key), str) and text:
+            return text
+    return "".join(_text_at(part, "thinking") for part in _parts_at(delta, "content"))
+
+
+def text_in(delta: Fields) -> str:
+    """The visible text."""
+    return _text_at(delta, "content")
+
+
+def logprobs_in(choice: Fields) -> list[Json]:
+    """The log probabilities of the visible text."""
+    if not choice.has("logprobs"):
+        return []
+    return [
+        {**_logprob(token), "top_logprobs": list(map(_logprob, token.children("top_logprobs")))}
+        for token in choice.child("logprobs").children("content")
+    ]
+
+
+def usage_in(chunk: Fields) -> Json:
+    """The token counts. The SDK requires every one, so a missing count is zero."""
+    usage = chunk.child("usage")
+    prompt, completion = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
+    cache = usage.child("prompt_tokens_details")
+    return {
+        "input_tokens": prompt,
+        "input_tokens_details": {
+            "cached_tokens": _count(cache, "cached_tokens"),
+            "cache_write_tokens": _count(cache, "cache_write_tokens"),
+        },
+        "output_tokens": completion,
+        "output_tokens_details": {
+            "reasoning_tokens": _count(usage.child("completion_tokens_details"), "reasoning_tokens")
+        },
+        "total_tokens": _count(usage, "total_tokens") or prompt + completion,
+    }
+
+
+def _text_at(holder: Fields, key: str) -> str:
+    if isinstance(text := holder.data.get(key), str):
+        return text
+    parts = (part for part in _parts_at(holder, key) if part.get("type", str) == "text")
+    return "".join(part.get("text", str) or "" for part in parts)
+
+
+def _parts_at(holder: Fields, key: str) -> list[Fields]:
+    """Some endpoints send a list of text and thinking parts in place of a string."""
+    if isinstance(holder.data.get(key), str):
+        return []
+    return holder.children(key, "a string or a list")
+
+
+def _logprob(token: Fields) -> Json:
+    return {
+        "token": token.require("token", str),
+        # JSON has no minus infinity: some endpoints send null for it, and OpenAI sends this.
+        "logprob": token.get("logprob", float) if token.has("logprob") else -9999.0,
+        "bytes": token.data.get("bytes") or [],
+    }
+
+
+def _count(counts: Fields, key: str) -> int:
+    # A strange count is not worth failing a whole reply for.
+    value = counts.data.get(key)
+    if isinstance(value, float) and value.is_integer():
+        return int(value)
+    return value if type(value) is int else 0

@@ -1,0 +1,102 @@
+"""Checked reading of JSON objects, so that every complaint names the field at fault."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar, cast
+
+from pydantic import BaseModel
+
+from .._errors import InvalidRequestError
+from .._json import Json
+
+JsonObject = Mapping[str, Any] | BaseModel
+"""A JSON object, as a dict or as one of the SDK's models."""
+
+_T = TypeVar("_T")
+
+_KIND_NAMES: dict[type, str] = {
+    str: "a string",
+    bool: "true or false",
+    int: "an integer",
+    float: "a number",
+    dict: "an object",
+}
+
+
+class Fields:
+    """An object and the path to it. A null field reads as a missing one."""
+
+    __slots__ = ("data", "path")
+
+    def __init__(self, value: object, path: str = "") -> None:
+        if isinstance(value, dict):
+            data = value
+        elif isinstance(value, BaseModel):
+            data = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
+        elif isinstance(value, Mapping):
+            data = dict(value)
+        else:
+            raise InvalidRequestError(path or "body", "must be an object")
+        self.data: Json = data
+        self.path = path
+
+    def has(self, key: str) -> bool:
+        """Whether the field is there, of whatever type."""
+        return self.data.get(key) is not None
+
+    def get(self, key: str, kind: type[_T]) -> _T | None:
+        """An optional field. `float` stands for any number."""
+        value = self.data.get(key)
+        if value is None or _is_a(kind, value):
+            return cast("_T | None", value)
+        raise self.error(key, f"must be {_KIND_NAMES[kind]}")
+
+    def require(self, key: str, kind: type[_T]) -> _T:
+        """A required field."""
+        value = self.get(key, kind)
+        if value is None:
+            raise self.error(key, "is required")
+        return value
+
+    def name(self, key: str = "name") -> str:
+        """A required string that identifies something, and so cannot be empty."""
+        if value := self.require(key, str):
+            return value
+        raise self.error(key, "must not be empty")
+
+    def one_of(self, key: str, *allowed: str) -> str:
+        """A required string from a fixed set."""
+        value = self.require(key, str)
+        if value not in allowed:
+            raise self.error(key, f"must be one of {', '.join(allowed)}")
+        return value
+
+    def pick(self, **kinds: type) -> Json:
+        """Those of the named optional fields that are there."""
+        return {key: self.get(key, kind) for key, kind in kinds.items() if self.has(key)}
+
+    def child(self, key: str) -> "Fields":
+        """An object; an empty one if the field is missing."""
+        return Fields(self.data[key] if self.has(key) else {}, self._path_to(key))
+
+    def children(self, key: str, expected: str = "a list") -> list["Fields"]:
+        """A list of objects; an empty one if the field is missing."""
+        values = self.data.get(key)
+        if values is None:
+            return []
+        if not isinstance(values, (list, tuple)):
+            raise self.error(key, f"must be {expected}")
+        path = self._path_to(key)
+        return [Fields(value, f"{path}[{index}]") for index, value in enumerate(values)]
+
+    def error(self, key: str, problem: str) -> InvalidRequestError:
+        """The error to raise about one field."""
+        return InvalidRequestError(self._path_to(key), problem)
+
+    def _path_to(self, key: str) -> str:
+        return f"{self.path}.{key}" if self.path else key
+
+
+def _is_a(kind: type, value: object) -> bool:
+    if isinstance(value, bool):  # A subclass of int, but no number in JSON.
+        return kind is bool
+    return isinstance(value, (int, float) if kind is float else kind)

@@ -1,0 +1,153 @@
+"""Input items as chat messages.
+
+Responses lists reasoning, text, calls and outputs side by side. Chat wants one assistant message
+for all that the model wrote at a time, with the results of its calls straight after it. So items
+are gathered into turns, and the turns are laid out at the end.
+"""
+
+from dataclasses import dataclass, field
+
+from .._custom import arguments_of
+from .._errors import InvalidRequestError
+from .._json import Json, dumps
+from ._content import media_of, read_parts, text_of, text_part
+from ._fields import Fields
+from ._input import Item
+from ._notices import OnNotice, dropped
+from ._tools import TOOL_SEARCH, Toolbox, ToolId
+
+# Items that only the server which made them could expand, and what to send instead.
+_STORED_STATE = {
+    "item_reference": "no items are stored; send the item itself in place of its id",
+    "compaction": "a compacted history cannot be decrypted; send the items or a summary as text",
+    "compaction_trigger": "the server cannot compact; ask for a summary in an ordinary message",
+}
+
+
+def to_messages(items: list[Item], toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
+    """The chat messages that say what `items` say."""
+    history = _History(toolbox, on_notice)
+    for item_type, item in items:
+        history.add(item_type, item)
+    return [message for turn in history.turns for message in turn.messages()]
+
+
+@dataclass
+class _Turn:
+    role: str
+    parts: list[Json] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    calls: list[Json] = field(default_factory=list)
+    results: list[tuple[str, list[Json]]] = field(default_factory=list)
+
+    def messages(self) -> list[Json]:
+        media = media_of(self.parts)
+        if self.role == "user":
+            return [{"role": "user", "content": self.parts if media else text_of(self.parts)}]
+        # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
+        messages = [self._own_message()] if self.parts or self.calls else []
+        for call_id, parts in self.results:
+            text = text_of(parts)
+            if attached := media_of(parts):
+                media += [text_part(f"From the result of call {call_id}:"), *attached]
+                text = text or "The result is attached below."
+            messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
+        if media:  # Chat allows images and files in user messages alone.
+            messages.append({"role": "user", "content": media})
+        return messages
+
+    def _own_message(self) -> Json:
+        message: Json = {"role": self.role, "content": text_of(self.parts)}
+        if self.reasoning:
+            message["reasoning_content"] = "\n".join(self.reasoning)
+        if self.calls:
+            message.update(content=message["content"] or None, tool_calls=self.calls)
+        return message
+
+
+class _History:
+    def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
+        self.turns: list[_Turn] = []
+        self._toolbox = toolbox
+        self._on_notice = on_notice
+        self._unanswered: dict[str, _Turn] = {}
+        self._answered: set[str] = set()
+
+    def add(self, item_type: str, item: Fields) -> None:
+        match item_type:
+            case "message":
+                self._add_message(item)
+            case "reasoning":
+                self._add_reasoning(item)
+            case "function_call":
+                arguments = item.require("arguments", str) or "{}"
+                self._add_call(item, self._toolbox.identify("function", item), arguments)
+            case "custom_tool_call":
+                arguments = arguments_of(item.require("input", str))
+                self._add_call(item, self._toolbox.identify("custom", item), arguments)
+            case "function_call_output" | "custom_tool_call_output":
+                self._add_result(item, read_parts(item, "output", self._on_notice))
+            case "tool_search_call" if _is_run_by_client(item):
+                self._add_call(item, TOOL_SEARCH, _search_arguments(item))
+            case "tool_search_output" if _is_run_by_client(item):
+                found = ", ".join(self._toolbox.names_in(item))
+                text = f"These tools can now be called: {found}" if found else "No tools found."
+                self._add_result(item, [text_part(text)])
+            case "additional_tools" | "tool_search_output" | "configuration_update":
+                pass  # These change the tools and settings, and say nothing.
+            case _ if item_type in _STORED_STATE:
+                raise InvalidRequestError(item.path, _STORED_STATE[item_type])
+            case _:
+                self._on_notice(dropped(item.path, f"items of type {item_type}"))
+
+    def _add_message(self, item: Fields) -> None:
+        role = item.one_of("role", "user", "assistant", "system", "developer")
+        parts = read_parts(item, "content", self._on_notice)
+        if role == "assistant":
+            self._assistant_turn().parts += parts
+        else:
+            # Few endpoints know the developer role.
+            self.turns.append(_Turn("user" if role == "user" else "system", parts))
+
+    def _add_reasoning(self, item: Fields) -> None:
+        parts = item.children("content") or item.children("summary")
+        if texts := [text for part in parts if (text := part.require("text", str))]:
+            self._assistant_turn().reasoning += texts
+        elif item.data.get("encrypted_content"):
+            self._on_notice(dropped(item.path, "encrypted reasoning"))
+
+    def _add_call(self, item: Fields, tool: ToolId, arguments: str) -> None:
+        call_id = item.name("call_id")
+        function = {"name": self._toolbox.name_of(tool), "arguments": arguments}
+        turn = self._unanswered[call_id] = self._assistant_turn()
+        turn.calls.append({"id": call_id, "type": "function", "function": function})
+
+    def _add_result(self, item: Fields, parts: list[Json]) -> None:
+        # Chat has one result to a call, so anything more that a tool says comes from the user.
+        if item.has("name") and not item.has("call_id"):
+            self.turns.append(_Turn("user", [text_part(f"From the tool {item.name()}:"), *parts]))
+            return
+        call_id = item.name("call_id")
+        turn = self._unanswered.pop(call_id, None)
+        if turn is None and call_id in self._answered:
+            self.turns.append(_Turn("user", [text_part(f"More from call {call_id}:"), *parts]))
+            return
+        if turn is None:  # Its call was trimmed away. The endpoint judges whether that will do.
+            turn = _Turn("tool")
+            self.turns.append(turn)
+        turn.results.append((call_id, parts))
+        self._answered.add(call_id)
+
+    def _assistant_turn(self) -> _Turn:
+        if not self.turns or self.turns[-1].role != "assistant" or self.turns[-1].results:
+            self.turns.append(_Turn("assistant"))
+        return self.turns[-1]
+
+
+def _is_run_by_client(search: Fields) -> bool:
+    return search.get("execution", str) != "server" and search.has("call_id")
+
+
+def _search_arguments(call: Fields) -> str:
+    arguments = call.data.get("arguments")
+    return arguments if isinstance(arguments, str) else dumps(call.child("arguments").data)

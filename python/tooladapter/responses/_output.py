@@ -1,0 +1,159 @@
+"""Output items and the events that announce them. One item is open at a time."""
+
+import uuid
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .._custom import input_of
+from .._json import Json, loads
+from ._calls import Call
+from ._tools import ToolId
+
+Emit = Callable[[Json], object]
+"""Takes an event, which has no sequence number yet and is never changed afterwards."""
+
+
+class Channel(NamedTuple):
+    """A kind of text: the item that holds it, its part's type, and the part's key for it."""
+
+    item_type: str
+    part_type: str
+    key: str
+
+
+REASONING = Channel("reasoning", "reasoning_text", "text")
+TEXT = Channel("message", "output_text", "text")
+REFUSAL = Channel("message", "refusal", "refusal")
+
+
+def new_id(prefix: str) -> str:
+    """An id for a response or an item."""
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+@dataclass
+class _Part:
+    channel: Channel
+    address: Json
+    pieces: list[str] = field(default_factory=list)
+    logprobs: list[Json] = field(default_factory=list)
+
+    def as_json(self) -> Json:
+        part: Json = {"type": self.channel.part_type, self.channel.key: "".join(self.pieces)}
+        if self.channel is TEXT:
+            part.update(annotations=[], logprobs=list(self.logprobs))
+        return part
+
+
+class Output:
+    """The `output` of one response. `items` are those that are done."""
+
+    def __init__(self, emit: Emit) -> None:
+        self.items: list[Json] = []
+        self._emit = emit
+        self._item: Json = {}
+        self._done_parts: list[Json] = []
+        self._part: _Part | None = None
+
+    def is_writing(self, channel: Channel) -> bool:
+        """Whether more text of this kind would continue the open part."""
+        return self._part is not None and self._part.channel is channel
+
+    def write(self, channel: Channel, text: str, logprobs: Sequence[Json] = ()) -> None:
+        """Add text, in a new part or item if its kind has changed."""
+        part = self._part
+        if part is None or part.channel is not channel:
+            part = self._open_part(channel)
+        part.pieces.append(text)
+        event = {"type": f"response.{channel.part_type}.delta", **part.address, "delta": text}
+        if channel is TEXT:
+            part.logprobs += logprobs
+            event["logprobs"] = list(logprobs)
+        self._emit(event)
+
+    def end_text(self, status: str = "completed", *, before_calls: bool = False) -> None:
+        """Close the open message or reasoning item, if there is one."""
+        if self._part is None:
+            return
+        self._close_part(self._part)
+        content, self._done_parts = self._done_parts, []
+        # The SDK's `parse` would otherwise take a preface for the structured answer, and raise.
+        phase = {"phase": "commentary"} if before_calls and self._item["type"] == "message" else {}
+        self._close_item(status, content=content, **phase)
+
+    def add_call(self, call: Call, tool: ToolId) -> None:
+        """Add a finished call, as the kind of item that the client declared its tool to be."""
+        if tool.kind == "function":
+            self._add_named_call("fc", "function_call", call, tool, "arguments", call.arguments)
+        elif tool.kind == "custom":
+            text = input_of(call.arguments)
+            self._add_named_call("ctc", "custom_tool_call", call, tool, "input", text)
+        else:
+            self._open_item(
+                "tsc", "tool_search_call", call_id=call.id, execution="client", arguments={}
+            )
+            self._close_item("completed", arguments=_parsed(call.arguments))
+
+    def _add_named_call(
+        self, prefix: str, item_type: str, call: Call, tool: ToolId, key: str, text: str
+    ) -> None:
+        namespace = {"namespace": tool.namespace} if tool.namespace else {}
+        self._open_item(
+            prefix, item_type, call_id=call.id, name=tool.name, **namespace, **{key: ""}
+        )
+        self._emit({"type": f"response.{item_type}_{key}.delta", **self._address(), "delta": text})
+        # Older SDKs require `name` on this event.
+        done = {"name": tool.name, key: text}
+        self._emit({"type": f"response.{item_type}_{key}.done", **self._address(), **done})
+        self._close_item("completed", **{key: text})
+
+    def _open_part(self, channel: Channel) -> _Part:
+        if self._part is not None and self._part.channel.item_type == channel.item_type:
+            self._close_part(self._part)
+        elif channel is REASONING:
+            self.end_text()
+            # Reasoning has no part events, so its one part is there from the start.
+            empty = _Part(REASONING, {}).as_json()
+            self._open_item("rs", "reasoning", summary=[], content=[empty])
+        else:
+            self.end_text()
+            self._open_item("msg", "message", role="assistant", content=[])
+        self._part = _Part(channel, {**self._address(), "content_index": len(self._done_parts)})
+        self._announce_part("added", self._part, self._part.as_json())
+        return self._part
+
+    def _close_part(self, part: _Part) -> None:
+        done = part.as_json()
+        body = {key: done[key] for key in (part.channel.key, "logprobs") if key in done}
+        self._emit({"type": f"response.{part.channel.part_type}.done", **part.address, **body})
+        self._announce_part("done", part, done)
+        self._done_parts.append(done)
+        self._part = None
+
+    def _announce_part(self, stage: str, part: _Part, state: Json) -> None:
+        if part.channel is not REASONING:
+            self._emit({"type": f"response.content_part.{stage}", **part.address, "part": state})
+
+    def _open_item(self, prefix: str, item_type: str, **fields: object) -> None:
+        self._item = {"id": new_id(prefix), "type": item_type, "status": "in_progress", **fields}
+        self._announce_item("added")
+
+    def _close_item(self, status: str, **fields: object) -> None:
+        self._item = {**self._item, "status": status, **fields}
+        self._announce_item("done")
+        self.items.append(self._item)
+
+    def _announce_item(self, stage: str) -> None:
+        event_type = f"response.output_item.{stage}"
+        self._emit({"type": event_type, "output_index": len(self.items), "item": self._item})
+
+    def _address(self) -> Json:
+        return {"item_id": self._item["id"], "output_index": len(self.items)}
+
+
+def _parsed(arguments: str) -> object:
+    try:
+        return loads(arguments)
+    except ValueError:
+        return arguments

@@ -1,0 +1,51 @@
+"""Which tools a chat request offers, and what it demands of the model."""
+
+from .._json import Json
+from ._fields import Fields
+from ._tools import Toolbox, ToolId
+
+
+def tool_fields(request: Fields, toolbox: Toolbox) -> Json:
+    """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request."""
+    tools, choice = _choose(request, toolbox)
+    parallel = request.pick(parallel_tool_calls=bool)
+    if not tools:
+        if choice == "required":
+            raise request.error("tool_choice", "requires a call, but no tool can be offered")
+        return {}  # Endpoints refuse the other two fields when there are no tools.
+    fields = {"tools": toolbox.as_chat_tools(tools), **parallel}
+    if choice:
+        fields["tool_choice"] = choice
+    return fields
+
+
+def _choose(request: Fields, toolbox: Toolbox) -> tuple[list[ToolId], str | Json | None]:
+    enabled = toolbox.enabled()
+    offered = toolbox.without_deferred(enabled)
+    if not request.has("tool_choice"):
+        return offered, None
+    if isinstance(request.data["tool_choice"], str):
+        return offered, request.one_of("tool_choice", "none", "auto", "required")
+
+    choice = request.child("tool_choice")
+    if choice.require("type", str) == "allowed_tools":
+        # Few endpoints know chat's own `allowed_tools`; a shorter list means the same to all.
+        allowed = {tool for entry in choice.children("tools") for tool in _named(entry, toolbox)}
+        offered = toolbox.without_deferred([tool for tool in enabled if tool in allowed])
+        return offered, choice.one_of("mode", "auto", "required")
+
+    forced = [tool for tool in _named(choice, toolbox) if tool in enabled]
+    if len(forced) != 1:
+        raise request.error(
+            "tool_choice", "must name one available function, custom tool or client-run tool search"
+        )
+    if forced[0] not in offered:
+        offered = offered + forced
+    return offered, {"type": "function", "function": {"name": toolbox.name_of(forced[0])}}
+
+
+def _named(reference: Fields, toolbox: Toolbox) -> list[ToolId]:
+    tools = toolbox.select(reference)
+    if not tools and reference.data["type"] in ("function", "custom"):
+        raise reference.error("name", "does not identify one of the request's tools")
+    return tools

@@ -1,0 +1,211 @@
+"""Every tool that a request declares, as a chat function, and the way back.
+
+Chat has only functions with flat names. So each tool gets a function name, decided by the request
+alone: translating the reply builds the same table again and looks calls up in it.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+from .._custom import as_function
+from .._json import Json
+from ._fields import Fields
+from ._input import Item
+from ._notices import OnNotice, dropped
+
+# What the strictest endpoints allow in a function's name.
+_MAX_NAME_LENGTH = 64
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+
+
+class ToolId(NamedTuple):
+    """A tool as the client knows it. `kind` is `function`, `custom` or `tool_search`."""
+
+    kind: str
+    name: str
+    namespace: str | None = None
+
+
+TOOL_SEARCH = ToolId("tool_search", "tool_search")
+
+
+@dataclass
+class _Tool:
+    function: Json
+    namespace_description: str | None
+    deferred: bool
+    enabled: bool = True
+
+
+class Toolbox:
+    """The tools of one request: those in `tools`, as changed by its input items in order."""
+
+    def __init__(self, request: Fields, items: list[Item], on_notice: OnNotice) -> None:
+        self._on_notice = on_notice
+        self._tools: dict[ToolId, _Tool] = {}
+        self._names: dict[ToolId, str] = {}
+        self._ids: dict[str, ToolId] = {}
+        for definition in request.children("tools"):
+            self._define(definition, may_defer=True)
+        for item_type, item in items:
+            if item_type in ("additional_tools", "tool_search_output"):
+                for definition in item.children("tools"):
+                    self._define(definition, may_defer=False)
+            elif item_type == "configuration_update":
+                self._update(item.child("tools"))
+        # Names that the caller chose come first, so that only made-up names get numbers.
+        for tool in sorted(self._tools, key=_has_made_up_name):
+            self.name_of(tool)
+
+    def name_of(self, tool: ToolId) -> str:
+        """A tool's function name. One that only the history mentions is named on first use."""
+        if tool not in self._names:
+            name = next(name for name in _candidate_names(tool) if name not in self._ids)
+            self._names[tool] = name
+            self._ids[name] = tool
+        return self._names[tool]
+
+    def lookup(self, name: str) -> ToolId:
+        """The tool behind a function name. An unknown name is taken for a plain function."""
+        return self._ids.get(name) or ToolId("function", name)
+
+    def identify(self, kind: str, mention: Fields) -> ToolId:
+        """The tool that a past call or a reference means, declared or not."""
+        if kind == "tool_search":
+            return TOOL_SEARCH
+        exact = ToolId(kind, mention.name(), mention.get("namespace", str) or None)
+        if exact in self._tools or exact.namespace:
+            return exact
+        # Some clients leave the namespace out, and `tool_choice` spells it `namespace.name`.
+        matches = [
+            tool
+            for tool in self._tools
+            if tool.kind == kind and exact.name in (tool.name, f"{tool.namespace}.{tool.name}")
+        ]
+        return matches[0] if len(matches) == 1 else exact
+
+    def select(self, reference: Fields) -> list[ToolId]:
+        """The declared tools that a reference such as `{"type": ..., "name": ...}` covers."""
+        kind = reference.require("type", str)
+        if kind == "namespace":
+            namespace = reference.name()
+            return [tool for tool in self._tools if tool.namespace == namespace]
+        if kind not in ("function", "custom", "tool_search"):
+            return []
+        tool = self.identify(kind, reference)
+        return [tool] if tool in self._tools else []
+
+    def names_in(self, item: Fields) -> list[str]:
+        """The function names of the tools that an input item lists."""
+        return [
+            self.name_of(tool)
+            for definition in item.children("tools")
+            for member, namespace in _members(definition)
+            if (tool := _id_of(member, namespace))
+        ]
+
+    def enabled(self) -> list[ToolId]:
+        """The tools that the model may call, in the order of their declaration."""
+        return [tool for tool, state in self._tools.items() if state.enabled]
+
+    def without_deferred(self, tools: list[ToolId]) -> list[ToolId]:
+        """Leave out the tools that wait to be found, if there is a search to find them with."""
+        if TOOL_SEARCH not in tools:
+            return tools
+        return [tool for tool in tools if not self._tools[tool].deferred]
+
+    def as_chat_tools(self, tools: list[ToolId]) -> list[Json]:
+        """The chat definitions of some declared tools."""
+        chat_tools = []
+        introduced: set[str | None] = set()
+        for tool in tools:
+            state = self._tools[tool]
+            function = {**state.function, "name": self.name_of(tool)}
+            # Once is enough: a namespace can have a long description and dozens of tools.
+            if state.namespace_description and tool.namespace not in introduced:
+                introduced.add(tool.namespace)
+                about = f"About the {tool.namespace} tools: {state.namespace_description}"
+                own = function.get("description")
+                function["description"] = f"{own}\n\n{about}" if own else about
+            chat_tools.append({"type": "function", "function": function})
+        return chat_tools
+
+    def _define(self, definition: Fields, *, may_defer: bool) -> None:
+        for member, namespace in _members(definition):
+            tool = _id_of(member, namespace)
+            if tool is None:
+                self._on_notice(dropped(member.path, f"the built-in tool {member.data['type']}"))
+                continue
+            self._tools[tool] = _Tool(
+                function=_function_of(tool, member),
+                namespace_description=definition.get("description", str) if namespace else None,
+                deferred=may_defer and bool(member.get("defer_loading", bool)),
+            )
+
+    def _update(self, update: Fields) -> None:
+        if update.has("replace"):
+            for state in self._tools.values():
+                state.enabled = False
+        for reference in update.children("remove"):
+            self._enable(reference, False)
+        for entry in update.children("replace") + update.children("add"):
+            if entry.has("reference"):
+                self._enable(entry.child("reference"), True)
+            else:
+                self._define(entry, may_defer=True)
+
+    def _enable(self, reference: Fields, enabled: bool) -> None:
+        for tool in self.select(reference):
+            self._tools[tool].enabled = enabled
+
+
+def is_served(definition: Fields) -> bool:
+    """Whether a definition reaches the model. Built-in tools do not."""
+    kind = definition.require("type", str)
+    if kind == "tool_search":
+        return definition.get("execution", str) == "client"
+    return kind in ("function", "custom", "namespace")
+
+
+def _members(definition: Fields) -> list[tuple[Fields, str | None]]:
+    """A namespace's tools, or a lone tool, each with its namespace."""
+    if definition.require("type", str) != "namespace":
+        return [(definition, None)]
+    namespace = definition.name()
+    return [(member, namespace) for member in definition.children("tools")]
+
+
+def _id_of(definition: Fields, namespace: str | None) -> ToolId | None:
+    if namespace:
+        return ToolId(definition.one_of("type", "function", "custom"), definition.name(), namespace)
+    if not is_served(definition):
+        return None
+    kind = definition.require("type", str)
+    return TOOL_SEARCH if kind == "tool_search" else ToolId(kind, definition.name())
+
+
+def _function_of(tool: ToolId, definition: Fields) -> Json:
+    if tool.kind == "custom":
+        description = definition.get("description", str)
+        return as_function(tool.name, description, definition.child("format").data)
+    function = {"name": tool.name, **definition.pick(description=str, parameters=dict, strict=bool)}
+    # Some endpoints refuse a function with no schema.
+    function.setdefault("parameters", {"type": "object", "properties": {}})
+    return function
+
+
+def _has_made_up_name(tool: ToolId) -> bool:
+    return tool.namespace is not None or tool == TOOL_SEARCH
+
+
+def _candidate_names(tool: ToolId) -> Iterator[str]:
+    name = tool.name
+    if tool.namespace:
+        name = _NOT_IN_A_NAME.sub("_", f"{tool.namespace}__{name}")[:_MAX_NAME_LENGTH]
+    yield name
+    for number in count(2):
+        suffix = f"_{number}"
+        yield name[: _MAX_NAME_LENGTH - len(suffix)] + suffix
