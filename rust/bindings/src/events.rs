@@ -1,0 +1,121 @@
+//! The events as Python sees them: small immutable records of strings.
+
+use pyo3::prelude::*;
+use pyo3::types::{PyString, PyTuple, PyType};
+use tooladapter_core::{self as core, IdSource};
+
+use crate::text::string_of;
+
+macro_rules! record {
+    ($(#[$doc:meta])* $name:ident in $module:literal { $($field:ident $(= $default:expr)?),* }) => {
+        $(#[$doc])*
+        #[pyclass(frozen, get_all, module = $module)]
+        pub struct $name {
+            $(pub $field: Py<PyString>),*
+        }
+
+        impl $name {
+            fn fields<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+                PyTuple::new(py, [$(&self.$field),*])
+            }
+        }
+
+        #[pymethods]
+        impl $name {
+            #[new]
+            #[pyo3(signature = ($($field $(= $default)?),*))]
+            fn new($($field: Py<PyString>),*) -> Self {
+                Self { $($field),* }
+            }
+
+            #[classattr]
+            fn __match_args__(py: Python<'_>) -> PyResult<Bound<'_, PyTuple>> {
+                PyTuple::new(py, [$(stringify!($field)),*])
+            }
+
+            fn __eq__(&self, py: Python<'_>, other: &Self) -> PyResult<bool> {
+                self.fields(py)?.eq(other.fields(py)?)
+            }
+
+            fn __hash__(&self, py: Python<'_>) -> PyResult<isize> {
+                self.fields(py)?.hash()
+            }
+
+            fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+                let fields = [$(format!("{}={}", stringify!($field), self.$field.bind(py).repr()?)),*];
+                Ok(format!("{}({})", stringify!($name), fields.join(", ")))
+            }
+
+            fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
+                Ok((py.get_type::<Self>(), self.fields(py)?))
+            }
+        }
+    };
+}
+
+record! {
+    /// A piece of the reply's content.
+    Text in "tooladapter" { text }
+}
+record! {
+    /// A piece of the model's reasoning.
+    Reasoning in "tooladapter" { text }
+}
+record! {
+    /// A whole call. `arguments` is the strict JSON text of an object.
+    ToolCall in "tooladapter" { id, name, arguments }
+}
+record! {
+    /// Something that was repaired, dropped or left undone. `raw` is the text concerned.
+    ///
+    /// `kind` is `repaired`, `rejected`, `invalid_arguments`, `truncated`, `duplicate`, `discarded`,
+    /// `limit`, `late_reasoning` or `unsupported`. `message` holds no values or prose of the model's.
+    Notice in "tooladapter" { kind, message, raw = empty() }
+}
+record! {
+    /// The reply broke one of the caller's demands.
+    Violation in "tooladapter._core" { broken, message }
+}
+
+fn empty() -> Py<PyString> {
+    Python::attach(|py| PyString::new(py, "").unbind())
+}
+
+impl ToolCall {
+    /// `ids` is seeded when the first call needs it.
+    #[inline]
+    pub fn of(py: Python<'_>, call: &core::Call, ids: &mut Option<IdSource>) -> PyResult<Self> {
+        let id = ids.get_or_insert_with(IdSource::seeded).next_id().text();
+        let string = |bytes| string_of(py, bytes).map(Bound::unbind);
+        Ok(Self {
+            id: string(&id)?,
+            name: string(&call.name)?,
+            arguments: string(&call.arguments)?,
+        })
+    }
+}
+
+impl Notice {
+    pub fn of(py: Python<'_>, notice: &core::Notice) -> PyResult<Self> {
+        Ok(Self {
+            kind: PyString::new(py, notice.kind.name()).unbind(),
+            message: PyString::new(py, &notice.message).unbind(),
+            raw: string_of(py, &notice.raw)?.unbind(),
+        })
+    }
+}
+
+impl Violation {
+    pub fn of(py: Python<'_>, violation: &core::Violation) -> Self {
+        let broken = match violation.broken {
+            core::Demand::AllowedTools => "allowed_tools",
+            core::Demand::RequiredCall => "required_call",
+            core::Demand::StrictSchema => "strict_schema",
+            core::Demand::StrictFormat => "strict_format",
+        };
+        Self {
+            broken: PyString::new(py, broken).unbind(),
+            message: PyString::new(py, &violation.message).unbind(),
+        }
+    }
+}

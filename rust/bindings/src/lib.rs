@@ -1,0 +1,37 @@
+//! `tooladapter._core`: conversions between Python and the core crate, and nothing else.
+
+mod document;
+mod errors;
+mod events;
+mod extractors;
+mod helpers;
+mod options;
+mod parse;
+mod sse;
+mod stream;
+mod text;
+mod toolset;
+
+#[pyo3::pymodule]
+mod _core {
+    #[pymodule_export]
+    use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
+    #[pymodule_export]
+    use crate::extractors::{TagSplitter, Unfencer};
+    #[pymodule_export]
+    use crate::helpers::{
+        extract_json, has_tool_call, is_json_object, json_members, new_call_id,
+        validate_function_name,
+    };
+    #[pymodule_export]
+    use crate::parse::{Turn, parse};
+    #[pymodule_export]
+    use crate::sse::{SseFramer, sse_data, sse_text_delta};
+    #[pymodule_export]
+    use crate::stream::{ReplyScanner, StreamParser};
+    #[pymodule_export]
+    use crate::toolset::{CallRule, Toolset};
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}

@@ -1,0 +1,175 @@
+//! `parse`: a whole reply is a stream of one piece.
+
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::{PyDict, PyList, PyString};
+use tooladapter_core::{Demands, Event, Scanner, StrictFormat};
+
+use crate::errors::violated;
+use crate::events::{Notice, ToolCall};
+use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
+use crate::text::{bytes_of, expect_string, scan, string_of};
+use crate::toolset::{CallRule, ToolsArgument};
+
+/// What a model said in one reply.
+#[pyclass(frozen, module = "tooladapter")]
+pub struct Turn {
+    /// The text without its markup, or None if there is none.
+    #[pyo3(get)]
+    content: Option<Py<PyString>>,
+    /// The model's thinking, or None if there is none.
+    #[pyo3(get)]
+    reasoning: Option<Py<PyString>>,
+    // Most replies have no calls or no notices, and need not pay for an empty list.
+    calls: Option<Py<PyList>>,
+    notices: Option<Py<PyList>>,
+    truncated: bool,
+}
+
+fn or_empty<'py>(py: Python<'py>, list: Option<&Py<PyList>>) -> Bound<'py, PyList> {
+    list.map_or_else(|| PyList::empty(py), |list| list.bind(py).clone())
+}
+
+#[pymethods]
+impl Turn {
+    /// The calls, in order.
+    #[getter]
+    fn tool_calls<'py>(&self, py: Python<'py>) -> Bound<'py, PyList> {
+        or_empty(py, self.calls.as_ref())
+    }
+
+    /// What was repaired, dropped or left as text.
+    #[getter]
+    fn notices<'py>(&self, py: Python<'py>) -> Bound<'py, PyList> {
+        or_empty(py, self.notices.as_ref())
+    }
+
+    /// "length" if the reply was truncated, else "tool_calls" or "stop".
+    #[getter]
+    fn finish_reason<'py>(&self, py: Python<'py>) -> &Bound<'py, PyString> {
+        match (self.truncated, &self.calls) {
+            (true, _) => intern!(py, "length"),
+            (false, Some(_)) => intern!(py, "tool_calls"),
+            (false, None) => intern!(py, "stop"),
+        }
+    }
+
+    /// The assistant message that the OpenAI API would have given.
+    fn to_openai_message<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let message = PyDict::new(py);
+        message.set_item("role", "assistant")?;
+        message.set_item("content", &self.content)?;
+        if let Some(reasoning) = &self.reasoning {
+            message.set_item("reasoning_content", reasoning)?;
+        }
+        if let Some(calls) = &self.calls {
+            let entries =
+                calls.bind(py).iter().map(|call| openai_call(py, call.cast::<ToolCall>()?.get()));
+            message.set_item("tool_calls", entries.collect::<PyResult<Vec<_>>>()?)?;
+        }
+        Ok(message)
+    }
+
+    fn __repr__(turn: &Bound<'_, Self>) -> PyResult<String> {
+        let show = |name: &str| Ok(format!("{name}={}", turn.getattr(name)?.repr()?));
+        let fields = ["content", "reasoning", "tool_calls", "finish_reason", "notices"].map(show);
+        Ok(format!("Turn({})", fields.into_iter().collect::<PyResult<Vec<_>>>()?.join(", ")))
+    }
+}
+
+/// A function call as an entry of a chat message's `tool_calls`.
+fn openai_call<'py>(py: Python<'py>, call: &ToolCall) -> PyResult<Bound<'py, PyDict>> {
+    let (entry, function) = (PyDict::new(py), PyDict::new(py));
+    function.set_item("name", &call.name)?;
+    function.set_item("arguments", &call.arguments)?;
+    entry.set_item("id", &call.id)?;
+    entry.set_item("type", "function")?;
+    entry.set_item("function", function)?;
+    Ok(entry)
+}
+
+/// Read a model's whole reply into content, reasoning and calls, whatever format it is in.
+///
+/// `tools` is a `Toolset` or a list of definitions; `[]` looks for no calls, and `None` takes any
+/// valid name. `truncated` says that the reply was cut off. Malformed output never raises, unless it
+/// breaks `tool_choice` (`ToolChoiceError`) or `strict_format` (`OutputFormatError`).
+#[pyfunction]
+#[pyo3(
+    signature = (
+        text, tools = None, *, truncated = Given::Default(false), starts_in_reasoning = Given::Default(None),
+        blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
+        dedupe_calls = Given::Default(true), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
+        tool_choice = None, strict_format = Given::Default(false),
+    ),
+    text_signature = "(text, tools=None, *, truncated=False, starts_in_reasoning=None, blocked_tools=(), \
+        drop_rejected=False, dedupe_calls=True, max_buffer_bytes=10485760, tool_choice=None, \
+        strict_format=False)"
+)]
+#[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
+pub fn parse<'py>(
+    text: &Bound<'py, PyAny>,
+    tools: Option<&Bound<'py, PyAny>>,
+    truncated: Given<'py, bool>,
+    starts_in_reasoning: Given<'py, Option<bool>>,
+    blocked_tools: Given<'py, Names>,
+    drop_rejected: Given<'py, bool>,
+    dedupe_calls: Given<'py, bool>,
+    max_buffer_bytes: Given<'py, usize>,
+    tool_choice: Option<&Bound<'py, PyAny>>,
+    strict_format: Given<'py, bool>,
+) -> PyResult<Turn> {
+    let (py, text, tools) = (text.py(), expect_string(text, "text")?, ToolsArgument::of(tools)?);
+    let (truncated, strict) = (truncated.flag("truncated")?, strict_format.flag("strict_format")?);
+    let mut options = reading_options(
+        starts_in_reasoning,
+        blocked_tools,
+        drop_rejected,
+        dedupe_calls,
+        max_buffer_bytes,
+    )?;
+    if tool_choice.is_some() || strict {
+        options.demands = Some(Box::new(Demands {
+            choice: tool_choice
+                .map(|choice| CallRule::read(choice, &tools))
+                .transpose()?
+                .unwrap_or_default(),
+            strict_schemas: false,
+            strict_format: strict.then_some(StrictFormat { layout: None, wraps_answer: true }),
+        }));
+    }
+    let (bytes, mut events) = (bytes_of(text)?, Vec::new());
+    scan(py, bytes.len(), || Scanner::new(options).finish(&bytes, truncated, &tools, &mut events));
+
+    let mut turn = Turn { content: None, reasoning: None, calls: None, notices: None, truncated };
+    let (mut content, mut reasoning, mut ids) = (Vec::new(), Vec::new(), None);
+    let join = |all: &mut Vec<u8>, piece: Vec<u8>| {
+        if all.is_empty() { *all = piece } else { all.extend(piece) }
+    };
+    let list = |list: &mut Option<Py<PyList>>| {
+        list.get_or_insert_with(|| PyList::empty(py).unbind()).bind(py).clone()
+    };
+    for event in events {
+        match event {
+            Event::Text(piece) => join(&mut content, piece),
+            Event::Reasoning(piece) => join(&mut reasoning, piece),
+            Event::Call(call) => {
+                list(&mut turn.calls).append(ToolCall::of(py, &call, &mut ids)?)?
+            }
+            Event::Notice(notice) => list(&mut turn.notices).append(Notice::of(py, &notice)?)?,
+            Event::Violation(violation) => {
+                return Err(violated(violation, text.clone().into_any().unbind()));
+            }
+            _ => {}
+        }
+    }
+    // Text is only ever removed, so content of the same length is the same text.
+    if !content.is_empty() {
+        let unchanged = content.len() == bytes.len();
+        turn.content =
+            Some(if unchanged { text.clone() } else { string_of(py, &content)? }.unbind());
+    }
+    if !reasoning.is_empty() {
+        turn.reasoning = Some(string_of(py, &reasoning)?.unbind());
+    }
+    Ok(turn)
+}

@@ -1,0 +1,208 @@
+//! `Toolset`, and `tool_choice` checked against one.
+
+use std::sync::{LazyLock, OnceLock};
+
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyFrozenSet, PyList, PySet, PyString, PyTuple};
+use tooladapter_core::{self as core, Choice, Document, Style, Tools};
+
+use crate::document::document_of;
+use crate::errors::{bad_tool, invalid};
+use crate::options::Names;
+use crate::text::{bytes_of, string_of};
+
+/// About what one tool takes as JSON.
+const BYTES_A_TOOL: usize = 384;
+
+static ANY: LazyLock<core::Toolset> = LazyLock::new(core::Toolset::any);
+
+/// Tool definitions, compiled once. Every `tools` argument takes this or the plain list.
+///
+/// A definition is a chat or Responses tool, a bare function object, one with `input_schema`, a
+/// pydantic model class, or just a name. A toolset is an immutable copy, and safe to share.
+#[pyclass(frozen, module = "tooladapter")]
+pub struct Toolset {
+    /// Definitions that are compiled only if a reply turns out to need them.
+    pending: Option<Py<PyAny>>,
+    compiled: OnceLock<PyResult<core::Toolset>>,
+}
+
+fn compile(definitions: &Bound<'_, PyAny>) -> PyResult<core::Toolset> {
+    let py = definitions.py();
+    if definitions.is_instance_of::<PySet>() || definitions.is_instance_of::<PyFrozenSet>() {
+        // Names, in an order that keeps the prompt the same from run to run.
+        return compile(&py.import("builtins")?.call_method1("sorted", (definitions,))?);
+    }
+    let count = definitions.cast::<PyList>().map_or(1, |list| list.len().min(1024));
+    core::Toolset::new(document_of(definitions, "tools", count * BYTES_A_TOOL)?).map_err(bad_tool)
+}
+
+impl Toolset {
+    fn ready(toolset: core::Toolset) -> Self {
+        Self { pending: None, compiled: Ok(toolset).into() }
+    }
+
+    fn compiled(&self) -> &PyResult<core::Toolset> {
+        let pending = || self.pending.as_ref().expect("a toolset is compiled or pending");
+        self.compiled.get_or_init(|| Python::attach(|py| compile(pending().bind(py))))
+    }
+
+    fn checked(&self, py: Python<'_>) -> PyResult<&core::Toolset> {
+        self.compiled().as_ref().map_err(|error| error.clone_ref(py))
+    }
+}
+
+fn tuple_of<'py, 'a>(
+    py: Python<'py>,
+    names: impl Iterator<Item = &'a [u8]>,
+) -> PyResult<Bound<'py, PyTuple>> {
+    PyTuple::new(py, names.map(|name| string_of(py, name)).collect::<PyResult<Vec<_>>>()?)
+}
+
+#[pymethods]
+impl Toolset {
+    #[new]
+    fn new(definitions: &Bound<'_, PyAny>) -> PyResult<Self> {
+        match definitions.cast::<Self>() {
+            Ok(other) => Self::_from_json(other.get().checked(other.py())?.source()),
+            Err(_) => compile(definitions).map(Self::ready),
+        }
+    }
+
+    /// The tools' names, in the order given.
+    #[getter]
+    fn names<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyTuple>> {
+        tuple_of(py, self.checked(py)?.iter().map(|tool| tool.name))
+    }
+
+    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.checked(py)?.iter().len())
+    }
+
+    fn __contains__(&self, name: &Bound<'_, PyString>) -> PyResult<bool> {
+        Ok(self.checked(name.py())?.get(&bytes_of(name)?).is_some())
+    }
+
+    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
+        Ok(format!("Toolset({})", self.names(py)?.to_list().repr()?))
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyAny>, (Bound<'py, PyBytes>,))> {
+        let source = PyBytes::new(py, self.checked(py)?.source());
+        Ok((py.get_type::<Self>().getattr("_from_json")?, (source,)))
+    }
+
+    #[staticmethod]
+    fn _from_json(source: &[u8]) -> PyResult<Self> {
+        let document = Document::parse(source).ok_or_else(|| invalid("tools", "is not JSON"))?;
+        core::Toolset::new(document).map(Self::ready).map_err(bad_tool)
+    }
+
+    /// For use within one call, before the caller can change `definitions`.
+    #[staticmethod]
+    fn _lazy(definitions: Py<PyAny>) -> Self {
+        Self { pending: Some(definitions), compiled: OnceLock::new() }
+    }
+
+    /// The tools other than `hidden`, written out for a prompt.
+    fn _describe<'py>(
+        &self,
+        py: Python<'py>,
+        as_schema: bool,
+        hidden: Names,
+    ) -> PyResult<Bound<'py, PyString>> {
+        let (toolset, style) =
+            (self.checked(py)?, if as_schema { Style::Schema } else { Style::Lines });
+        let mut text = Vec::with_capacity(toolset.source().len());
+        for tool in toolset.iter().filter(|tool| hidden.0.iter().all(|name| name != tool.name)) {
+            tool.describe(style, &mut text);
+        }
+        text.pop();
+        string_of(py, &text)
+    }
+
+    fn _is_custom(&self, name: &Bound<'_, PyString>) -> PyResult<bool> {
+        Ok(self.checked(name.py())?.get(&bytes_of(name)?).is_some_and(core::Offered::is_custom))
+    }
+
+    /// The quoted types of the hosted tools that were left out.
+    #[getter]
+    fn _hosted(&self, py: Python<'_>) -> PyResult<&[String]> {
+        Ok(self.checked(py)?.hosted())
+    }
+}
+
+/// A `tools` argument.
+pub enum ToolsArgument {
+    Any,
+    Shared(Py<Toolset>),
+    Own(Box<core::Toolset>),
+}
+
+impl ToolsArgument {
+    #[inline]
+    pub fn of(tools: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        let Some(tools) = tools else { return Ok(Self::Any) };
+        match tools.cast_exact::<Toolset>() {
+            Ok(toolset) => Ok(Self::Shared(toolset.clone().unbind())),
+            Err(_) => Ok(Self::Own(compile(tools)?.into())),
+        }
+    }
+
+    /// Raises if a scan needed the tools and they turned out to be malformed.
+    #[inline]
+    pub fn check(&self, py: Python<'_>) -> PyResult<()> {
+        match self {
+            Self::Shared(shared) if shared.get().compiled.get().is_some() => {
+                shared.get().checked(py).map(drop)
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Tools for ToolsArgument {
+    #[inline]
+    fn toolset(&self) -> &core::Toolset {
+        match self {
+            Self::Any => &ANY,
+            // What is read with the stand-in is thrown away by `check`.
+            Self::Shared(shared) => shared.get().compiled().as_ref().unwrap_or_else(|_| &ANY),
+            Self::Own(toolset) => toolset,
+        }
+    }
+}
+
+/// What a `tool_choice` asks for.
+#[pyclass(frozen, module = "tooladapter._core")]
+pub struct CallRule(pub Choice);
+
+impl CallRule {
+    pub fn read(tool_choice: &Bound<'_, PyAny>, tools: &ToolsArgument) -> PyResult<Choice> {
+        let choice = Choice::read(&document_of(tool_choice, "tool_choice", 64)?, tools.toolset());
+        tools.check(tool_choice.py())?;
+        choice.map_err(bad_tool)
+    }
+}
+
+#[pymethods]
+impl CallRule {
+    #[new]
+    fn new(tool_choice: &Bound<'_, PyAny>, tools: Option<&Bound<'_, PyAny>>) -> PyResult<Self> {
+        Self::read(tool_choice, &ToolsArgument::of(tools)?).map(Self)
+    }
+
+    #[getter]
+    fn required(&self) -> bool {
+        self.0.call_required
+    }
+
+    #[getter]
+    fn allowed<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyTuple>>> {
+        let names = self.0.allowed_tools.as_ref();
+        names.map(|names| tuple_of(py, names.iter().map(Vec::as_slice))).transpose()
+    }
+}

@@ -1,0 +1,224 @@
+//! The JSON envelope: works out which key is the name and which are the arguments.
+//!
+//! An object may be read as nested (`{"name": N, "arguments": {…}}`) or as flat (`{"name": N, "k":
+//! v}`), under any of several name keys. It is a call when exactly one reading fits.
+
+use super::verdict::{Verdict, judge};
+use super::{Outcome, Setting};
+use crate::input::Wait;
+use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
+use crate::pattern::View;
+use crate::repair::{Repair, Repairs};
+use crate::tools::{Offered, Toolset, validate_name};
+
+fn is_name_key(key: &[u8]) -> bool {
+    matches!(key, b"name" | b"tool" | b"function" | b"action")
+}
+
+fn is_arguments_key(key: &[u8]) -> bool {
+    is_usual_arguments_key(key) || matches!(key, b"params" | b"args" | b"input" | b"action_input")
+}
+
+/// The keys that prompts teach.
+fn is_usual_arguments_key(key: &[u8]) -> bool {
+    matches!(key, b"arguments" | b"parameters")
+}
+
+fn is_ignored_key(key: &[u8]) -> bool {
+    matches!(key, b"id" | b"type")
+}
+
+pub struct Envelope {
+    pub reader: Reader,
+    /// The id of the value that follows the last name key.
+    name: Option<u32>,
+    /// An earlier name key had an offered tool as its value.
+    named_earlier: bool,
+    has_arguments_key: bool,
+}
+
+impl Envelope {
+    pub fn new(pos: usize) -> Self {
+        let reader = Reader::new(Dialect::Json, pos);
+        Self { reader, name: None, named_earlier: false, has_arguments_key: false }
+    }
+
+    pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+        let source = view.input.bytes;
+        loop {
+            match self.reader.read(view.input, true)? {
+                Read::Key if self.take_key(view) || setting.marked => {}
+                // Said now, so that an answer in JSON streams like any other.
+                Read::Key => return Ok(Outcome::Read(Verdict::Data)),
+                Read::Done => break,
+                Read::Failed => {
+                    let closed =
+                        self.has_arguments_key && setting.has_closer(view, self.reader.pos())?;
+                    if closed && self.reader.supply_outer_brace(source) {
+                        break;
+                    }
+                    return Ok(Outcome::Broken);
+                }
+            }
+        }
+        let judge =
+            Judge { tools: view.toolset(), marked: setting.marked, repairs: self.reader.repairs };
+        Ok(Outcome::Read(judge.object(self.reader.value(source))))
+    }
+
+    /// Notes the key that was just read, and says whether a call could have it.
+    fn take_key(&mut self, view: &View<'_>) -> bool {
+        let key = self.reader.last(view.input.bytes);
+        let text = key.text().unwrap_or_default();
+        if is_name_key(&text) {
+            self.named_earlier = self.name.is_some() && self.has_offered_name(view);
+            self.name = Some(key.id() + 1);
+        } else if is_arguments_key(&text) {
+            self.has_arguments_key = true;
+        } else if !is_ignored_key(&text) {
+            return view.toolset().has_parameter(&text);
+        }
+        true
+    }
+
+    fn has_offered_name(&self, view: &View<'_>) -> bool {
+        let at = |id: u32| self.reader.finished(view.input.bytes, id);
+        // In OpenAI's shape the name is the first member of the object under `function`.
+        let nested = |id: u32| at(id + 1).filter(|key| key.is_text("name")).and(at(id + 2));
+        let name =
+            self.name.and_then(|id| at(id).and_then(Value::text).or_else(|| nested(id)?.text()));
+        self.named_earlier || name.is_some_and(|name| view.toolset().find(&name).is_some())
+    }
+
+    pub fn names_a_tool(&self, view: &View<'_>) -> bool {
+        self.has_offered_name(view) && (self.has_arguments_key || !view.toolset().takes_any_name())
+    }
+}
+
+struct Judge<'a> {
+    tools: &'a Toolset,
+    marked: bool,
+    repairs: Repairs,
+}
+
+impl Judge<'_> {
+    fn object(&self, object: Value<'_>) -> Verdict {
+        let mut telling = object.members().filter(|(key, _)| !is_ignored_key(key));
+        if let (Some((key, inner)), None) = (telling.next(), telling.next())
+            && *key == *b"function"
+            && inner.kind() == Kind::Object
+        {
+            return self.object(inner);
+        }
+        let mut best: Option<Verdict> = None;
+        let mut names = object.members().filter(|(key, _)| is_name_key(key));
+        // There are four name keys, so a fifth is a repeat.
+        for (_, name) in names.by_ref().take(4) {
+            let Some(verdict) = self.named(object, name) else { continue };
+            best = Some(match (best, verdict) {
+                (Some(Verdict::Call(_)), Verdict::Call(_)) => return two_readings(),
+                (Some(call @ Verdict::Call(_)), _) | (_, call) => call,
+            });
+        }
+        if names.next().is_some() { Verdict::Data } else { best.unwrap_or(Verdict::Data) }
+    }
+
+    /// The reading of `object` in which the value `name` names the tool.
+    fn named(&self, object: Value<'_>, name: Value<'_>) -> Option<Verdict> {
+        let text = name.text()?;
+        let tool = self.tools.find(&text);
+        let nested = self.nested(object, name, &text, tool);
+        let Some(tool) = tool else {
+            return nested.filter(|_| self.marked || validate_name(&text).is_ok()).map(|n| n.0);
+        };
+        match nested {
+            Some((verdict, true)) if fits(&verdict) => Some(verdict),
+            nested => match (nested.map(|n| n.0), self.flat(object, name, tool)) {
+                (Some(nested), Some(flat)) if fits(&nested) && fits(&flat) => Some(two_readings()),
+                (Some(nested), Some(flat)) => Some(if fits(&flat) { flat } else { nested }),
+                (nested, flat) => nested.or(flat),
+            },
+        }
+    }
+
+    /// The arguments are under a key of their own. Also says whether it is one that prompts teach.
+    fn nested(
+        &self,
+        object: Value<'_>,
+        name: Value<'_>,
+        text: &[u8],
+        tool: Option<Offered<'_>>,
+    ) -> Option<(Verdict, bool)> {
+        let (mut found, mut repairs) = (None, self.repairs);
+        for (key, value) in object.members().filter(|(_, value)| value.id() != name.id()) {
+            if is_arguments_key(&key) && found.is_none() {
+                found = Some((value, is_usual_arguments_key(&key)));
+            } else if is_ignored_key(&key) && (self.marked || !self.tools.takes_any_name()) {
+                // It says nothing about the call.
+            } else if self.marked && is_surplus(&key, tool) {
+                repairs.add(Repair::ExtraKeys);
+            } else {
+                return None;
+            }
+        }
+        let (arguments, usual) = found?;
+        let verdict = match arguments.text() {
+            None if arguments.kind() == Kind::Null => self.written(text, b"{}", repairs)?,
+            None if arguments.kind() == Kind::Object => judge(self.tools, text, arguments, repairs),
+            None => return None,
+            Some(json) => {
+                repairs.add(Repair::ArgumentsAsString);
+                self.written(text, if json.is_empty() && usual { b"{}" } else { &json }, repairs)?
+            }
+        };
+        Some((verdict, usual))
+    }
+
+    /// The arguments, if there are any, stand beside the name.
+    fn flat(&self, object: Value<'_>, name: Value<'_>, tool: Offered<'_>) -> Option<Verdict> {
+        let schema = tool.schema();
+        if self.tools.takes_any_name() && !self.marked {
+            return None;
+        }
+        let unlisted = self.marked && !schema.lists_parameters();
+        let mut left_out = Vec::new();
+        for (key, value) in object.members() {
+            if value.id() == name.id() || (is_ignored_key(&key) && !schema.declares(&key)) {
+                left_out.push((value.id(), Edit::Drop));
+            } else if !(schema.declares(&key) || unlisted && is_surplus(&key, None)) {
+                return None;
+            }
+        }
+        let mut json = Vec::new();
+        object.write(&left_out, &mut json);
+        let verdict = self.written(tool.name, &json, self.repairs)?;
+        let convincing = match &verdict {
+            _ if object.repeats_a_key() => return Some(two_readings()),
+            Verdict::Call(call) if self.marked => !call.arguments.has_misfit,
+            verdict => self.marked || fits(verdict),
+        };
+        convincing.then_some(verdict)
+    }
+
+    /// Judges arguments given as text, if the text is an object.
+    fn written(&self, name: &[u8], json: &[u8], mut repairs: Repairs) -> Option<Verdict> {
+        let reader = Reader::read_all(Dialect::Json, json)?;
+        repairs.merge(reader.repairs);
+        let arguments = Some(reader.value(json)).filter(|value| value.kind() == Kind::Object)?;
+        Some(judge(self.tools, name, arguments, repairs))
+    }
+}
+
+/// Whether `key` is neither part of a call or a definition, nor an argument out of place.
+fn is_surplus(key: &[u8], tool: Option<Offered<'_>>) -> bool {
+    let reserved = is_name_key(key) || is_arguments_key(key) || key == b"description";
+    !reserved && !tool.is_some_and(|tool| tool.schema().declares(key))
+}
+
+fn fits(verdict: &Verdict) -> bool {
+    matches!(verdict, Verdict::Call(call) if call.fits())
+}
+
+fn two_readings() -> Verdict {
+    Verdict::Rejected { name: None, reason: "the call can be read in two ways".to_owned() }
+}

@@ -1,0 +1,136 @@
+//! The readers of a call's body, and the judgement of what they read.
+
+mod envelope;
+mod tagged;
+mod verdict;
+
+pub use verdict::{Accepted, Strictness, Verdict};
+
+use self::envelope::Envelope;
+use self::tagged::Tagged;
+use crate::formats::Body;
+use crate::input::Wait;
+use crate::json::{Dialect, Read, Reader};
+use crate::pattern::{Captures, Pattern, View};
+use crate::repair::Repairs;
+
+/// What stands round a body.
+pub struct Setting<'s> {
+    pub captures: &'s Captures,
+    /// The closers that may end it: its format's own, then the enclosing wrapper's.
+    pub closers: [Pattern; 2],
+    /// Some format round it is [marked](crate::formats::Format::marked).
+    pub marked: bool,
+}
+
+impl Setting<'_> {
+    fn has_closer(&self, view: &View<'_>, pos: usize) -> Wait<bool> {
+        for closer in self.closers {
+            if view.find_with(closer, pos, self.captures)?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn name<'a>(&self, view: &View<'a>) -> &'a [u8] {
+        view.text(self.captures.name.clone())
+    }
+}
+
+pub enum Outcome {
+    /// The body ends at [`BodyReader::pos`].
+    Read(Verdict),
+    /// The text at [`BodyReader::pos`] cannot come next.
+    Broken,
+}
+
+pub enum BodyReader {
+    Envelope(Envelope),
+    Literal(Reader),
+    Tagged(Tagged),
+    Empty(usize),
+}
+
+impl BodyReader {
+    /// `None` for a body that is not a call's.
+    pub fn new(body: &Body, pos: usize, impatient: bool) -> Option<Self> {
+        Some(match *body {
+            Body::Envelope => Self::Envelope(Envelope::new(pos)),
+            Body::Literal(dialect) => Self::Literal(Reader::new(dialect, pos)),
+            Body::Tagged(tags) => Self::Tagged(Tagged::new(tags, pos, impatient)),
+            Body::Empty => Self::Empty(pos),
+            Body::Calls(_) | Body::Noise => return None,
+        })
+    }
+
+    pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+        let (name, source) = (setting.name(view), view.input.bytes);
+        match self {
+            Self::Envelope(envelope) => envelope.read(view, setting),
+            Self::Tagged(tagged) => tagged.read(view, setting),
+            Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
+                Read::Done => {
+                    let arguments = reader.value(source);
+                    Outcome::Read(verdict::judge(view.toolset(), name, arguments, reader.repairs))
+                }
+                _ => Outcome::Broken,
+            }),
+            Self::Empty(_) => {
+                Ok(Outcome::Read(judge_written(view, setting, b"{}", Repairs::default())))
+            }
+        }
+    }
+
+    pub fn pos(&self) -> usize {
+        match self {
+            Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => reader.pos(),
+            Self::Tagged(tagged) => tagged.pos(),
+            Self::Empty(pos) => *pos,
+        }
+    }
+
+    /// Where to start looking for the end of a body that broke.
+    pub fn last_sure_pos(&self, view: &View<'_>) -> usize {
+        match self {
+            Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => {
+                reader.last_sure_pos(view.input.bytes)
+            }
+            _ => self.pos(),
+        }
+    }
+
+    /// Whether enough has been read that this is more than a mention of an opener.
+    pub fn has_begun(&self) -> bool {
+        match self {
+            Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => reader.has_member(),
+            Self::Tagged(tagged) => tagged.has_begun(),
+            Self::Empty(_) => false,
+        }
+    }
+
+    /// Whether what has been read so far names an offered tool.
+    pub fn names_a_tool(&self, view: &View<'_>, setting: &Setting<'_>) -> bool {
+        match self {
+            Self::Envelope(envelope) => envelope.names_a_tool(view),
+            _ => view.toolset().find(setting.name(view)).is_some(),
+        }
+    }
+
+    /// Whether a value had no closer and was read to the end of the reply to make sure of that.
+    pub fn read_to_end_in_vain(&self) -> bool {
+        matches!(self, Self::Tagged(tagged) if tagged.impatient)
+    }
+}
+
+/// Judges arguments that were put together as JSON text rather than read as it.
+fn judge_written(view: &View<'_>, setting: &Setting<'_>, json: &[u8], repairs: Repairs) -> Verdict {
+    let Some(reader) = Reader::read_all(Dialect::Strict, json) else {
+        return Verdict::Rejected { name: None, reason: "its values are nested too deeply".into() };
+    };
+    match verdict::judge(view.toolset(), setting.name(view), reader.value(json), repairs) {
+        // An empty element that merely shares its name with a tool that needs arguments.
+        Verdict::Call(call) if !setting.marked && json == b"{}" && !call.fits() => Verdict::Data,
+        verdict => verdict,
+    }
+}

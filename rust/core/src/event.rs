@@ -1,0 +1,87 @@
+//! What the scanner reports. Text is bytes: UTF-8, or UTF-8 with the lone surrogates that a Python
+//! string can hold. No event ends inside a character.
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Event {
+    Text(Vec<u8>),
+    Reasoning(Vec<u8>),
+    Call(Call),
+    Notice(Notice),
+    /// The array or section that held the calls so far has closed.
+    SectionEnd,
+    /// The model began to invent a result; the rest of the reply will be discarded.
+    TurnEnd,
+    /// The reply broke one of the caller's [`Demands`](crate::Demands).
+    Violation(Violation),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Call {
+    pub name: Vec<u8>,
+    /// Strict JSON text of an object.
+    pub arguments: Vec<u8>,
+    pub layout: Layout,
+}
+
+/// The names of the outermost and the innermost format round a call.
+pub type Layout = (&'static str, &'static str);
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Notice {
+    pub kind: NoticeKind,
+    /// Holds names and paths at most, never values or prose, so it is safe to log.
+    pub message: String,
+    pub raw: Vec<u8>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum NoticeKind {
+    Repaired,
+    Rejected,
+    InvalidArguments,
+    Truncated,
+    Duplicate,
+    Discarded,
+    Limit,
+    LateReasoning,
+    Unsupported,
+}
+
+impl NoticeKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Repaired => "repaired",
+            Self::Rejected => "rejected",
+            Self::InvalidArguments => "invalid_arguments",
+            Self::Truncated => "truncated",
+            Self::Duplicate => "duplicate",
+            Self::Discarded => "discarded",
+            Self::Limit => "limit",
+            Self::LateReasoning => "late_reasoning",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    pub broken: Demand,
+    pub message: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Demand {
+    /// A call went to a tool that `tool_choice` rules out.
+    AllowedTools,
+    /// `tool_choice` asks for a call and there was none.
+    RequiredCall,
+    StrictSchema,
+    StrictFormat,
+}
+
+/// A name or key for a message: short, quoted, and on one line.
+pub(crate) fn quoted(name: &[u8]) -> String {
+    const LONGEST: usize = 64;
+    format!("{:?}", String::from_utf8_lossy(&name[..name.len().min(LONGEST)]))
+}

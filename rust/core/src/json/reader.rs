@@ -1,0 +1,454 @@
+//! The tolerant literal reader: finds a value's end, checks it and repairs it in one pass.
+//!
+//! It keeps an explicit stack and resumes at any byte, so time is linear however the text arrives,
+//! and it alone decides where a value ends: a closing tag inside a string is data.
+
+use super::respell::{Escapes, json_escape, respell};
+use super::string;
+use super::value::{Kind, Node, Tape, Value};
+use crate::input::{Input, Wait, is_space, trim_end};
+use crate::repair::{Repair, Repairs};
+
+/// The deepest nesting that is read. Code that walks a value may recurse this far.
+pub const MAX_DEPTH: usize = 128;
+/// Bounds a bare key, so that prose after a brace is not held for long.
+const MAX_BARE_KEY: usize = 256;
+const GEMMA_QUOTE: &[u8] = b"<|\"|>";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// RFC 8259 and nothing else.
+    Strict,
+    /// JSON, with the slips that have one reading repaired.
+    Json,
+    /// Keyword arguments in parentheses, with Python literals as values.
+    Python,
+    /// Bare keys, and strings between `<|"|>` tokens.
+    Gemma,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Read {
+    Done,
+    /// The byte at [`Reader::pos`] cannot come next.
+    Failed,
+    /// A key of the outermost object was read, and the caller asked to hear of it.
+    Key,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Expect {
+    Value,
+    Key,
+    Colon,
+    Comma,
+    Nothing,
+    /// Reading has failed, and will say so again if asked.
+    Failed,
+}
+
+/// A scalar that has begun.
+#[derive(Debug, Clone, Copy)]
+enum Token {
+    Word { start: usize },
+    Quoted(Quoted),
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Quoted {
+    start: usize,
+    quote: &'static [u8],
+    escapes: Escapes,
+    escaped: bool,
+    raw_control: bool,
+    invalid_escape: bool,
+}
+
+#[derive(Debug)]
+pub struct Reader {
+    dialect: Dialect,
+    tape: Tape,
+    pos: usize,
+    expect: Expect,
+    token: Option<Token>,
+    /// The innermost open container, if `depth` is not zero.
+    container: u32,
+    depth: usize,
+    after_comma: bool,
+    has_member: bool,
+    /// The start and end of the last string that was closed.
+    last_string: (usize, usize),
+    pub repairs: Repairs,
+}
+
+/// A step either goes on or fails.
+type Went = Wait<bool>;
+
+impl Reader {
+    pub fn new(dialect: Dialect, pos: usize) -> Self {
+        Self {
+            dialect,
+            // Room for a call with five arguments.
+            tape: Tape { nodes: Vec::with_capacity(16), respelled: Vec::new() },
+            pos,
+            expect: Expect::Value,
+            token: None,
+            container: 0,
+            depth: 0,
+            after_comma: false,
+            has_member: false,
+            last_string: (0, 0),
+            repairs: Repairs::default(),
+        }
+    }
+
+    /// Reads `text` if it is exactly one value, give or take whitespace.
+    pub fn read_all(dialect: Dialect, text: &[u8]) -> Option<Self> {
+        let mut reader = Self::new(dialect, 0);
+        let done = reader.read(Input::whole(text), false) == Ok(Read::Done);
+        (done && text[reader.pos..].iter().all(|&byte| is_space(byte))).then_some(reader)
+    }
+
+    pub fn pos(&self) -> usize {
+        self.pos
+    }
+
+    /// Whether a key and its colon have been read, which prose is unlikely to imitate.
+    pub fn has_member(&self) -> bool {
+        self.has_member
+    }
+
+    /// The value that was read from `source`. Until it is done, only its finished parts are valid.
+    pub fn value<'a>(&'a self, source: &'a [u8]) -> Value<'a> {
+        Value { source, tape: &self.tape, index: 0 }
+    }
+
+    /// The scalar that was read last.
+    pub fn last<'a>(&'a self, source: &'a [u8]) -> Value<'a> {
+        self.value(source).with_id(self.tape.nodes.len() as u32 - 1)
+    }
+
+    /// The finished value with this id.
+    pub fn finished<'a>(&'a self, source: &'a [u8], id: u32) -> Option<Value<'a>> {
+        let node = self.tape.nodes.get(id as usize)?;
+        (node.next > id).then(|| self.value(source).with_id(id))
+    }
+
+    pub(super) fn into_tape(self) -> Tape {
+        self.tape
+    }
+
+    /// Where trouble may have begun: a string that is still open, or that the failure directly
+    /// follows, may have lost a quote.
+    pub fn last_sure_pos(&self, source: &[u8]) -> usize {
+        let (start, end) = self.last_string;
+        match self.token {
+            Some(Token::Quoted(open)) => open.start,
+            _ if end > 0 && source[end..self.pos].iter().all(|&byte| is_space(byte)) => start,
+            _ => self.pos,
+        }
+    }
+
+    /// Closes the outermost object, if only its brace is missing after a nested object.
+    pub fn supply_outer_brace(&mut self, source: &[u8]) -> bool {
+        let possible = self.depth == 1
+            && self.expect == Expect::Comma
+            && trim_end(&source[..self.pos]).ends_with(b"}");
+        if possible {
+            self.mend(Repair::OuterBrace);
+            self.close();
+        }
+        possible
+    }
+
+    pub fn read(&mut self, input: Input<'_>, report_keys: bool) -> Wait<Read> {
+        while self.expect != Expect::Nothing {
+            let went = match self.token {
+                _ if self.expect == Expect::Failed => false,
+                Some(Token::Quoted(quoted)) => self.quoted(input, quoted)?,
+                Some(Token::Word { start }) => self.word(input, start)?,
+                None => match input.skip(&mut self.pos, is_space)? {
+                    Some(byte) => self.step(input, byte)?,
+                    None => false,
+                },
+            };
+            if !went {
+                // What was expected after a value is kept, for `supply_outer_brace`.
+                if self.expect != Expect::Comma {
+                    self.expect = Expect::Failed;
+                }
+                return Ok(Read::Failed);
+            }
+            if report_keys && self.expect == Expect::Colon && self.depth == 1 {
+                return Ok(Read::Key);
+            }
+        }
+        Ok(Read::Done)
+    }
+
+    #[inline]
+    fn step(&mut self, input: Input<'_>, byte: u8) -> Went {
+        match (self.expect, byte) {
+            (Expect::Colon, _) => {
+                if byte != if self.opener(input) == b'(' { b'=' } else { b':' } {
+                    return Ok(false);
+                }
+                (self.expect, self.after_comma, self.has_member) = (Expect::Value, false, true);
+            }
+            (Expect::Comma, b',') => (self.expect, self.after_comma) = (self.first_expect(), true),
+            (_, b'}' | b']' | b')') => return Ok(self.closer(input, byte)),
+            (Expect::Comma, _) => return Ok(false),
+            (Expect::Value, b'{') => return Ok(self.open(Kind::Object, false)),
+            (Expect::Value, b'[') => return Ok(self.open(Kind::Array, false)),
+            (Expect::Value, b'(') if self.dialect == Dialect::Python => {
+                let kind = if self.depth == 0 { Kind::Object } else { Kind::Array };
+                return Ok(self.open(kind, true));
+            }
+            (_, b'"' | b'\'' | b'<') => return self.begin_quoted(input, self.pos, false),
+            _ => return self.word(input, self.pos),
+        }
+        self.pos += 1;
+        Ok(true)
+    }
+
+    fn current(&mut self) -> &mut Node {
+        &mut self.tape.nodes[self.container as usize]
+    }
+
+    fn opener(&self, input: Input<'_>) -> u8 {
+        input.bytes[self.tape.nodes[self.container as usize].start as usize]
+    }
+
+    fn first_expect(&self) -> Expect {
+        if self.tape.nodes[self.container as usize].kind == Kind::Object {
+            Expect::Key
+        } else {
+            Expect::Value
+        }
+    }
+
+    /// Notes that the source is not JSON here, which in the other dialects is no fault.
+    fn mend(&mut self, repair: Repair) -> bool {
+        if self.dialect == Dialect::Json {
+            self.repairs.add(repair);
+        }
+        if self.depth > 0 {
+            self.current().loose = true;
+        }
+        self.dialect != Dialect::Strict
+    }
+
+    fn open(&mut self, kind: Kind, loose: bool) -> bool {
+        if self.depth == MAX_DEPTH {
+            return false;
+        }
+        let (start, next) = (self.pos as u32, self.container);
+        self.container = self.tape.nodes.len() as u32;
+        self.tape.nodes.push(Node { start, end: start, next, kind, loose, escaped: false });
+        self.depth += 1;
+        self.pos += 1;
+        (self.expect, self.after_comma) = (self.first_expect(), false);
+        true
+    }
+
+    fn closer(&mut self, input: Input<'_>, byte: u8) -> bool {
+        if self.depth == 0
+            || !matches!((self.opener(input), byte), (b'{', b'}') | (b'[', b']') | (b'(', b')'))
+        {
+            return false;
+        }
+        if self.expect == Expect::Comma {
+            // `(1)` is a number in Python, and probably a list to the model.
+            let (array, first) = (self.current().kind == Kind::Array, self.container as usize + 1);
+            if byte == b')' && array && self.tape.nodes[first].next == self.tape.nodes.len() as u32
+            {
+                return false;
+            }
+        } else if self.expect != self.first_expect()
+            || (self.after_comma && !self.mend(Repair::TrailingComma))
+        {
+            return false;
+        }
+        self.pos += 1;
+        self.close();
+        true
+    }
+
+    fn close(&mut self) {
+        let (end, next) = (self.pos as u32, self.tape.nodes.len() as u32);
+        let node = self.current();
+        let (parent, loose) = (node.next, node.loose);
+        (node.end, node.next) = (end, next);
+        self.container = parent;
+        self.depth -= 1;
+        self.current().loose |= loose;
+        self.expect = if self.depth == 0 { Expect::Nothing } else { Expect::Comma };
+    }
+
+    /// Records the scalar that ends here. A `loose` one starts in `respelled` and ends with it.
+    #[inline]
+    fn scalar(&mut self, kind: Kind, start: usize, loose: bool, escaped: bool) {
+        let end = if loose { self.tape.respelled.len() } else { self.pos };
+        let next = self.tape.nodes.len() as u32 + 1;
+        let (start, end) = (start as u32, end as u32);
+        self.tape.nodes.push(Node { start, end, next, kind, loose, escaped });
+        if loose {
+            self.current().loose = true;
+        }
+        self.token = None;
+        self.expect = match self.expect {
+            Expect::Key => Expect::Colon,
+            _ if self.depth == 0 => Expect::Nothing,
+            _ => Expect::Comma,
+        };
+    }
+
+    fn word(&mut self, input: Input<'_>, start: usize) -> Went {
+        self.token = Some(Token::Word { start });
+        if self.expect == Expect::Key {
+            return self.bare_key(input, start);
+        }
+        let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
+        let next = input.skip(&mut self.pos, in_word)?;
+        let (kind, json): (_, Option<&[u8]>) = match &input.bytes[start..self.pos] {
+            b"true" | b"false" => (Kind::Bool, None),
+            b"null" => (Kind::Null, None),
+            b"True" => (Kind::Bool, Some(b"true")),
+            b"False" => (Kind::Bool, Some(b"false")),
+            b"None" => (Kind::Null, Some(b"null")),
+            b"r" if self.dialect == Dialect::Python && matches!(next, Some(b'"' | b'\'')) => {
+                return self.begin_quoted(input, self.pos, true);
+            }
+            word if is_number(word) => (Kind::Number, None),
+            _ => return Ok(self.fail_at(start)),
+        };
+        match json {
+            None => self.scalar(kind, start, false, false),
+            Some(_) if !self.mend(Repair::PythonWord) => return Ok(self.fail_at(start)),
+            Some(json) => {
+                let start = self.tape.respelled.len();
+                self.tape.respelled.extend_from_slice(json);
+                self.scalar(kind, start, true, false);
+            }
+        }
+        Ok(true)
+    }
+
+    fn bare_key(&mut self, input: Input<'_>, start: usize) -> Went {
+        let gemma = self.dialect == Dialect::Gemma;
+        let end = input.run(start, MAX_BARE_KEY, |byte| match byte {
+            b':' | b',' | b'{' | b'}' | b'<' | b'\n' => false,
+            b'_' | b'-' | b'$' | 0x80.. => true,
+            _ => gemma || byte.is_ascii_alphanumeric(),
+        })?;
+        // In a Python dict a bare key is a variable.
+        let variable = self.dialect == Dialect::Python && self.depth > 1;
+        if end == start || variable || !self.mend(Repair::BareKey) {
+            return Ok(self.fail_at(start));
+        }
+        let respelled = self.tape.respelled.len();
+        let escaped = string::write(trim_end(&input.bytes[start..end]), &mut self.tape.respelled);
+        self.pos = end;
+        self.scalar(Kind::String, respelled, true, escaped);
+        Ok(true)
+    }
+
+    fn fail_at(&mut self, pos: usize) -> bool {
+        (self.pos, self.token) = (pos, None);
+        false
+    }
+
+    #[inline]
+    fn begin_quoted(&mut self, input: Input<'_>, start: usize, raw: bool) -> Went {
+        let python = if raw { Escapes::Raw } else { Escapes::Python };
+        let (quote, escapes): (&[u8], _) = match (self.dialect, input.bytes[start]) {
+            (Dialect::Python, b'"') if input.has(start, b"\"\"\"")? => (b"\"\"\"", python),
+            (Dialect::Python, b'\'') if input.has(start, b"'''")? => (b"'''", python),
+            (Dialect::Python, b'"') => (b"\"", python),
+            (_, b'"') => (b"\"", Escapes::Json),
+            (_, b'\'') if self.mend(Repair::Quotes) => (b"'", python),
+            (Dialect::Gemma, _) if input.has(start, GEMMA_QUOTE)? => (GEMMA_QUOTE, Escapes::None),
+            _ => return Ok(false),
+        };
+        self.pos = start + quote.len();
+        let (escaped, raw_control, invalid_escape) = (false, false, false);
+        self.quoted(input, Quoted { start, quote, escapes, escaped, raw_control, invalid_escape })
+    }
+
+    #[inline]
+    fn quoted(&mut self, input: Input<'_>, mut quoted: Quoted) -> Went {
+        let closed = self.find_quote(input, &mut quoted);
+        if closed != Ok(true) {
+            self.token = Some(Token::Quoted(quoted));
+            return closed;
+        }
+        let body = quoted.start + quoted.quote.len()..self.pos;
+        self.pos += quoted.quote.len();
+        self.last_string = (quoted.start, self.pos);
+        if quoted.escapes == Escapes::Json && !quoted.raw_control && !quoted.invalid_escape {
+            self.scalar(Kind::String, quoted.start, false, quoted.escaped);
+            return Ok(true);
+        }
+        if quoted.raw_control {
+            self.mend(Repair::RawControl);
+        }
+        let (start, out) = (self.tape.respelled.len(), &mut self.tape.respelled);
+        let respelled = self.dialect != Dialect::Strict
+            && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
+        if !respelled {
+            return Ok(self.fail_at(self.pos));
+        }
+        self.scalar(Kind::String, start, true, true);
+        Ok(true)
+    }
+
+    /// Moves to the string's closing quote.
+    #[inline]
+    fn find_quote(&mut self, input: Input<'_>, quoted: &mut Quoted) -> Went {
+        loop {
+            self.pos = string::next_special(input.bytes, self.pos, quoted.quote[0]);
+            match input.get(self.pos)? {
+                None => return Ok(false),
+                Some(b'\\') if quoted.escapes != Escapes::None => {
+                    quoted.escaped = true;
+                    if let Some(length) = json_escape(&input.bytes[self.pos..]) {
+                        self.pos += length;
+                        continue;
+                    }
+                    match input.get(self.pos + 1)? {
+                        None => return Ok(false),
+                        // Its digits may be yet to come.
+                        Some(b'u') => drop(input.run(self.pos + 2, 4, |b| b.is_ascii_hexdigit())?),
+                        Some(_) => {}
+                    }
+                    quoted.invalid_escape = true;
+                    self.pos += 1;
+                }
+                Some(b'\n') if self.expect == Expect::Key => return Ok(false),
+                Some(..b' ') => quoted.raw_control = true,
+                Some(_) if input.has(self.pos, quoted.quote)? => return Ok(true),
+                Some(_) => {}
+            }
+            self.pos += 1;
+        }
+    }
+}
+
+/// Whether `text` is a JSON number.
+pub fn is_number(text: &[u8]) -> bool {
+    fn digits(text: &[u8]) -> Option<&[u8]> {
+        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (count > 0).then(|| &text[count..])
+    }
+    let rest = match text.strip_prefix(b"-").unwrap_or(text) {
+        [b'0', rest @ ..] => Some(rest),
+        unsigned => digits(unsigned),
+    };
+    let rest = rest.and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), digits));
+    match rest {
+        Some([b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..]) => {
+            digits(exponent).is_some_and(<[u8]>::is_empty)
+        }
+        rest => rest.is_some_and(<[u8]>::is_empty),
+    }
+}

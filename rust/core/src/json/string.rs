@@ -1,0 +1,94 @@
+//! Strict JSON strings: finding their special bytes, writing them and reading them.
+
+/// The first `quote`, backslash or control character at or after `pos`, or else the length.
+#[inline]
+pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
+    const ONES: u64 = u64::MAX / 255;
+    // Eight bytes at a time. A borrow can only flag bytes above the first true one.
+    let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
+    let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
+    while let Some(block) = bytes[pos..].first_chunk::<8>() {
+        let word = u64::from_le_bytes(*block);
+        let found = (equal(word, quote) | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
+        if found != 0 {
+            return pos + found.trailing_zeros() as usize / 8;
+        }
+        pos += 8;
+    }
+    let plain = |byte: &&u8| **byte != quote && **byte != b'\\' && **byte >= b' ';
+    pos + bytes[pos..].iter().take_while(plain).count()
+}
+
+/// Appends `text` as a JSON string, and says whether that took an escape.
+#[inline]
+pub fn write(text: &[u8], out: &mut Vec<u8>) -> bool {
+    out.reserve(text.len() + 2);
+    out.push(b'"');
+    let mut pos = 0;
+    loop {
+        let special = next_special(text, pos, b'"');
+        out.extend_from_slice(&text[pos..special]);
+        let Some(&byte) = text.get(special) else { break };
+        write_byte(byte, out);
+        pos = special + 1;
+    }
+    out.push(b'"');
+    pos > 0
+}
+
+/// Appends one byte of a string's contents.
+pub fn write_byte(byte: u8, out: &mut Vec<u8>) {
+    match byte {
+        b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
+        b'\n' => out.extend_from_slice(b"\\n"),
+        b'\r' => out.extend_from_slice(b"\\r"),
+        b'\t' => out.extend_from_slice(b"\\t"),
+        ..b' ' => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
+        _ => out.push(byte),
+    }
+}
+
+/// The number that the first `digits` bytes of `text` spell in hexadecimal.
+pub fn hex(text: &[u8], digits: usize) -> Option<u32> {
+    let add = |sum: u32, &digit: &u8| Some(sum << 4 | char::from(digit).to_digit(16)?);
+    text.get(..digits)?.iter().try_fold(0, add)
+}
+
+/// The contents of a strict string, given without its quotes.
+pub fn unescape(mut body: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(body.len());
+    while let Some(slash) = memchr::memchr(b'\\', body) {
+        out.extend_from_slice(&body[..slash]);
+        let letter = body[slash + 1];
+        body = &body[slash + 2..];
+        match letter {
+            b'b' => out.push(8),
+            b'f' => out.push(12),
+            b'n' => out.push(b'\n'),
+            b'r' => out.push(b'\r'),
+            b't' => out.push(b'\t'),
+            b'u' => body = unescape_code(body, &mut out),
+            _ => out.push(letter),
+        }
+    }
+    out.extend_from_slice(body);
+    out
+}
+
+/// Reads the digits of a `\u` escape, and the second half of a surrogate pair; gives the rest.
+fn unescape_code<'a>(text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let first = hex(text, 4).expect("the reader checked the escape");
+    let second = text[4..].strip_prefix(b"\\u").and_then(|digits| hex(digits, 4));
+    let (code, length) = match (first, second) {
+        (0xD800..0xDC00, Some(low @ 0xDC00..0xE000)) => {
+            (0x10000 + ((first - 0xD800) << 10) + (low - 0xDC00), 10)
+        }
+        _ => (first, 4),
+    };
+    match char::from_u32(code) {
+        Some(character) => out.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        // A lone surrogate, in the three bytes that Python's `surrogatepass` reads.
+        None => out.extend([0xED, 0x80 | (code >> 6 & 0x3F) as u8, 0x80 | (code & 0x3F) as u8]),
+    }
+    &text[length..]
+}

@@ -1,0 +1,38 @@
+//! Reads a language model's text, whole or streamed, into text, reasoning and tool calls.
+//!
+//! ```
+//! use tooladapter_core::{Document, Event, Options, Scanner, Toolset};
+//!
+//! let tools = Toolset::new(Document::parse(br#"["ping"]"#).unwrap()).unwrap();
+//! let (mut scanner, mut events) = (Scanner::new(Options::default()), Vec::new());
+//! scanner.feed(br#"<tool_call>{"name": "pi"#, &tools, &mut events);
+//! scanner.finish(br#"ng", "arguments": {}}</tool_call>"#, false, &tools, &mut events);
+//! assert!(matches!(&events[..], [Event::Call(call)] if call.name == b"ping"));
+//! ```
+
+mod bodies;
+mod event;
+mod extractors;
+mod formats;
+mod id;
+mod input;
+mod json;
+mod pattern;
+mod repair;
+mod replay;
+mod scanner;
+mod schema;
+mod sse;
+mod tools;
+
+pub use event::{Call, Demand, Event, Layout, Notice, NoticeKind, Violation};
+pub use extractors::{Piece, TagSplitter, Unfenced, Unfencer};
+pub use id::{CallId, IdSource};
+pub use json::{Document, MAX_DEPTH, extract as extract_json};
+pub use scanner::{Demands, Options, Scanner, StrictFormat};
+pub use sse::{EventTooLong, Framer, TextDelta, sse_data, text_delta};
+pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, validate_name};
+
+/// The most text that is ever held at once. Offsets into a value are 32 bits wide, and escaping
+/// can make a string six times as long.
+pub const MAX_HELD: usize = 512 << 20;

@@ -1,0 +1,275 @@
+//! The little language that formats are written in.
+//!
+//! A pattern matches a bounded stretch of text, so it needs no state: when the text runs out it is
+//! simply tried again. Choices are ordered, and nothing backtracks into a step that has matched.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use crate::input::{Input, More, Wait, is_blank, is_space};
+use crate::schema::Hint;
+use crate::tools::{MAX_NAME, Tools, Toolset, is_name_byte};
+
+/// The most that one step of variable length takes, other than a name.
+const MAX_RUN: usize = 256;
+const MAX_WORD: usize = 64;
+
+pub type Pattern = &'static [Step];
+
+#[derive(Debug)]
+pub enum Step {
+    Is(&'static str),
+    /// As `Is`, in any letter case. Give it in lower case.
+    Caseless(&'static str),
+    /// Any whitespace, or none.
+    Gap,
+    /// Any whitespace that stays on the line, or none.
+    Blank,
+    /// At least this many backticks.
+    Ticks(usize),
+    /// Letters, digits, `_` and `-`.
+    Word,
+    /// Anything up to one of these bytes.
+    Until(&'static [u8]),
+    /// The tool's name, offered or not.
+    Name,
+    /// The name of an offered tool, for markup whose only evidence is the name.
+    OfferedName,
+    /// The name again, as in a closing tag.
+    SameName,
+    /// A parameter's name, up to one of these bytes.
+    Key(&'static [u8]),
+    SameKey,
+    /// Takes no text, and records what the markup says of the value's type.
+    Says(Hint),
+    Maybe(Pattern),
+    OneOf(&'static [Pattern]),
+    /// Matches without taking the text.
+    Before(Pattern),
+}
+
+#[derive(Debug, Default, Clone)]
+pub struct Captures {
+    pub name: Range<usize>,
+    pub key: Range<usize>,
+    pub hint: Hint,
+}
+
+pub struct Match {
+    pub end: usize,
+    pub captures: Captures,
+}
+
+/// Text, with what is needed to match patterns in it.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub input: Input<'a>,
+    pub tools: &'a dyn Tools,
+    /// Counts the bytes that are read, so that tests can show linear time without a clock.
+    pub work: &'a Cell<usize>,
+}
+
+impl<'a> View<'a> {
+    pub fn toolset(&self) -> &'a Toolset {
+        self.tools.toolset()
+    }
+
+    pub fn text(&self, range: Range<usize>) -> &'a [u8] {
+        &self.input.bytes[range]
+    }
+
+    /// The same text from `pos` on.
+    pub fn from(&self, pos: usize) -> Self {
+        Self { input: Input { bytes: &self.input.bytes[pos..], ..self.input }, ..*self }
+    }
+
+    pub fn with_end(&self, ended: bool) -> Self {
+        Self { input: Input { ended, ..self.input }, ..*self }
+    }
+
+    pub fn charge(&self, bytes: usize) {
+        self.work.set(self.work.get().wrapping_add(bytes));
+    }
+
+    #[inline]
+    pub fn find(&self, pattern: Pattern, pos: usize) -> Wait<Option<Match>> {
+        self.find_with(pattern, pos, &Captures::default())
+    }
+
+    /// `earlier` gives `SameName` and `SameKey` their meaning. An empty pattern matches nothing.
+    #[inline]
+    pub fn find_with(
+        &self,
+        pattern: Pattern,
+        pos: usize,
+        earlier: &Captures,
+    ) -> Wait<Option<Match>> {
+        // Most attempts end at their first literal.
+        match pattern {
+            [] => return Ok(None),
+            [Step::Is(text), ..] if !self.input.has(pos, text.as_bytes())? => return Ok(None),
+            _ => {}
+        }
+        let mut matcher = Matcher { view: self, captures: earlier.clone(), literal_bytes: 0 };
+        match matcher.all(pattern, pos) {
+            Ok(end) => Ok(Some(Match { end, captures: matcher.captures })),
+            Err(Halt::Mismatch) => Ok(None),
+            Err(Halt::More) => Err(More),
+        }
+    }
+
+    pub fn has(&self, pattern: Pattern, pos: usize) -> Wait<bool> {
+        Ok(self.find(pattern, pos)?.is_some())
+    }
+
+    /// Whether the text stops part of the way through `pattern`, too far in to be chance.
+    pub fn stops_inside(&self, pattern: Pattern) -> bool {
+        const TELLING: usize = 5;
+        let view = self.with_end(false);
+        let mut matcher = Matcher { view: &view, captures: Captures::default(), literal_bytes: 0 };
+        matcher.all(pattern, 0) == Err(Halt::More) && matcher.literal_bytes >= TELLING
+    }
+}
+
+#[derive(PartialEq)]
+enum Halt {
+    Mismatch,
+    More,
+}
+
+impl From<More> for Halt {
+    fn from(_: More) -> Self {
+        Self::More
+    }
+}
+
+fn require(condition: bool) -> Result<(), Halt> {
+    if condition { Ok(()) } else { Err(Halt::Mismatch) }
+}
+
+struct Matcher<'v, 'a> {
+    view: &'v View<'a>,
+    captures: Captures,
+    literal_bytes: usize,
+}
+
+impl Matcher<'_, '_> {
+    fn all(&mut self, pattern: Pattern, mut pos: usize) -> Result<usize, Halt> {
+        for step in pattern {
+            let end = self.step(step, pos)?;
+            self.view.charge(end - pos + 1);
+            pos = end;
+        }
+        Ok(pos)
+    }
+
+    #[inline]
+    fn step(&mut self, step: &Step, pos: usize) -> Result<usize, Halt> {
+        let input = self.view.input;
+        let some = |end: usize| require(end > pos).map(|()| end);
+        Ok(match *step {
+            Step::Is(text) => {
+                let end = self.literal(text.as_bytes(), pos);
+                if end != Err(Halt::Mismatch) {
+                    self.literal_bytes += text.len().min(input.bytes.len() - pos);
+                }
+                end?
+            }
+            Step::Caseless(text) => {
+                for (offset, wanted) in text.bytes().enumerate() {
+                    require(
+                        input.get(pos + offset)?.map(|b| b.to_ascii_lowercase()) == Some(wanted),
+                    )?;
+                }
+                pos + text.len()
+            }
+            Step::Gap => input.run(pos, MAX_RUN, is_space)?,
+            Step::Blank => input.run(pos, MAX_RUN, is_blank)?,
+            Step::Ticks(least) => {
+                let end = input.run(pos, MAX_WORD, |byte| byte == b'`')?;
+                require(end - pos >= least).map(|()| end)?
+            }
+            Step::Word => some(input.run(pos, MAX_WORD, |b| is_name_byte(b) && b != b'.')?)?,
+            Step::Until(stops) => input.run(pos, MAX_RUN, |byte| !stops.contains(&byte))?,
+            Step::Name | Step::OfferedName => {
+                let end = self.name(pos, matches!(step, Step::OfferedName))?;
+                self.captures.name = pos..end;
+                end
+            }
+            Step::SameName => self.literal(&input.bytes[self.captures.name.clone()], pos)?,
+            Step::Key(stops) => {
+                let end = some(input.run(pos, MAX_RUN, |b| b != b'\n' && !stops.contains(&b))?)?;
+                self.captures.key = pos..end;
+                end
+            }
+            Step::SameKey => self.literal(&input.bytes[self.captures.key.clone()], pos)?,
+            Step::Says(hint) => {
+                self.captures.hint = hint;
+                pos
+            }
+            Step::Maybe(pattern) => self.attempt(pattern, pos)?.unwrap_or(pos),
+            Step::OneOf(patterns) => {
+                for pattern in patterns {
+                    if let Some(end) = self.attempt(pattern, pos)? {
+                        return Ok(end);
+                    }
+                }
+                return Err(Halt::Mismatch);
+            }
+            Step::Before(pattern) => self.all(pattern, pos).map(|_| pos)?,
+        })
+    }
+
+    fn attempt(&mut self, pattern: Pattern, pos: usize) -> Wait<Option<usize>> {
+        let before = (self.captures.clone(), self.literal_bytes);
+        match self.all(pattern, pos) {
+            Ok(end) => Ok(Some(end)),
+            Err(Halt::More) => Err(More),
+            Err(Halt::Mismatch) => {
+                (self.captures, self.literal_bytes) = before;
+                Ok(None)
+            }
+        }
+    }
+
+    #[inline]
+    fn literal(&self, text: &[u8], pos: usize) -> Result<usize, Halt> {
+        require(self.view.input.has(pos, text)?).map(|()| pos + text.len())
+    }
+
+    fn name(&self, pos: usize, offered_only: bool) -> Result<usize, Halt> {
+        let (input, tools) = (self.view.input, self.view.toolset());
+        for name in tools.odd_names() {
+            if input.has(pos, name)? && !input.get(pos + name.len())?.is_some_and(is_name_byte) {
+                return Ok(pos + name.len());
+            }
+        }
+        require(input.get(pos)?.is_some_and(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))?;
+        let end = input.run(pos, MAX_NAME, is_name_byte);
+        if offered_only {
+            require(match end {
+                Ok(end) => !tools.takes_any_name() && tools.get(&input.bytes[pos..end]).is_some(),
+                Err(More) => tools.has_name_starting(&input.bytes[pos..]),
+            })?;
+        }
+        Ok(end?)
+    }
+}
+
+/// Whether a match of `pattern` can begin with `byte`. It must open with literal text or backticks.
+pub const fn can_start(pattern: Pattern, byte: u8) -> bool {
+    match pattern {
+        [Step::Is(text), ..] => text.as_bytes()[0] == byte,
+        [Step::Ticks(_), ..] => byte == b'`',
+        [Step::Before(inner), ..] => can_start(inner, byte),
+        [Step::Maybe(inner), rest @ ..] => can_start(inner, byte) || can_start(rest, byte),
+        [Step::OneOf(patterns), ..] => {
+            let mut index = 0;
+            while index < patterns.len() && !can_start(patterns[index], byte) {
+                index += 1;
+            }
+            index < patterns.len()
+        }
+        _ => panic!("a pattern that is looked for in text must open with a literal"),
+    }
+}

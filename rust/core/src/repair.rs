@@ -1,0 +1,57 @@
+//! The slips that have exactly one reading, and so are mended. Each yields a notice.
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Repair {
+    Quotes,
+    BareKey,
+    PythonWord,
+    TrailingComma,
+    RawControl,
+    WindowsPath,
+    ArgumentsAsString,
+    OuterBrace,
+    ValueCloser,
+    PropertiesWrapper,
+    NullDropped,
+    Unquoted,
+    ExtraKeys,
+}
+
+const MESSAGES: [(Repair, &str); 13] = [
+    (Repair::Quotes, "replaced single quotes with double quotes"),
+    (Repair::BareKey, "quoted a bare key"),
+    (Repair::PythonWord, "read True, False or None as JSON"),
+    (Repair::TrailingComma, "removed a trailing comma"),
+    (Repair::RawControl, "escaped a raw newline, tab or control character in a string"),
+    (Repair::WindowsPath, "kept the backslashes of a Windows path as they were written"),
+    (Repair::ArgumentsAsString, "read arguments that were given as a JSON string"),
+    (Repair::OuterBrace, "supplied the call's missing outer brace"),
+    (Repair::ValueCloser, "supplied a value's missing closing tag"),
+    (Repair::PropertiesWrapper, "unwrapped values given under \"properties\""),
+    (Repair::NullDropped, "dropped null given for an optional parameter that is not nullable"),
+    (Repair::Unquoted, "unquoted a number or boolean where the schema allows no string"),
+    (Repair::ExtraKeys, "ignored keys beside the call's name and arguments"),
+];
+
+/// A set of repairs.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+pub struct Repairs(u16);
+
+impl Repairs {
+    pub fn add(&mut self, repair: Repair) {
+        self.0 |= 1 << repair as u16;
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.0 |= other.0;
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn messages(self) -> impl Iterator<Item = &'static str> {
+        let made = move |repair: Repair| self.0 & (1 << repair as u16) != 0;
+        MESSAGES.iter().filter(move |entry| made(entry.0)).map(|entry| entry.1)
+    }
+}

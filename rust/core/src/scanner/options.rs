@@ -1,0 +1,61 @@
+//! How a reply is read, and what the caller demands of it.
+
+use super::Scanner;
+use crate::event::{Event, Layout};
+use crate::tools::{Choice, Toolset};
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// Whether the template has opened the thinking block. If unknown, a reply that is given whole
+    /// is judged by a lone `</think>`, and a stream assumes not.
+    pub starts_in_reasoning: Option<bool>,
+    pub blocked_tools: Vec<Vec<u8>>,
+    pub drop_rejected: bool,
+    pub dedupe_calls: bool,
+    /// Taken as [`MAX_HELD`](crate::MAX_HELD) if it is more.
+    pub max_buffer_bytes: usize,
+    pub demands: Option<Box<Demands>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            starts_in_reasoning: None,
+            blocked_tools: Vec::new(),
+            drop_rejected: false,
+            dedupe_calls: true,
+            max_buffer_bytes: 10 << 20,
+            demands: None,
+        }
+    }
+}
+
+/// A reply that breaks one of these yields a [`Violation`](crate::Violation).
+#[derive(Debug, Default, Clone)]
+pub struct Demands {
+    pub choice: Choice,
+    /// A call that breaks a strict tool's schema is a violation, and is not delivered.
+    pub strict_schemas: bool,
+    pub strict_format: Option<StrictFormat>,
+}
+
+/// Optional thinking, then one block of calls or one answer, with no repair needed.
+#[derive(Debug, Clone)]
+pub struct StrictFormat {
+    /// How calls must be written, if it matters.
+    pub layout: Option<Layout>,
+    /// An answer must be in `<final_answer>`.
+    pub wraps_answer: bool,
+}
+
+impl StrictFormat {
+    /// Calls must be written as the one in `example` is. `None` if there is no call in it.
+    pub fn like(example: &[u8], wraps_answer: bool) -> Option<Self> {
+        let (tools, mut events) = (Toolset::any(), Vec::new());
+        Scanner::new(Options::default()).finish(example, false, &tools, &mut events);
+        events.into_iter().find_map(|event| match event {
+            Event::Call(call) => Some(Self { layout: Some(call.layout), wraps_answer }),
+            _ => None,
+        })
+    }
+}

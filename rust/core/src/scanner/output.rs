@@ -1,0 +1,191 @@
+//! Turns what the scanner has decided into events. Whatever is removed or changed gets its notice.
+
+use super::candidate::{Findings, Item};
+use super::dedupe::LastCall;
+use super::options::Options;
+use super::referee::{Referee, Seen};
+use super::trim::Trimmer;
+use crate::bodies::{Accepted, Strictness, Verdict};
+use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
+use crate::input::trim_start;
+
+pub struct Output {
+    pub options: Options,
+    pub events: Vec<Event>,
+    pub content: Trimmer,
+    pub reasoning: Trimmer,
+    /// A call has been made, even if it was then held back.
+    pub has_called: bool,
+    last_call: LastCall,
+    referee: Referee,
+}
+
+impl Output {
+    pub fn new(options: Options) -> Self {
+        let (events, content, reasoning, last_call, referee) = Default::default();
+        Self { options, events, content, reasoning, has_called: false, last_call, referee }
+    }
+
+    #[inline]
+    pub fn see(&mut self, seen: Seen) {
+        if let Some(demands) = &self.options.demands {
+            self.events.extend(self.referee.see(demands, seen).map(Event::Violation));
+        }
+    }
+
+    #[inline]
+    pub fn text(&mut self, text: &[u8]) {
+        if self.options.demands.is_some() && !trim_start(text).is_empty() {
+            self.see(Seen::Text);
+        }
+        let events = &mut self.events;
+        self.content.text(text, self.options.max_buffer_bytes, |text| add_text(events, text));
+    }
+
+    pub fn thought(&mut self, text: &[u8]) {
+        let events = &mut self.events;
+        self.reasoning
+            .text(text, self.options.max_buffer_bytes, |text| add_reasoning(events, text));
+    }
+
+    pub fn notice(&mut self, kind: NoticeKind, message: impl Into<String>, raw: &[u8]) {
+        self.events.push(Event::Notice(Notice {
+            kind,
+            message: message.into(),
+            raw: raw.to_vec(),
+        }));
+        self.see(Seen::Notice(kind));
+    }
+
+    fn is_blocked(&self, name: &[u8]) -> bool {
+        self.options.blocked_tools.iter().any(|blocked| blocked == name)
+    }
+
+    fn stays_text(&self, verdict: &Verdict) -> bool {
+        match verdict {
+            Verdict::Rejected { name: Some(name), .. } if self.is_blocked(name) => false,
+            Verdict::Rejected { .. } | Verdict::Data => !self.options.drop_rejected,
+            _ => false,
+        }
+    }
+
+    /// Reports what was found in `markup`.
+    pub fn findings(&mut self, markup: &[u8], findings: Findings) {
+        let Findings { items, continues, closer_supplied, section_closed } = findings;
+        // Wrappers are markup only if something in them is.
+        let all_text = !continues && items.iter().all(|item| self.stays_text(&item.verdict));
+        if !all_text {
+            self.content.markup();
+        }
+        let alone = items.len() == 1 && !continues;
+        for item in items {
+            let own = &markup[item.span];
+            let raw = if alone { markup } else { own };
+            let stays_text = self.stays_text(&item.verdict);
+            self.verdict(item.verdict, item.layout, raw);
+            if stays_text && !all_text {
+                self.text(own);
+                self.content.markup();
+            }
+        }
+        if all_text {
+            return self.text(markup);
+        }
+        if closer_supplied {
+            self.notice(NoticeKind::Repaired, "supplied a call's missing closing marker", markup);
+        }
+        if section_closed && self.has_called {
+            self.see(Seen::SectionEnd);
+            self.events.push(Event::SectionEnd);
+        }
+    }
+
+    /// Reports an opener that the reply stops in the middle of.
+    pub fn unfinished(&mut self, markup: &[u8], cut: bool) {
+        let verdict = if cut { Verdict::Cut } else { Verdict::malformed() };
+        let item = Item { span: 0..markup.len(), verdict, layout: Layout::default() };
+        self.findings(markup, Findings { items: vec![item], ..Findings::default() });
+    }
+
+    fn verdict(&mut self, verdict: Verdict, layout: Layout, raw: &[u8]) {
+        let (kind, message) = match verdict {
+            Verdict::Call(Accepted { name, .. }) | Verdict::Rejected { name: Some(name), .. }
+                if self.is_blocked(&name) =>
+            {
+                self.has_called = true;
+                (NoticeKind::Rejected, format!("{} is blocked", quoted(&name)))
+            }
+            Verdict::Call(call) => return self.call(call, layout, raw),
+            Verdict::Rejected { reason, .. } => (NoticeKind::Rejected, reason),
+            Verdict::Data => {
+                (NoticeKind::Rejected, "a call has no clear name and arguments".into())
+            }
+            Verdict::Noise => (NoticeKind::Discarded, "dropped markup that holds no call".into()),
+            Verdict::Cut => (NoticeKind::Truncated, "the reply was cut off inside a call".into()),
+        };
+        self.notice(kind, message, raw);
+    }
+
+    fn call(&mut self, call: Accepted, layout: Layout, raw: &[u8]) {
+        self.has_called = true;
+        let name = || quoted(&call.name);
+        if let Some(demands) = &self.options.demands
+            && let Some(violation) = self.referee.call(demands, &call)
+        {
+            return self.events.push(Event::Violation(violation));
+        }
+        if self.options.dedupe_calls && self.last_call.repeats(&call.name, &call.arguments.json) {
+            let message = format!("dropped a repeat of the call to {}", name());
+            return self.notice(NoticeKind::Duplicate, message, raw);
+        }
+        if !call.arguments.repairs.is_empty() {
+            for message in call.arguments.repairs.messages() {
+                self.notice(NoticeKind::Repaired, message, raw);
+            }
+        }
+        if call.strict == Strictness::Unchecked {
+            let message = format!(
+                "the schema of the strict tool {} is invalid or has a remote reference, so only \
+                 types, enums and required keys were checked",
+                name()
+            );
+            self.notice(NoticeKind::Unsupported, message, b"");
+        }
+        if !call.fits() {
+            let problems = call.arguments.problems.join("; ");
+            let message = format!("the call to {} breaks its schema: {problems}", name());
+            self.notice(NoticeKind::InvalidArguments, message, raw);
+        }
+        self.see(Seen::Call(layout));
+        self.events.push(Event::Call(Call {
+            name: call.name,
+            arguments: call.arguments.json,
+            layout,
+        }));
+    }
+
+    pub fn finish(&mut self, truncated: bool) {
+        let events = &mut self.events;
+        self.reasoning.finish(|text| add_reasoning(events, text));
+        self.content.finish(|text| add_text(events, text));
+        if let Some(demands) = self.options.demands.as_ref().filter(|_| !truncated) {
+            self.events.extend(self.referee.end(demands).map(Event::Violation));
+            self.see(Seen::End);
+        }
+    }
+}
+
+#[inline]
+fn add_text(events: &mut Vec<Event>, text: &[u8]) {
+    match events.last_mut() {
+        Some(Event::Text(last)) => last.extend_from_slice(text),
+        _ => events.push(Event::Text(text.to_vec())),
+    }
+}
+
+fn add_reasoning(events: &mut Vec<Event>, text: &[u8]) {
+    match events.last_mut() {
+        Some(Event::Reasoning(last)) => last.extend_from_slice(text),
+        _ => events.push(Event::Reasoning(text.to_vec())),
+    }
+}

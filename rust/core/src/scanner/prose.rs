@@ -1,0 +1,226 @@
+//! Skips through released text, keeping track of what the next byte would be part of: a new line,
+//! a sentence, a code span, a fence or some data. It holds nothing back.
+
+use super::brackets::Brackets;
+use super::openers::can_open;
+use crate::formats::Place;
+use crate::input::is_blank;
+
+/// Whether a byte can open markup or change the context in the middle of a line.
+#[inline]
+pub const fn is_special(byte: u8) -> bool {
+    (byte == b'<') | (byte == b'[') | (byte == b'{') | (byte == b'`') | (byte == b'\n')
+}
+
+/// The number of bytes before the first special one.
+#[inline]
+fn ordinary_run(text: &[u8]) -> usize {
+    // A test of a whole block has no branch, so the compiler turns it into vector instructions.
+    let (blocks, _) = text.as_chunks::<16>();
+    let is_ordinary = |block: &&[u8; 16]| !block.iter().fold(false, |any, &b| any | is_special(b));
+    let skipped = 16 * blocks.iter().take_while(is_ordinary).count();
+    skipped + text[skipped..].iter().take_while(|&&byte| !is_special(byte)).count()
+}
+
+/// A run of backticks or tildes.
+#[derive(Debug, Default, Clone, Copy)]
+struct Run {
+    byte: u8,
+    length: usize,
+    began_line: bool,
+}
+
+#[derive(Debug, Default)]
+enum Code {
+    #[default]
+    None,
+    /// It lasts until a run of the same length or the end of the line, where it may become a fence.
+    Span {
+        opener: Run,
+        label: Label,
+    },
+    Fence {
+        opener: Run,
+        nested: usize,
+    },
+}
+
+/// What has followed a span's opener.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Label {
+    Nothing,
+    Word,
+    Other,
+}
+
+#[derive(Debug, Default)]
+pub struct Prose {
+    /// The line has something on it other than blanks.
+    mid_line: bool,
+    previous: u8,
+    /// The last three bytes that are not whitespace or emphasis. Zero directly after markup.
+    solid: u32,
+    run: Run,
+    code: Code,
+    brackets: Brackets,
+}
+
+impl Prose {
+    /// Moves from `pos` to the next byte at which markup could begin, or to the end.
+    #[inline]
+    pub fn next_opening(&mut self, text: &[u8], mut pos: usize) -> usize {
+        loop {
+            if self.is_calm() {
+                let run = &text[pos..pos + ordinary_run(&text[pos..])];
+                self.pass_ordinary(run);
+                pos += run.len();
+            }
+            let Some(&byte) = text.get(pos) else { return pos };
+            if self.run.length > 0 && byte != self.run.byte {
+                self.end_run(byte);
+            }
+            if self.run.length == 0 && can_open(byte) && (!self.mid_line || is_special(byte)) {
+                return pos;
+            }
+            self.pass(byte);
+            pos += 1;
+        }
+    }
+
+    /// Moves over text in which nothing is markup.
+    pub fn pass_all(&mut self, text: &[u8]) {
+        let mut pos = self.next_opening(text, 0);
+        while let Some(&byte) = text.get(pos) {
+            self.pass(byte);
+            pos = self.next_opening(text, pos + 1);
+        }
+    }
+
+    /// Whether ordinary bytes change nothing but the last few seen.
+    #[inline]
+    fn is_calm(&self) -> bool {
+        let may_be_fence = matches!(self.code, Code::Span { opener, label }
+            if opener.length >= 3 && label != Label::Other);
+        self.mid_line && self.run.length == 0 && !self.brackets.is_open() && !may_be_fence
+    }
+
+    #[inline]
+    fn pass_ordinary(&mut self, run: &[u8]) {
+        if let Some(last) = run.iter().rposition(|&byte| is_solid(byte)) {
+            run[last.saturating_sub(2)..=last].iter().for_each(|&byte| self.note(byte));
+        }
+        self.previous = run.last().copied().unwrap_or(self.previous);
+    }
+
+    #[inline]
+    fn note(&mut self, byte: u8) {
+        if is_solid(byte) {
+            self.solid = (self.solid << 8 | u32::from(byte)) & 0xFF_FFFF;
+        }
+    }
+
+    /// Moves over one byte, at which `next_opening` stopped and no markup began.
+    #[inline]
+    pub fn pass(&mut self, byte: u8) {
+        let literal = self.brackets.in_string() || self.previous == b'\\' && !self.in_code();
+        let in_run = self.run.length > 0;
+        if in_run || !literal && (byte == b'`' || byte == b'~' && !self.mid_line) {
+            let began_line = if in_run { self.run.began_line } else { !self.mid_line };
+            self.run = Run { byte, length: self.run.length + 1, began_line };
+        } else if let Code::Span { opener, label } = &mut self.code {
+            if byte == b'\n' {
+                let labelled = *label == Label::Word;
+                let fence =
+                    opener.length >= 3 && (labelled || opener.began_line && opener.byte == b'`');
+                self.code =
+                    if fence { Code::Fence { opener: *opener, nested: 0 } } else { Code::None };
+            } else if *label != Label::Other && byte != b'\r' {
+                *label = if is_label(byte) { Label::Word } else { Label::Other };
+            }
+        }
+        if !self.in_code() {
+            self.brackets.pass(byte);
+        }
+        self.mid_line = byte != b'\n' && (self.mid_line || !is_blank(byte));
+        self.previous = byte;
+        self.note(byte);
+    }
+
+    fn end_run(&mut self, next: u8) {
+        let run = std::mem::take(&mut self.run);
+        match &mut self.code {
+            // Tildes also underline headings and strike words out, so they need a label.
+            Code::None if run.byte == b'`' || run.length >= 3 && is_label(next) => {
+                self.code = Code::Span { opener: run, label: Label::Nothing };
+            }
+            Code::Span { opener, .. } if run.length == opener.length => self.code = Code::None,
+            Code::Fence { opener, nested }
+                if run.began_line && run.byte == opener.byte && run.length >= opener.length =>
+            {
+                // Models nest fences of equal length, so a labelled one inside a fence opens.
+                match (is_label(next), *nested) {
+                    (true, _) => *nested += 1,
+                    (false, 0) => self.code = Code::None,
+                    (false, _) => *nested -= 1,
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn in_code(&self) -> bool {
+        !matches!(self.code, Code::None)
+    }
+
+    pub fn in_fence(&self) -> bool {
+        matches!(self.code, Code::Fence { .. })
+    }
+
+    pub fn is_quoted(&self) -> bool {
+        self.in_code() || self.brackets.in_string()
+    }
+
+    pub fn begins_span(&self) -> bool {
+        self.previous == b'`' && matches!(self.code, Code::Span { label: Label::Nothing, .. })
+    }
+
+    pub fn begins_line(&self) -> bool {
+        !self.mid_line
+    }
+
+    pub fn follows_markup(&self) -> bool {
+        self.solid == 0
+    }
+
+    /// Whether the next byte stands where a word of a sentence would.
+    pub fn is_mid_sentence(&self) -> bool {
+        self.mid_line && matches!(self.previous, b' ' | b'\t' | b'(' | b'"' | b'\'')
+    }
+
+    pub fn follows_sentence(&self) -> bool {
+        matches!(self.solid as u8, b'.' | b'!' | b'?') || self.follows_colon()
+    }
+
+    fn follows_colon(&self) -> bool {
+        const FULL_WIDTH_COLON: u32 = 0xEF_BC9A;
+        self.solid as u8 == b':' || self.solid == FULL_WIDTH_COLON
+    }
+
+    pub fn suits(&self, place: &Place) -> bool {
+        match place {
+            Place::Anywhere => true,
+            _ if self.brackets.expects_value() => false,
+            Place::OwnLine => self.begins_line(),
+            Place::OwnLineOrAfterColon => self.begins_line() || self.follows_colon(),
+        }
+    }
+}
+
+#[inline]
+fn is_solid(byte: u8) -> bool {
+    byte > b' ' && byte != b'*'
+}
+
+fn is_label(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'+' | b'#')
+}

@@ -1,0 +1,47 @@
+//! Weak models copy the tool's schema to where the values belong. This tells the two apart.
+
+use super::Shape;
+use crate::json::{Kind, Value};
+
+#[rustfmt::skip]
+const KEYWORDS: &[&str] = &[
+    "type", "description", "title", "default", "enum", "const", "format", "examples", "nullable",
+    "properties", "required", "additionalProperties", "items", "prefixItems", "uniqueItems",
+    "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "pattern",
+    "minLength", "maxLength", "minItems", "maxItems", "optional",
+    "anyOf", "oneOf", "allOf", "$ref", "$defs", "$schema", "definitions",
+];
+
+fn is_keyword(key: &[u8]) -> bool {
+    KEYWORDS.iter().any(|keyword| keyword.as_bytes() == key)
+}
+
+/// An object of schema keywords and nothing else.
+pub fn is_schema(value: Value<'_>) -> bool {
+    value.members().next().is_some() && value.members().all(|(key, _)| is_keyword(&key))
+}
+
+/// The object under `properties`, if `value` has only that and other schema keywords, none of
+/// which `shape` declares.
+fn properties<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> {
+    let inner = value.get("properties").filter(|inner| inner.kind() == Kind::Object)?;
+    let foreign = |key: &[u8]| is_keyword(key) && shape.property(key).is_none();
+    value.members().all(|(key, _)| foreign(&key)).then_some(inner)
+}
+
+/// Whether `value` is the schema of an object rather than an object of this `shape`.
+pub fn is_object_schema(value: Value<'_>, shape: &Shape) -> bool {
+    properties(value, shape).is_some_and(|inner| {
+        value.get("type").is_some_and(|name| name.is_text("object"))
+            && inner.members().all(|(_, member)| is_schema(member))
+    })
+}
+
+/// The values that the model wrapped in `{"properties": …}`, if it did.
+pub fn wrapped_values<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> {
+    shape.properties.as_ref()?;
+    properties(value, shape).filter(|inner| {
+        inner.members().next().is_none()
+            || inner.members().any(|(key, _)| shape.property(&key).is_some())
+    })
+}

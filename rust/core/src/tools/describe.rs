@@ -1,0 +1,335 @@
+//! Writes tools out for a prompt, as JSON Schema or as plain lines.
+//!
+//! Plain lines drop only what tells a model nothing. Every keyword without a spelling of its own is
+//! written as it stands, and a shared definition is written once, so the output is linear.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use super::Offered;
+use crate::json::{Kind, MAX_DEPTH, Value, string};
+use crate::schema::resolve;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Style {
+    /// One JSON object a tool.
+    Schema,
+    /// One line a parameter: `city (string, required): The city's name`.
+    Lines,
+}
+
+impl<'a> Offered<'a> {
+    /// Appends this tool's entry, which ends in a newline.
+    pub fn describe(self, style: Style, out: &mut Vec<u8>) {
+        let description = self.description();
+        if style == Style::Schema {
+            out.extend_from_slice(b"{\"name\": ");
+            string::write(self.name, out);
+            if let Some(description) = description {
+                out.extend_from_slice(b", \"description\": ");
+                string::write(&description, out);
+            }
+            if let Some(parameters) = self.parameters() {
+                out.extend_from_slice(b", \"parameters\": ");
+                out.extend_from_slice(parameters.token());
+            }
+            return out.extend_from_slice(b"}\n");
+        }
+        out.extend_from_slice(self.name);
+        let mut lines = Lines { root: self.definition(), out, written: None, depth: 0 };
+        lines.end_line(description.as_deref(), 0);
+        if let Some(parameters) = self.parameters() {
+            lines.parameters(parameters);
+        }
+    }
+
+    /// The caller's description, with a custom tool's grammar added.
+    fn description(self) -> Option<Cow<'a, [u8]>> {
+        let written = self.tool.description.and_then(|id| self.root.with_id(id).text());
+        let format = self.tool.format.filter(|_| self.tool.custom).map(|id| self.root.with_id(id));
+        let grammar = format.map(|format| format.get("grammar").unwrap_or(format));
+        let Some(definition) = grammar.and_then(|g| g.get("definition")?.text()) else {
+            return written.filter(|text| !text.is_empty());
+        };
+        let syntax = grammar.and_then(|g| g.get("syntax")?.text()).unwrap_or(b"formal".into());
+        let gap: &[u8] = if written.is_some() { b"\n\n" } else { b"" };
+        let (lead, tail) = (b"The input must match this ", b" grammar:\n");
+        Some([&*written.unwrap_or_default(), gap, lead, &syntax, tail, &definition].concat().into())
+    }
+}
+
+/// The keywords of one subschema that have a spelling of their own.
+#[derive(Default)]
+struct Keywords<'a> {
+    types: Option<Value<'a>>,
+    values: Option<Value<'a>>,
+    constant: Option<Value<'a>>,
+    items: Option<Value<'a>>,
+    reference: Option<Value<'a>>,
+    either: Option<Value<'a>>,
+    all: Option<Value<'a>>,
+    properties: Option<Value<'a>>,
+    required: Option<Value<'a>>,
+    others: Option<Value<'a>>,
+    description: Option<Value<'a>>,
+    default: Option<Value<'a>>,
+    rest: Vec<(Cow<'a, [u8]>, Value<'a>)>,
+}
+
+impl<'a> Keywords<'a> {
+    /// A `title` that only restates `label` is left out.
+    fn of(schema: Value<'a>, label: &[u8]) -> Self {
+        let mut found = Self::default();
+        for (keyword, value) in schema.members() {
+            *match (&*keyword, value.kind()) {
+                (b"type", _) => &mut found.types,
+                (b"description", Kind::String) => &mut found.description,
+                (b"properties", Kind::Object) => &mut found.properties,
+                (b"required", Kind::Array) => &mut found.required,
+                (b"enum", Kind::Array) => &mut found.values,
+                (b"const", _) => &mut found.constant,
+                (b"items", Kind::Object) => &mut found.items,
+                (b"default", _) => &mut found.default,
+                (b"$ref", _) => &mut found.reference,
+                (b"anyOf" | b"oneOf", Kind::Array) if found.either.is_none() => &mut found.either,
+                (b"allOf", Kind::Array) => &mut found.all,
+                (b"additionalProperties", Kind::Object) => &mut found.others,
+                (b"additionalProperties", _) if !value.is_true() => continue,
+                (b"$defs" | b"definitions" | b"$schema", _) => continue,
+                (b"title", _) if value.text().is_some_and(|t| restates(&t, label)) => continue,
+                _ => {
+                    found.rest.push((keyword, value));
+                    continue;
+                }
+            } = Some(value);
+        }
+        found
+    }
+}
+
+fn restates(title: &[u8], label: &[u8]) -> bool {
+    fn letters(text: &[u8]) -> impl Iterator<Item = u8> {
+        text.iter().filter(|byte| !b" _-".contains(byte)).map(u8::to_ascii_lowercase)
+    }
+    label.is_empty() || letters(title).eq(letters(label))
+}
+
+/// An object whose fields go on the lines below, under its name if it has one.
+struct Fields<'a> {
+    name: Option<Vec<u8>>,
+    properties: Option<Value<'a>>,
+    required: Option<Value<'a>>,
+}
+
+struct Lines<'a, 'o> {
+    root: Value<'a>,
+    out: &'o mut Vec<u8>,
+    /// For each `$ref` target met so far, what to write when it is met again.
+    written: Option<HashMap<u32, Vec<u8>>>,
+    depth: usize,
+}
+
+impl<'a> Lines<'a, '_> {
+    fn put(&mut self, text: impl AsRef<[u8]>) {
+        self.out.extend_from_slice(text.as_ref());
+    }
+
+    fn indent(&mut self, level: usize) {
+        self.out.resize(self.out.len() + 2 * level, b' ');
+    }
+
+    fn end_line(&mut self, description: Option<&[u8]>, level: usize) {
+        if let Some(description) = description.filter(|text| !text.is_empty()) {
+            self.put(": ");
+            let mut start = 0;
+            // Indented, so that a description cannot pass for another tool or parameter.
+            for newline in memchr::memchr_iter(b'\n', description) {
+                self.put(&description[start..=newline]);
+                self.indent(level + 2);
+                start = newline + 1;
+            }
+            self.put(&description[start..]);
+        }
+        self.put("\n");
+    }
+
+    fn parameters(&mut self, schema: Value<'a>) {
+        let found = Keywords::of(schema, b"");
+        let special = [found.reference, found.either, found.all, found.others, found.description];
+        if special.iter().all(Option::is_none) && found.rest.is_empty() {
+            self.fields(found.properties, found.required, 1);
+        } else {
+            self.line(b"all arguments together", Some(schema), true, 1);
+        }
+    }
+
+    fn fields(&mut self, properties: Option<Value<'a>>, required: Option<Value<'a>>, level: usize) {
+        let required = required.into_iter().flat_map(Value::items).filter_map(Value::text);
+        let mut unlisted: Vec<_> = required.collect();
+        for (key, schema) in properties.into_iter().flat_map(Value::members) {
+            let at = unlisted.iter().position(|name| *name == key);
+            self.line(&key, Some(schema), at.map(|at| unlisted.swap_remove(at)).is_some(), level);
+        }
+        for key in unlisted {
+            self.line(&key, None, true, level);
+        }
+    }
+
+    fn line(&mut self, label: &[u8], schema: Option<Value<'a>>, required: bool, level: usize) {
+        let found = schema.map(|schema| Keywords::of(schema, label)).unwrap_or_default();
+        let mut below = Vec::new();
+        self.indent(level);
+        self.put(label);
+        self.put(" (");
+        self.kind(&found, &mut below);
+        if required {
+            self.put(", required");
+        } else if found.default.is_none() {
+            self.put(", optional");
+        }
+        self.details(&found);
+        self.put(")");
+        self.end_line(found.description.and_then(Value::text).as_deref(), level);
+        let several = below.len() > 1;
+        self.depth += 1;
+        for (position, object) in below.into_iter().enumerate() {
+            if several {
+                self.indent(level + 1);
+                self.put(object.name.unwrap_or_else(|| format!("object {}", position + 1).into()));
+                self.put(" has:\n");
+            }
+            self.fields(object.properties, object.required, level + 1 + usize::from(several));
+        }
+        self.depth -= 1;
+    }
+
+    /// Writes each keyword that is left, with a comma in front.
+    fn details(&mut self, found: &Keywords<'a>) {
+        let default = found.default.map(|value| (&b"default"[..], value));
+        for (keyword, value) in default.into_iter().chain(found.rest.iter().map(|e| (&*e.0, e.1))) {
+            self.put(", ");
+            self.put(keyword);
+            self.put(" ");
+            self.with_references(value);
+        }
+    }
+
+    /// Writes `value` as it stands, then what each `$ref` in it means.
+    fn with_references(&mut self, value: Value<'a>) {
+        self.put(value.token());
+        for reference in value.descendants().filter_map(|inner| inner.get("$ref")) {
+            let target = resolve(self.root, reference).filter(|_| self.depth < MAX_DEPTH);
+            let written = self.written.get_or_insert_default();
+            if let Some(target) = target.filter(|target| !written.contains_key(&target.id())) {
+                written.insert(target.id(), reference.token().to_vec());
+                self.put([b" where ", reference.token(), b" is "].concat());
+                self.depth += 1;
+                self.with_references(target);
+                self.depth -= 1;
+            }
+        }
+    }
+
+    /// Writes the type, such as `array of string | null`.
+    fn kind(&mut self, found: &Keywords<'a>, below: &mut Vec<Fields<'a>>) {
+        let start = self.out.len();
+        let join = |lines: &mut Self, word: &str| {
+            if lines.out.len() > start {
+                lines.put(word);
+            }
+        };
+        if found.values.is_some() || found.constant.is_some() {
+            for value in found.values.into_iter().flat_map(Value::items).chain(found.constant) {
+                join(self, " | ");
+                self.put(value.token());
+            }
+        } else if let Some(types) = found.types {
+            for name in types.items().chain([types]).filter_map(Value::text) {
+                join(self, " | ");
+                self.put(&name);
+                if let Some(items) = found.items.filter(|_| *name == *b"array") {
+                    self.put(" of ");
+                    self.inner(items, below, true);
+                }
+            }
+        }
+        let is_array = |types: Value<'_>| types.items().chain([types]).any(|t| t.is_text("array"));
+        if let Some(items) = found.items.filter(|_| !found.types.is_some_and(is_array)) {
+            join(self, " & ");
+            self.put("list of ");
+            self.inner(items, below, true);
+        }
+        if found.properties.is_some() || found.required.is_some() {
+            if self.out.len() == start {
+                self.put("object");
+            }
+            below.push(Fields {
+                name: None,
+                properties: found.properties,
+                required: found.required,
+            });
+        }
+        if let Some(others) = found.others {
+            join(self, " ");
+            self.put("with any keys, each ");
+            self.inner(others, below, true);
+        }
+        if let Some(reference) = found.reference {
+            join(self, " & ");
+            self.reference(reference, below);
+        }
+        for part in found.all.into_iter().flat_map(Value::items) {
+            join(self, " & ");
+            self.inner(part, below, true);
+        }
+        for (position, part) in found.either.into_iter().flat_map(Value::items).enumerate() {
+            join(self, if position == 0 { ", one of " } else { " | " });
+            self.inner(part, below, false);
+        }
+        if self.out.len() == start {
+            self.put("any");
+        }
+    }
+
+    /// Writes a subschema within a line.
+    fn inner(&mut self, schema: Value<'a>, below: &mut Vec<Fields<'a>>, group: bool) {
+        if self.depth >= MAX_DEPTH {
+            return self.put(schema.token());
+        }
+        let found = Keywords::of(schema, b"");
+        let listed = found.types.filter(|types| types.kind() == Kind::Array);
+        let is_choice = found.values.or(found.either).or(listed).is_some();
+        let detailed = found.description.or(found.default).is_some() || !found.rest.is_empty();
+        let grouped = detailed || (group && is_choice);
+        self.put(if grouped { "(" } else { "" });
+        self.depth += 1;
+        self.kind(&found, below);
+        self.details(&found);
+        self.depth -= 1;
+        if let Some(description) = found.description {
+            self.put(": ");
+            self.put(description.token());
+        }
+        self.put(if grouped { ")" } else { "" });
+    }
+
+    fn reference(&mut self, reference: Value<'a>, below: &mut Vec<Fields<'a>>) {
+        let Some(target) = resolve(self.root, reference) else {
+            return self.put([b"$ref ", reference.token()].concat());
+        };
+        let written = self.written.get_or_insert_default();
+        if let Some(name) = written.get(&target.id()) {
+            return self.out.extend_from_slice(&[name, &b" as above"[..]].concat());
+        }
+        let pointer = reference.text().unwrap_or_default();
+        let name = pointer.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        let name = if name == b"#" { b"the arguments" } else { name };
+        written.insert(target.id(), name.to_vec());
+        self.put([name, b" = "].concat());
+        let first = below.len();
+        self.inner(target, below, true);
+        if let Some(object) = below.get_mut(first) {
+            object.name.get_or_insert_with(|| name.to_vec());
+        }
+    }
+}

@@ -1,0 +1,199 @@
+//! The tools that the caller offers, compiled for looking names up and checking arguments.
+
+mod choice;
+mod definition;
+mod describe;
+mod name;
+
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
+pub use choice::Choice;
+pub use describe::Style;
+pub use name::validate_name;
+pub(crate) use name::{MAX_NAME, is_name_byte};
+
+use crate::json::{Document, Value};
+use crate::schema::{Schema, Validator};
+
+/// A mistake in a tool's definition or in `tool_choice`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct BadTool {
+    /// Such as `tools[2].function.name`.
+    pub field: String,
+    pub problem: String,
+}
+
+/// Gives the toolset when it is first needed, so that prose need not pay for compiling it.
+pub trait Tools {
+    fn toolset(&self) -> &Toolset;
+}
+
+#[derive(Debug)]
+pub struct Tool {
+    name: Vec<u8>,
+    /// Ids in the toolset's document.
+    description: Option<u32>,
+    parameters: Option<u32>,
+    /// A custom tool's `format`.
+    format: Option<u32>,
+    custom: bool,
+    strict: bool,
+    schema: OnceLock<Schema>,
+    validator: OnceLock<Option<Box<Validator>>>,
+}
+
+#[derive(Debug)]
+pub struct Toolset {
+    document: Document,
+    tools: Vec<Tool>,
+    /// Indices into `tools`, sorted by name.
+    by_name: Vec<usize>,
+    /// The tools whose names hold more than [`is_name_byte`] allows, longest first.
+    oddly_named: Vec<usize>,
+    /// The types of the definitions that no model can call by writing text.
+    hosted: Vec<String>,
+    takes_any_name: bool,
+    parameter_names: OnceLock<HashSet<Vec<u8>>>,
+}
+
+impl Tools for Toolset {
+    fn toolset(&self) -> &Toolset {
+        self
+    }
+}
+
+impl Toolset {
+    /// `definitions` is an array. Schemas are compiled later, each when its tool is first called.
+    pub fn new(definitions: Document) -> Result<Self, BadTool> {
+        let (tools, hosted) = definition::read_all(definitions.root())?;
+        let mut by_name: Vec<_> = (0..tools.len()).collect();
+        by_name.sort_unstable_by_key(|&index| &tools[index].name);
+        let same_name = |pair: &&[usize]| tools[pair[0]].name == tools[pair[1]].name;
+        if let Some(pair) = by_name.windows(2).find(same_name) {
+            return Err(definition::repeated(definitions.root(), &tools[pair[0]].name));
+        }
+        let mut oddly_named = by_name.clone();
+        oddly_named.retain(|&index| name::is_odd(&tools[index].name));
+        oddly_named.reverse();
+        Ok(Self {
+            document: definitions,
+            tools,
+            by_name,
+            oddly_named,
+            hosted,
+            takes_any_name: false,
+            parameter_names: OnceLock::new(),
+        })
+    }
+
+    /// Stands for tools that the caller did not name: any valid name is taken, with any arguments.
+    pub fn any() -> Self {
+        let nameless = Document::parse(b"[\"any\"]").expect("valid JSON");
+        Self { takes_any_name: true, ..Self::new(nameless).expect("a valid definition") }
+    }
+
+    /// The definitions, as JSON.
+    pub fn source(&self) -> &[u8] {
+        self.document.text()
+    }
+
+    pub fn hosted(&self) -> &[String] {
+        &self.hosted
+    }
+
+    pub fn takes_any_name(&self) -> bool {
+        self.takes_any_name
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.tools.is_empty()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Offered<'_>> {
+        self.tools.iter().map(|tool| self.offer(tool))
+    }
+
+    fn offer<'a>(&'a self, tool: &'a Tool) -> Offered<'a> {
+        Offered { name: &tool.name, tool, root: self.document.root() }
+    }
+
+    fn first_from(&self, name: &[u8]) -> Option<&Tool> {
+        let at = self.by_name.partition_point(|&index| *self.tools[index].name < *name);
+        self.by_name.get(at).map(|&index| &self.tools[index])
+    }
+
+    /// The tool with exactly this name.
+    pub fn get(&self, name: &[u8]) -> Option<Offered<'_>> {
+        self.first_from(name).filter(|tool| tool.name == name).map(|tool| self.offer(tool))
+    }
+
+    /// The tool that a model means by `name`.
+    pub(crate) fn find<'a>(&'a self, name: &'a [u8]) -> Option<Offered<'a>> {
+        let bare = without_prefix(name);
+        if self.takes_any_name {
+            let any = Offered { name: bare, ..self.offer(&self.tools[0]) };
+            return validate_name(bare).is_ok().then_some(any);
+        }
+        self.get(name).or_else(|| self.get(bare))
+    }
+
+    pub(crate) fn has_name_starting(&self, start: &[u8]) -> bool {
+        !self.takes_any_name && self.first_from(start).is_some_and(|t| t.name.starts_with(start))
+    }
+
+    pub(crate) fn odd_names(&self) -> impl Iterator<Item = &[u8]> {
+        self.oddly_named.iter().map(|&index| self.tools[index].name.as_slice())
+    }
+
+    pub(crate) fn has_parameter(&self, key: &[u8]) -> bool {
+        let all = || self.iter().flat_map(|t| t.schema().parameters()).map(Vec::from).collect();
+        self.parameter_names.get_or_init(all).contains(key)
+    }
+}
+
+/// `name` without the `functions.` that some models put in front.
+pub(crate) fn without_prefix(name: &[u8]) -> &[u8] {
+    name.strip_prefix(b"functions.").unwrap_or(name)
+}
+
+/// One tool of a [`Toolset`].
+#[derive(Clone, Copy)]
+pub struct Offered<'a> {
+    pub name: &'a [u8],
+    tool: &'a Tool,
+    root: Value<'a>,
+}
+
+impl<'a> Offered<'a> {
+    /// A free-text tool, which the model sees as a function of one string, `input`.
+    pub fn is_custom(self) -> bool {
+        self.tool.custom
+    }
+
+    /// Some value of the document that holds this tool's schema.
+    pub(crate) fn definition(self) -> Value<'a> {
+        self.parameters().unwrap_or(self.root)
+    }
+
+    fn parameters(self) -> Option<Value<'a>> {
+        if self.tool.custom {
+            return Some(definition::CUSTOM_PARAMETERS.root());
+        }
+        self.tool.parameters.map(|id| self.root.with_id(id))
+    }
+
+    pub(crate) fn schema(self) -> &'a Schema {
+        self.tool.schema.get_or_init(|| Schema::compile(self.parameters()))
+    }
+
+    pub(crate) fn is_strict(self) -> bool {
+        self.tool.strict
+    }
+
+    /// `None` if the schema is more than the validator can use.
+    pub(crate) fn validator(self) -> Option<&'a Validator> {
+        let schema = self.parameters().map_or(&b"{}"[..], Value::token);
+        self.tool.validator.get_or_init(|| Validator::compile(schema).map(Box::new)).as_deref()
+    }
+}
