@@ -216,7 +216,7 @@ def test_a_custom_tool_is_a_function_of_one_string(nested):
         input=[{"type": "custom_tool_call", "call_id": "a", "name": "patch", "input": 'é\n"'}],
     )
     taught = chat["tools"][0]["function"]
-    assert taught["description"] == 'Edit.\n\n`input` must match this lark grammar:\nstart: "x"'
+    assert taught["description"] == 'Edit.\n\nThe input must match this lark grammar:\nstart: "x"'
     assert taught["parameters"]["required"] == list(taught["parameters"]["properties"]) == ["input"]
     assert chat["messages"][0]["tool_calls"] == [chat_call("a", "patch", '{"input":"é\\n\\""}')]
 

@@ -1,5 +1,6 @@
 """A custom (free-text) tool, taught as a function with one string parameter."""
 
+from ._core import Toolset
 from ._json import Json, dumps, loads
 
 _PARAMETER = "input"
@@ -10,15 +11,8 @@ def as_function(name: str, description: str | None, format: Json | None) -> Json
 
     `format` has the chat shape or the Responses shape. Its grammar goes in the description.
     """
-    function: Json = {"name": name}
-    if text := "\n\n".join(filter(None, [description, _describe_grammar(format or {})])):
-        function["description"] = text
-    function["parameters"] = {
-        "type": "object",
-        "properties": {_PARAMETER: {"type": "string", "description": "The tool's raw input."}},
-        "required": [_PARAMETER],
-        "additionalProperties": False,
-    }
+    custom = {"type": "custom", "name": name, "description": description, "format": format}
+    function: Json = loads(Toolset([custom])._describe(True, ()))
     return function
 
 
@@ -39,12 +33,3 @@ def input_of(arguments: str) -> str:
         return arguments
     value = parsed.get(_PARAMETER) if isinstance(parsed, dict) else None
     return value if isinstance(value, str) else arguments
-
-
-def _describe_grammar(format: Json) -> str | None:
-    # Chat nests the grammar in the format; Responses has it flat.
-    grammar = format.get("grammar", format)
-    if not isinstance(grammar, dict) or not grammar.get("definition"):
-        return None
-    syntax = f"{grammar['syntax']} grammar" if grammar.get("syntax") else "grammar"
-    return f"`{_PARAMETER}` must match this {syntax}:\n{grammar['definition']}"

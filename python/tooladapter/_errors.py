@@ -1,5 +1,7 @@
 """The errors: the caller's mistakes and the model's are different types."""
 
+from collections.abc import Mapping
+
 
 class ToolAdapterError(Exception):
     """The base of every error that tooladapter raises."""
@@ -31,3 +33,17 @@ class ToolChoiceError(ReplyError):
 
 class OutputFormatError(ReplyError):
     """The reply breaks `strict_format` or a strict tool's schema. `text` is the model's text."""
+
+
+class UpstreamError(ToolAdapterError):
+    """The endpoint answered with an error status. If no middleware catches this, the caller gets
+    that answer as it came."""
+
+    def __init__(self, status_code: int, headers: Mapping[str, str], body: bytes) -> None:
+        super().__init__(status_code, headers, body)
+        self.status_code = status_code
+        self.headers = headers
+        self.body = body
+
+    def __str__(self) -> str:
+        return f"the endpoint answered with status {self.status_code}"

@@ -1,9 +1,12 @@
 """JSON in and out, as UTF-8, for values that may hold anything a model or a caller wrote."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import pydantic_core
+
+from ._errors import InvalidRequestError
 
 Json = dict[str, Any]
 
@@ -32,3 +35,26 @@ def dump_bytes(value: object) -> bytes:
 def dumps(value: object) -> str:
     """Compact JSON on one line."""
     return dump_bytes(value).decode()
+
+
+def plain(value: Any) -> Any:
+    """A pydantic model, ours or the SDK's, as the dict it came from; anything else as it is."""
+    if isinstance(value, dict) or not hasattr(value, "model_dump"):
+        return value
+    return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+
+
+def size_of(text: str) -> int:
+    """The length in UTF-8."""
+    return len(text) if text.isascii() else len(text.encode(errors="surrogatepass"))
+
+
+def as_dict(value: object, field: str) -> Json:
+    """`field` names the value in an error."""
+    if isinstance(found := plain(value), dict):
+        return found
+    if isinstance(found, Mapping):
+        return dict(found)
+    raise InvalidRequestError(
+        field, f"must be a dict or a model of one, not {type(value).__name__}"
+    )

@@ -1,18 +1,13 @@
 """Telling the caller what a translation lost."""
 
-import logging
 from collections.abc import Callable
 
 from .._core import Notice
+from .._observer import LOGGER, Observer
 
 OnNotice = Callable[[Notice], object]
 
-_logger = logging.getLogger("tooladapter")
-
-
-def log_notice(notice: Notice) -> None:
-    """The default listener. It leaves out `raw`, which may hold what a user or a model wrote."""
-    _logger.warning("%s: %s", notice.kind, notice.message)
+log_notice: OnNotice = Observer(LOGGER).notice
 
 
 def dropped(path: str, what: str) -> Notice:

@@ -1,0 +1,153 @@
+"""Rewrites a stream of chat chunks, as dicts. SDK objects and SSE are thin edges round this."""
+
+from .._core import Notice
+from .._errors import ReplyError
+from .._json import Json
+from .._options import ToolPolicy
+from .._plan import Plan
+from .choice import Fault
+from .deltas import StreamedChoice
+from .reply import add_usage, fault_of
+
+# Far above any `n` that a server allows.
+_MAX_CHOICES = 1024
+
+
+class ChunkRewriter:
+    is_done = False
+    """Nothing more will be used, so the source can be closed."""
+    has_failed = False
+    """Upstream sent an error."""
+    usage: Json | None = None
+
+    def __init__(self, plan: Plan, earlier_usage: Json | None = None) -> None:
+        self.plan = plan
+        self.choices: dict[int, StreamedChoice] = {}
+        self.earlier_usage = earlier_usage
+        self._envelope: Json = {}
+        self._usage_chunk: Json | None = None
+        options = plan.options
+        collects = options.policy is ToolPolicy.COLLECT_THEN_STOP
+        self._is_timed = collects and options.collect_window is not None
+
+    def passes(self, index: int, text: str) -> bool:
+        """Whether a chunk with only this text goes on as it is. If not, `feed` it next."""
+        choice = self.choices.get(index)
+        if choice is None or (self._is_timed and self.window_left() is not None):
+            return False
+        return choice.passes(text)
+
+    def feed(self, chunk: Json) -> list[Json]:
+        """Gives `chunk` itself if nothing in it changes."""
+        if chunk.get("error"):
+            self.has_failed = True
+            return [*self.finish(None), chunk]
+        if chunk.get("usage"):
+            self.usage = add_usage(chunk["usage"], self.earlier_usage)
+            chunk = chunk | {"usage": self.usage} if self.earlier_usage else chunk
+        given = chunk.get("choices")
+        if not given or not isinstance(given, list):
+            if chunk.get("usage") and not self.is_complete:
+                self._usage_chunk = chunk  # It must come last.
+                return []
+            return [chunk]
+
+        self._envelope = chunk
+        entries = self._close_late_choices() if self._is_timed else []
+        for entry in given:
+            choice = self._choice(entry)
+            entries += [entry] if choice is None else choice.rewrite(entry)
+        if len(entries) == len(given) == 1 and _is_same(entries[0], given[0]):
+            chunks = [chunk]
+        else:
+            chunks = self._chunks(entries)
+            if chunk.get("usage") and chunks:
+                chunks[-1]["usage"] = chunk["usage"]
+            elif chunk.get("usage"):
+                self._usage_chunk = chunk | {"choices": []}
+        if chunks and chunk.get("usage"):
+            self._usage_chunk = None
+        return chunks + self._cancel_if_spent() if entries else chunks
+
+    def _choice(self, entry: object) -> StreamedChoice | None:
+        index = entry.get("index") or 0 if isinstance(entry, dict) else None
+        if not isinstance(index, int) or not 0 <= index < _MAX_CHOICES:
+            return None
+        if index not in self.choices:
+            self.choices[index] = StreamedChoice(self.plan, index)
+        return self.choices[index]
+
+    def finish(self, reason: str | None) -> list[Json]:
+        """Ends each choice that is still open with `reason`. With none, an error is to follow."""
+        self.is_done = True
+        chunks = self._chunks(
+            [e for choice in self.choices.values() for e in choice.finish(reason)]
+        )
+        if self._usage_chunk is not None:
+            chunks.append(self._usage_chunk)
+            self._usage_chunk = None
+        return chunks
+
+    @property
+    def expected_choices(self) -> int:
+        asked = self.plan.request.get("n")
+        return asked if isinstance(asked, int) else 1
+
+    @property
+    def is_complete(self) -> bool:
+        """Every choice has had its finish reason."""
+        enough = len(self.choices) >= self.expected_choices
+        return enough and all(c.is_closed or c.reader.is_finished for c in self.choices.values())
+
+    @property
+    def fault(self) -> Fault | None:
+        return fault_of(choice.reader for choice in self.choices.values())
+
+    @property
+    def error(self) -> ReplyError | None:
+        for choice in self.choices.values():
+            if choice.reader.violation and (fault := choice.reader.fault):
+                return fault.error
+        return None
+
+    def window_left(self) -> float | None:
+        """Seconds until `tick` may have something to do."""
+        if not self._is_timed:
+            return None
+        windows = (choice.window_left() for choice in self.choices.values())
+        return min((left for left in windows if left is not None), default=None)
+
+    def tick(self) -> list[Json]:
+        chunks = self._chunks(self._close_late_choices())
+        return chunks + self._cancel_if_spent() if chunks else chunks
+
+    def _close_late_choices(self) -> list[Json]:
+        return [entry for choice in self.choices.values() for entry in choice.close_if_late()]
+
+    def _cancel_if_spent(self) -> list[Json]:
+        if not self.plan.options.cancel_upstream or not self.is_complete:
+            return []
+        readers = [choice.reader for choice in self.choices.values()]
+        if all(reader.is_finished for reader in readers) or self.error:
+            return []  # Only the usage is still to come.
+        message = "closed the stream early, so any more text and the usage were not read"
+        self.plan.options._observer.notice(Notice("discarded", message))
+        return self.finish("length")
+
+    def _chunks(self, entries: list[Json]) -> list[Json]:
+        blank = {"usage": None} if self._envelope.get("usage") else {}
+        return [{**self._envelope, **blank, "choices": [entry]} for entry in entries]
+
+
+def _is_same(entry: object, given: object) -> bool:
+    """Equal, if a null is as good as a missing field."""
+    if entry == given:
+        return True
+    if not (isinstance(entry, dict) and isinstance(given, dict)):
+        return False
+    return all(
+        _is_same(entry.get(key), given.get(key))
+        if key == "delta"
+        else entry.get(key) == given.get(key)
+        for key in entry.keys() | given.keys()
+    )

@@ -1,0 +1,147 @@
+"""Rewrites the deltas of one streamed choice.
+
+Clients concatenate whatever is repeated, so the role goes out once, each call whole and once, and
+the finish reason once, on a chunk of its own.
+"""
+
+from .._core import Notice, Reasoning, Text
+from .._json import Json
+from .._plan import Plan
+from .choice import ChoiceReader
+from .whole import split_content
+
+
+class StreamedChoice:
+    has_role = False
+    has_spoken = False
+    """Something that a caller would show or act on has been given out."""
+    is_closed = False
+    """Its finish reason has been given out."""
+    was_fed = False
+    """`passes` has read the text of the entry that `rewrite` is about to be given."""
+
+    def __init__(self, plan: Plan, index: int) -> None:
+        self._plan, self._index = plan, index
+        self.reader = ChoiceReader(plan, streaming=True)
+        self._call_count = 0
+        self._native_indexes: dict[object, int] = {}
+
+    def passes(self, text: str) -> bool:
+        """Reads a delta that holds only `text`. If that is not the end of it, `rewrite` is next."""
+        if not self.has_spoken or self.is_closed:
+            return False
+        if self.reader.feed(text):
+            return True
+        self.was_fed = True
+        return False
+
+    def rewrite(self, entry: Json) -> list[Json]:
+        """The entries that take the place of one of a chunk's `choices`."""
+        reader, given = self.reader, entry.get("delta")
+        delta: Json = given if isinstance(given, dict) else {}
+        (text, other_parts), reason = (
+            split_content(delta.get("content")),
+            entry.get("finish_reason"),
+        )
+        if reader.is_finished:
+            if text:
+                notice = Notice("discarded", "dropped text that came after the finish reason", text)
+                self._plan.options._observer.notice(notice)
+            return []
+        was_fed, self.was_fed = self.was_fed, False
+        if text and not was_fed and reader.feed(text):
+            reader.pieces.append(Text(text))
+        reader.has_refusal |= bool(delta.get("refusal"))
+        if self.is_closed:
+            return self.finish(reason) if reason else []
+
+        # Whatever else the entry has goes out once, with the first thing that it gives rise to.
+        rest = {key: value for key, value in delta.items() if key not in ("content", "role")}
+        if other_parts:
+            rest["content"] = other_parts
+        reader.has_native_calls |= bool(rest.get("tool_calls") or rest.get("function_call"))
+        if isinstance(rest.get("tool_calls"), list):
+            rest["tool_calls"] = list(map(self._renumbered, rest["tool_calls"]))
+        self.has_spoken |= any(rest.values())
+        seen_reason = reader.finish(reason) if reason else None
+        deltas = self._deltas()
+        if deltas and not any(rest.get(key) for key in deltas[0]):
+            deltas[0] = rest | deltas[0]
+        elif any(rest.values()) or (delta.get("role") and not self.has_role):
+            deltas.insert(0, rest if text or other_parts else delta | rest)
+
+        entries = self._entries(deltas, seen_reason)
+        extra = {k: v for k, v in entry.items() if k not in ("index", "delta", "finish_reason")}
+        if not entries and any(extra.values()):
+            entries = self._entries([{}], None)
+        if entries:
+            if extra.get("logprobs"):
+                entries[0]["logprobs"] = extra.pop("logprobs")
+            entries[-1] |= extra
+        return entries
+
+    def finish(self, reason: str | None) -> list[Json]:
+        """Ends a choice that upstream has not ended. With no `reason`, it is cut and left open."""
+        if self.reader.is_finished:
+            return []
+        seen_reason = self.reader.finish(reason or "error")
+        return (
+            [] if self.is_closed else self._entries(self._deltas(), seen_reason if reason else None)
+        )
+
+    def window_left(self) -> float | None:
+        left = None if self.is_closed else self.reader.gate.window_left()
+        return None if left is None or self.reader.is_in_call else left
+
+    def close_if_late(self) -> list[Json]:
+        left = self.window_left()
+        if left is None or left > 0:
+            return []
+        self.reader.gate.stop()
+        return self._entries([], None)
+
+    def _renumbered(self, call: object) -> object:
+        """A native call's delta, numbered in one sequence with the calls that were read."""
+        if not isinstance(call, dict):
+            return call
+        key = str(call.get("index", call.get("id")))
+        if key not in self._native_indexes:
+            self._native_indexes[key] = self._call_count
+            self._call_count += 1
+        return call | {"index": self._native_indexes[key]}
+
+    def _deltas(self) -> list[Json]:
+        if self.reader.gate.is_stopped:
+            self.reader.gate.flush()
+        deltas: list[Json] = []
+        for piece in self.reader.pieces:
+            if isinstance(piece, Text):
+                deltas.append({"content": piece.text})
+            elif isinstance(piece, Reasoning):
+                deltas.append({"reasoning_content": piece.text})
+            elif self._plan.is_legacy:
+                deltas.append({"function_call": self.reader.entry(piece)["function"]})
+            else:
+                deltas.append(
+                    {"tool_calls": [{"index": self._call_count} | self.reader.entry(piece)]}
+                )
+                self._call_count += 1
+        self.reader.pieces.clear()
+        self.has_spoken |= bool(deltas)
+        return deltas
+
+    def _entries(self, deltas: list[Json], reason: str | None) -> list[Json]:
+        if self.reader.violation:
+            reason = None  # An error ends this stream, and must not follow a clean finish.
+        elif self.reader.gate.is_stopped:
+            reason = self.reader.finish_reason(reason)
+        if not self.has_role and (deltas or reason):
+            self.has_role = True
+            deltas = [(deltas[0] if deltas else {}) | {"role": "assistant"}, *deltas[1:]]
+        entries: list[Json] = [
+            {"index": self._index, "delta": delta, "finish_reason": None} for delta in deltas
+        ]
+        if reason:
+            self.is_closed = True
+            entries.append({"index": self._index, "delta": {}, "finish_reason": reason})
+        return entries

@@ -1,0 +1,80 @@
+"""Reads files as people save them, or says what is wrong."""
+
+import codecs
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from .._errors import ToolAdapterError
+
+# UTF-32's marks begin with UTF-16's, so they come first.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+
+
+def read_text(path: str) -> str:
+    """`-` is standard input. Line ends that are all CRLF are an editor's doing, and become LF."""
+    try:
+        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
+        text = data.decode(_encoding(data))
+    except OSError as error:
+        raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        problem = f"is not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8"
+        raise ToolAdapterError(f"{_called(path)} {problem}") from None
+    return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
+
+
+def _encoding(data: bytes) -> str:
+    for mark, encoding in _MARKS.items():
+        if data.startswith(mark):
+            return encoding
+    # UTF-16 with no mark shows in the zero half of its first character.
+    if data[:2].count(0) == 1:
+        return "utf-16-be" if data[0] == 0 else "utf-16-le"
+    return "utf-8-sig"
+
+
+def read_json(path: str) -> Any:
+    try:
+        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        problem = f"line {error.lineno}, column {error.colno}: {error.msg}"
+    except RecursionError:
+        problem = "it is nested too deeply"
+    except ValueError as error:
+        problem = str(error)
+    raise ToolAdapterError(f"{_called(path)} is not usable JSON: {problem}")
+
+
+def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for key, value in members:
+        if found.setdefault(key, value) != value:
+            raise ValueError(f"the key {key!r} has two values in one object")
+    return found
+
+
+def read_tools(path: str) -> list[Any]:
+    return tools_in(read_json(path), path)
+
+
+def tools_in(found: Any, path: str) -> list[Any]:
+    """A list of tools, one tool, a whole request, or an MCP `tools/list` result."""
+    if isinstance(found, dict):
+        found = found["result"] if isinstance(found.get("result"), dict) else found
+        is_one = "name" in found or "function" in found or "custom" in found
+        found = found.get("tools", found.get("functions", [found] if is_one else None))
+    if not isinstance(found, list):
+        expected = "a list of tools, a request with `tools`, or an MCP tools/list result"
+        raise ToolAdapterError(f"{_called(path)} must hold {expected}")
+    return found
+
+
+def _called(path: str) -> str:
+    return "standard input" if path == "-" else path

@@ -1,0 +1,87 @@
+"""The adapter's options as flags, each with an environment variable that it overrides."""
+
+import argparse
+import os
+from collections.abc import Callable
+from typing import Any
+
+from .._errors import ToolAdapterError
+from .._narrative import NarrativeRepair
+from .files import read_text
+
+_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+def _flag(text: str) -> bool:
+    return _WORDS[text.lower()]
+
+
+def _or_none(read: Callable[[str], object]) -> Callable[[str], object]:
+    return lambda text: None if text.lower() == "none" else read(text)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _narrative(text: str) -> NarrativeRepair:
+    parts: list[Any] = text.split(":", 2)
+    return NarrativeRepair(*parts)
+
+
+_BOOL = "true|false"
+# For each option: how its text is read, what that looks like, and what it does.
+_OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
+    "protocol": (str, "hermes|json|tagged|xml", "the call format that the prompt teaches"),
+    "prompt_template": (read_text, "FILE", "instructions of your own, with {tools} once"),
+    "tool_style": (str, "lines|schema", "how tools are written out"),
+    "system_role": (
+        lambda text: _WORDS.get(text.lower(), text),
+        f"auto|{_BOOL}",
+        "whether to send a system message",
+    ),
+    "policy": (str, "POLICY", "allow_mixed, stop_on_first, collect_then_stop or drain_all"),
+    "collect_window": (_or_none(float), "SECONDS", "how long collect_then_stop waits for a call"),
+    "early_detection": (int, "N", "characters of opening text to hold back"),
+    "cancel_upstream": (_flag, _BOOL, "close a stream once nothing more will be used"),
+    "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
+    "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
+    "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
+    "starts_in_reasoning": (_or_none(_flag), _BOOL, "the template opens the thinking block"),
+    "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
+    "drop_rejected": (_flag, _BOOL, "drop a rejected call's markup"),
+    "dedupe_calls": (_flag, _BOOL, "collapse adjacent equal calls"),
+    "dedupe_paragraphs": (_flag, _BOOL, "drop repeated paragraphs"),
+    "narrative_repair": (_narrative, "TOOL[:ARGUMENT[:SHELL]]", "make announced reads into calls"),
+    "strict_format": (_flag, _BOOL, "refuse a reply that breaks the protocol"),
+    "max_reasks": (int, "N", "corrective re-asks before giving up"),
+    "reask_invalid": (_flag, _BOOL, "also re-ask when arguments break a schema that is not strict"),
+    "constrain_calls": (_flag, _BOOL, "have the server enforce a forced call's shape"),
+}
+
+
+def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
+    """Adds the named options, or all of them."""
+    group = parser.add_argument_group(
+        "adapter options", "Each can also be set in the environment, as TOOLADAPTER_MAX_CALLS is."
+    )
+    for name in names or _OPTIONS:
+        _, looks, does = _OPTIONS[name]
+        bare: dict[str, Any] = {"nargs": "?", "const": "true"} if looks == _BOOL else {}
+        default = os.environ.get(f"TOOLADAPTER_{name.upper()}") or None
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, default=default, metavar=looks, help=does, **bare)
+
+
+def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that were set, as keywords for `Adapter`."""
+    options = {}
+    for name, (read, looks, _) in _OPTIONS.items():
+        if (text := getattr(arguments, name, None)) is not None:
+            try:
+                options[name] = read(text)
+            except ToolAdapterError:
+                raise
+            except (KeyError, ValueError):
+                raise ToolAdapterError(f"{name}: expected {looks}, not {text!r}") from None
+    return options

@@ -1,0 +1,41 @@
+"""Keeps outside text from passing for the prompt's own markup."""
+
+import re
+
+from ._protocols import Protocol
+
+# Servers turn a chat template's tokens into control tokens wherever they find them, so a tool's
+# output could otherwise end its turn and begin a system message.
+_TEMPLATE_TOKEN = r"[|｜][\w▁]{1,32}[|｜]?>|(?:start|end)_of_turn>|turn\|>"
+
+
+class TagEscaper:
+    """Writes the `<` of some tags, and of chat templates' tokens, as `&lt;`."""
+
+    def __init__(self, *tags: str) -> None:
+        named = [rf"[\s/]{{0,8}}{re.escape(tag)}\b" for tag in tags]
+        self._opening = re.compile(f"<(?={'|'.join([*named, _TEMPLATE_TOKEN])})", re.IGNORECASE)
+
+    def __call__(self, text: str) -> str:
+        return self._opening.sub("&lt;", text) if "<" in text else text
+
+
+class ResultWriter:
+    """Renders results so that they cannot close the wrapper, whatever a protocol's wrapper is."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self._render = protocol.render_result
+        closer = self._render("name", "\0").rpartition("\0")[2].strip()
+        tags = re.findall(r"</([^\s<>]+)>", closer)
+        self._escape_tags = TagEscaper(*tags)
+        self._closer = "" if tags else closer
+
+    def _escape(self, text: str) -> str:
+        text = self._escape_tags(text)
+        if self._closer:
+            # A backslash after every character, so that no two pieces can join into a closer.
+            return text.replace(self._closer, "".join(f"{part}\\" for part in self._closer))
+        return text
+
+    def __call__(self, name: str, text: str) -> str:
+        return self._render(self._escape(name), self._escape(text))

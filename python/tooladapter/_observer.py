@@ -1,0 +1,108 @@
+"""Reports to the log and to `on_metric`. With no one listening, nothing is built or timed."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from time import perf_counter_ns
+from typing import Any
+
+from ._core import Notice
+
+LOGGER = logging.getLogger("tooladapter")
+
+_LOSSLESS = ("repaired", "invalid_arguments")
+
+
+class Stopwatch:
+    """Times an operation and its steps, in nanoseconds."""
+
+    def __init__(self) -> None:
+        self._start = self._last = perf_counter_ns()
+        self.steps: dict[str, int] = {}
+
+    def lap(self, step: str) -> None:
+        now = perf_counter_ns()
+        self.steps[step] = now - self._last
+        self._last = now
+
+    def elapsed(self) -> int:
+        return perf_counter_ns() - self._start
+
+
+class Observer:
+    def __init__(
+        self,
+        logger: "logging.Logger | logging.LoggerAdapter[Any]",
+        on_metric: Callable[[Any], object] | None = None,
+    ) -> None:
+        self._logger = logger
+        self._on_metric = on_metric
+
+    def stopwatch(self) -> Stopwatch | None:
+        if self._on_metric is not None or self._logger.isEnabledFor(logging.DEBUG):
+            return Stopwatch()
+        return None
+
+    @property
+    def is_listening(self) -> bool:
+        return self._on_metric is not None or self._logger.isEnabledFor(logging.INFO)
+
+    def transformation(self, names: Sequence[str], length: int, watch: Stopwatch | None) -> None:
+        fields = {"tool_count": len(names), "tool_names": tuple(names), "prompt_length": length}
+        self._log(logging.INFO, "tool_transformation", fields, "described %d tools", len(names))
+        self._measure("ToolTransformation", fields, watch)
+
+    def detection(
+        self,
+        names: Sequence[str],
+        length: int,
+        candidates: int,
+        streaming: bool,
+        watch: Stopwatch | None,
+    ) -> None:
+        fields = {
+            "call_count": len(names),
+            "call_names": tuple(names),
+            "content_length": length,
+            "candidates": candidates,
+            "streaming": streaming,
+        }
+        self._log(logging.INFO, "call_detection", fields, "found %d calls", len(names))
+        self._measure("CallDetection", fields, watch)
+
+    def notice(self, notice: Notice, watch: Stopwatch | None = None) -> None:
+        level = logging.INFO if notice.kind in _LOSSLESS else logging.WARNING
+        logged = {"kind": notice.kind, "raw_length": len(notice.raw)}
+        self._log(level, "notice", logged, "%s: %s", notice.kind, notice.message)
+        if self._on_metric is not None:
+            fields = {"kind": notice.kind, "message": notice.message, "raw": notice.raw}
+            self._emit("NoticeEvent", fields, watch.elapsed() if watch else 0, {})
+
+    def reask(self, attempt: int, reason: str, message: str, watch: Stopwatch | None) -> None:
+        fields = {"attempt": attempt, "reason": reason}
+        self._log(logging.INFO, "reask", fields, "asking again: %s", message)
+        self._measure("Reask", {**fields, "message": message}, watch)
+
+    def _log(self, level: int, event: str, fields: Mapping[str, object], *message: Any) -> None:
+        self._logger.log(level, *message, extra={"event": event, **fields})
+
+    def _measure(self, event: str, fields: Mapping[str, object], watch: Stopwatch | None) -> None:
+        if watch is not None:
+            duration = watch.elapsed()
+            timed = {"operation": event, "duration_ns": duration, "timings": watch.steps}
+            self._log(logging.DEBUG, "timing", timed, "%s took %d ns", event, duration)
+            self._emit(event, fields, duration, watch.steps)
+
+    def _emit(
+        self, event: str, fields: Mapping[str, object], duration: int, steps: Mapping[str, int]
+    ) -> None:
+        if self._on_metric is None:
+            return
+        from . import metrics  # Importing pydantic is most of what importing this package costs.
+
+        try:
+            built = getattr(metrics, event)
+            self._on_metric(
+                built.model_construct(**fields, duration_ns=duration, timings={**steps})
+            )
+        except Exception:
+            self._logger.exception("on_metric raised on a %s", event)

@@ -1,0 +1,1 @@
+"""Request to text: instructions, tool history and turn order."""

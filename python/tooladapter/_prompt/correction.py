@@ -1,0 +1,24 @@
+"""Asks again, saying what was wrong."""
+
+from .._json import Json
+from .._plan import Plan
+from .history import Conversation
+from .instructions import describe_choice
+
+
+def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Json:
+    """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
+    advice = describe_choice(plan) or "If no tool fits, answer without one."
+    correction = (
+        f"Your reply could not be used: {problem}. No tool was run. "
+        f"Write the whole reply again, correctly. {advice}"
+    )
+    conversation = Conversation(plan.options, wraps_answers=False)
+    conversation.read(
+        [
+            *upstream["messages"],
+            {"role": "assistant", "content": reply if reply.strip() else "(nothing)"},
+            {"role": "user", "content": correction},
+        ]
+    )
+    return upstream | {"messages": conversation.messages("", "")}

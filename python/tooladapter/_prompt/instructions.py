@@ -1,0 +1,56 @@
+"""What the model is told.
+
+The tools and the standing rules open the prompt. `tool_choice` changes from turn to turn, so it
+closes the prompt, and the prefix that a server caches stays the same.
+"""
+
+from .._core import Toolset
+from .._escape import TagEscaper
+from .._json import dumps
+from .._options import Options
+from .._plan import Plan
+
+_escape = TagEscaper("tools")
+
+
+def describe_tools(options: Options, tools: Toolset) -> str:
+    listing = _escape(tools._describe(options.tool_style == "schema", options.blocked_tools))
+    if not listing:
+        return ""
+    if options.prompt_template is not None:
+        return options.prompt_template.replace("{tools}", listing)
+    return options._protocol.render_instructions(listing)
+
+
+def standing_rules(plan: Plan) -> str:
+    rules = "\n\nMake at most one tool call in each reply." if plan.is_single_call else ""
+    if plan.answer_format:
+        rules += "\n\nWhen you answer instead of calling a tool, write only JSON, with no fence"
+        described = plan.answer_format.get("json_schema") or plan.answer_format
+        if isinstance(described, dict) and described.get("schema"):
+            rules += f", that follows this JSON Schema:\n{dumps(described['schema'])}"
+            if described.get("description"):
+                rules += f"\n{described['description']}"
+        else:
+            rules += "."
+    return rules
+
+
+def describe_choice(plan: Plan) -> str:
+    if plan.rule is None:
+        return ""
+    allowed = plan.rule.allowed
+    if allowed == ():
+        return "Do not call any tool in this reply." if plan.is_active else ""
+    names = [name for name in allowed or () if name not in plan.options.blocked_tools]
+    if not plan.requires_call:
+        return f"In this reply you may call only these tools: {', '.join(names) or 'none'}."
+    if len(names) == 1:
+        choice = f"You must call the tool {names[0]} in this reply, and no other."
+    elif names:
+        choice = f"You must call one of these tools in this reply: {', '.join(names)}."
+    else:
+        choice = "You must call a tool in this reply."
+    if plan.is_constrained:
+        choice += ' Write it as {"tool_calls": [{"name": "tool_name", "arguments": {}}]}.'
+    return choice

@@ -1,0 +1,42 @@
+"""Rewrites a chat request for an endpoint that knows nothing of tools."""
+
+from .._core import Notice
+from .._json import Json
+from .._observer import Stopwatch
+from .._plan import TOOL_FIELDS, Plan
+from .constraint import calls_format
+from .history import Conversation
+from .instructions import describe_choice, describe_tools, standing_rules
+
+
+def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
+    """`watch` has been running since before the plan was made."""
+    request, options, tools = plan.request.copy(), plan.options, plan.tools
+    for field in TOOL_FIELDS:
+        request.pop(field, None)
+    if not plan.is_active or tools is None:
+        return request
+
+    for kind in tools._hosted:
+        message = f"left out a tool of type {kind}, which only its provider can run"
+        options._observer.notice(Notice("unsupported", message), watch)
+    instructions = describe_tools(options, tools) if plan.shows_tools else ""
+    if instructions:
+        instructions += standing_rules(plan)
+        if plan.is_constrained:
+            request["response_format"] = calls_format(plan, tools)
+        elif plan.answer_format:
+            # Enforced upstream, it would make a call impossible.
+            del request["response_format"]
+    if watch:
+        watch.lap("tools")
+
+    conversation = Conversation(options, wraps_answers=bool(instructions))
+    conversation.read(request["messages"])
+    request["messages"] = conversation.messages(instructions, describe_choice(plan))
+    if watch:
+        watch.lap("history")
+    if options._observer.is_listening:
+        shown = [name for name in tools.names if instructions and name not in options.blocked_tools]
+        options._observer.transformation(shown, len(instructions), watch)
+    return request

@@ -1,0 +1,118 @@
+"""Hooks the flow into an OpenAI client, by way of its HTTP client.
+
+The SDK has no hook of its own. Patching `create` would miss `.parse`, `.stream`, raw responses and
+`with_options`, and a new transport would lose the caller's proxy settings. So the HTTP client is
+replaced by one of the same type that hands everything on to the caller's own.
+"""
+
+import sys
+from functools import cache
+from typing import Any, TypeVar
+
+from .._errors import InvalidRequestError
+from .._runtime import ASYNC, SYNC, run_now
+from .exchange import Exchange
+from .flow import Flow, Route
+
+Client = TypeVar("Client")
+
+
+def adapt_client(client: Client, flow: Flow) -> Client:
+    sdk: Any = client
+    if not (hasattr(sdk, "copy") and _http_base(getattr(sdk, "_client", None))):
+        raise InvalidRequestError(
+            "client", f"must be an OpenAI client, not {type(client).__name__}"
+        )
+    adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow))
+    return adapted
+
+
+def adapt_http_client(client: Client, flow: Flow) -> Client:
+    base = _http_base(client)
+    if base is None:
+        problem = f"must be an httpx or httpx2 client, not {type(client).__name__}"
+        raise InvalidRequestError("http_client", problem)
+    adapted: Client = _adapted_type(base)(client, flow)
+    return adapted
+
+
+def _http_base(client: object) -> type | None:
+    for name in ("httpx", "httpx2"):
+        http = sys.modules.get(name)
+        for base in (http.Client, http.AsyncClient) if http else ():
+            if isinstance(client, base):
+                return base  # type: ignore[no-any-return]
+    return None
+
+
+@cache
+def _adapted_type(base: type) -> type:
+    is_async = base.__name__ == "AsyncClient"
+    members = {"_http": sys.modules[base.__module__.partition(".")[0]]}
+    return type(f"Adapted{base.__name__}", (_Async if is_async else _Sync, base), members)
+
+
+class _Adapted:
+    """It has no state of its own, so the base class's methods work on the inner client's."""
+
+    _http: Any
+    _inner: Any
+    _flow: Flow
+
+    def __init__(self, inner: object, flow: Flow) -> None:
+        vars(self).update(_inner=inner, _flow=flow)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_inner":
+            raise AttributeError(name)
+        return getattr(self._inner, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._inner, name, value)
+
+    def build_request(self, *arguments: Any, **options: Any) -> Any:
+        return self._inner.build_request(*arguments, **options)
+
+    def _route(self, request: Any) -> Route | None:
+        is_upload = request.headers.get("content-type", "").startswith("multipart/")
+        return (
+            self._flow.route(request.url.path)
+            if request.method == "POST" and not is_upload
+            else None
+        )
+
+
+class _Sync(_Adapted):
+    def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
+        if (route := self._route(request)) is None:
+            return self._inner.send(request, stream=stream, **options)
+        request.read()
+        exchange = Exchange(self._flow, self._http, self._inner, SYNC, request, options)
+        return run_now(exchange.response(route, stream))
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class _Async(_Adapted):
+    async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
+        if (route := self._route(request)) is None:
+            return await self._inner.send(request, stream=stream, **options)
+        await request.aread()
+        exchange = Exchange(self._flow, self._http, self._inner, ASYNC, request, options)
+        return await exchange.response(route, stream)
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+    async def __aenter__(self) -> Any:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()

@@ -1,0 +1,181 @@
+"""Answers one HTTP request of the caller's, with as many to the endpoint as the flow makes.
+
+`http` is the module of the caller's own client: `httpx`, or `httpx2` from openai 3 on.
+"""
+
+import time
+from collections.abc import AsyncIterable, Mapping
+from datetime import timedelta
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from .._chat.convert import as_chunks
+from .._chat.sse import DONE, frame
+from .._errors import InvalidRequestError, ReplyError, UpstreamError
+from .._json import Json, dump_bytes, loads
+from .._runtime import Blocking, Runtime, Unblocked
+from .._streams import AsyncStream, Stage
+from .errors import refusal
+from .flow import Flow, Route
+from .reask import Reply
+
+# These describe a body that is being replaced.
+_STALE_HEADERS = ("content-length", "content-encoding", "transfer-encoding", "etag", "content-md5")
+# Middleware sets headers through these keys of a request. The first gives way to the caller's own.
+_HEADER_KEYS = ("default_headers", "extra_headers")
+
+
+class Exchange:
+    def __init__(
+        self, flow: Flow, http: Any, client: Any, runtime: Runtime, request: Any, options: Json
+    ) -> None:
+        self._flow, self._http, self._client, self._runtime = flow, http, client, runtime
+        self._request, self._send_options = request, options
+        self._started = time.perf_counter()
+        self._upstream: Any = None
+        self._reserved: Json = {}
+
+    async def response(self, route: Route, stream: bool) -> Any:
+        self._route = route
+        try:
+            try:
+                self._body = self._read_body()
+                reply = await self._flow.answer(route, self._body, self._send, self._runtime)
+            except (InvalidRequestError, ReplyError) as error:
+                raise refusal(error) from error
+        except UpstreamError as error:
+            return self._built(error.status_code, error.headers, content=error.body)
+
+        status = self._upstream.status_code if self._upstream else 200
+        headers = self._http.Headers(self._upstream.headers if self._upstream else None)
+        is_json = isinstance(reply, dict)
+        if ("event-stream" in headers.get("content-type", "")) == is_json or not self._upstream:
+            headers["content-type"] = "application/json" if is_json else "text/event-stream"
+        if isinstance(reply, dict):
+            return self._built(status, headers, content=dump_bytes(reply))
+        body = _body_type(self._http, self._runtime)(reply)
+        response = self._built(status, headers, stream=body)
+        if not stream:
+            await self._read(response)
+        return response
+
+    def _read_body(self) -> Json:
+        try:
+            body = loads(self._request.content)
+        except ValueError:
+            raise InvalidRequestError("body", "must be valid JSON") from None
+        if not isinstance(body, dict):
+            raise InvalidRequestError("body", "must be a JSON object")
+        # Keys of these names in the caller's body are data, and must not become headers.
+        self._reserved = {key: body.pop(key) for key in _HEADER_KEYS if key in body}
+        return body
+
+    def _built(self, status: int, headers: Mapping[str, str], **body: Any) -> Any:
+        upstream = self._upstream
+        response = self._http.Response(
+            status,
+            headers=self._fresh(headers),
+            request=self._request,
+            extensions=upstream.extensions if upstream and upstream.status_code == status else None,
+            **body,
+        )
+        if upstream and "x-request-id" in upstream.headers:
+            response.headers.setdefault("x-request-id", upstream.headers["x-request-id"])
+        response.elapsed = timedelta(seconds=time.perf_counter() - self._started)
+        return response
+
+    def _fresh(self, headers: Mapping[str, str]) -> Any:
+        fresh = self._http.Headers(headers)
+        for name in _STALE_HEADERS:
+            fresh.pop(name, None)
+        return fresh
+
+    async def _send(self, body: Json) -> Reply:
+        sending = self._client.send(self._upstream_request(body), stream=True, **self._send_options)
+        response = self._upstream = await sending if self._runtime.is_async else sending
+        wants_stream, kind = body.get("stream"), response.headers.get("content-type", "")
+        if response.is_success and wants_stream and "json" not in kind:
+            return self._source(response)
+        content = await self._read(response)
+        try:
+            reply = loads(content) if response.is_success else None
+        except ValueError:
+            reply = None
+        if not isinstance(reply, dict):
+            raise UpstreamError(response.status_code, response.headers, content)
+        if not wants_stream:
+            return reply
+        # The endpoint has ignored `stream`.
+        frames = [frame(reply)] if reply.get("error") else [*map(frame, as_chunks(reply)), DONE]
+        return Blocking(frames)
+
+    def _upstream_request(self, body: Json) -> Any:
+        original = self._request
+        if body is self._body and not self._flow.has_middleware:
+            return original
+        headers, body = self._fresh(original.headers), body.copy()
+        defaults, overrides = (body.pop(key, None) or {} for key in _HEADER_KEYS)
+        for name, value in defaults.items():
+            headers.setdefault(name, value)
+        headers.update(overrides)
+        url = _chat_url(original.url, body) if self._route == "responses" else original.url
+        content = dump_bytes(body | self._reserved)
+        return self._http.Request(
+            "POST", url, headers=headers, content=content, extensions=original.extensions
+        )
+
+    async def _read(self, response: Any) -> bytes:
+        try:
+            content: bytes = await response.aread() if self._runtime.is_async else response.read()
+        except BaseException:
+            await response.aclose() if self._runtime.is_async else response.close()
+            raise
+        return content
+
+    def _source(self, response: Any) -> AsyncIterable[bytes]:
+        if self._runtime.is_async:
+            return _AsyncSource(response)
+        return Blocking(response.iter_bytes(), response.close)
+
+
+def _chat_url(url: Any, body: Json) -> Any:
+    path, mark, query = url.raw_path.decode("ascii").partition("?")
+    base = path.removesuffix("/responses")
+    # Azure has one Responses route, and a chat route for each deployment.
+    if base.endswith("/openai") and "api-version" in url.params:
+        base += f"/deployments/{quote(str(body.get('model')), safe='')}"
+    return url.copy_with(raw_path=f"{base}/chat/completions{mark}{query}".encode("ascii"))
+
+
+class _AsyncSource:
+    def __init__(self, response: Any) -> None:
+        self._response = response
+        self.aclose = response.aclose
+
+    def __aiter__(self) -> Any:
+        return self._response.aiter_bytes()
+
+
+@cache
+def _body_type(http: Any, runtime: Runtime) -> type:
+    """A response's body must be of a class from the client's own module."""
+
+    class Body(http.AsyncByteStream if runtime.is_async else http.SyncByteStream):  # type: ignore[misc]
+        def __init__(self, source: AsyncIterable[bytes]) -> None:
+            is_driven = isinstance(source, AsyncStream)
+            self._stream: Any = source if is_driven else runtime.stream(source, Stage())
+
+        def __aiter__(self) -> Any:
+            return self._stream
+
+        def __iter__(self) -> Any:
+            return Unblocked(self._stream)
+
+        async def aclose(self) -> None:
+            await self._stream.aclose()
+
+        def close(self) -> None:
+            Unblocked(self._stream).close()
+
+    return Body

@@ -1,0 +1,59 @@
+"""What is measured."""
+
+from collections.abc import Mapping
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class MetricEvent(BaseModel):
+    """The base of every event. `timings` has the nanoseconds of each step, if it has steps."""
+
+    model_config = ConfigDict(frozen=True)
+
+    duration_ns: int
+    timings: Mapping[str, int] = Field(default_factory=dict)
+
+
+class ToolTransformation(MetricEvent):
+    """A request was rewritten. `prompt_length` is the instructions' length, in characters."""
+
+    tool_count: int
+    tool_names: tuple[str, ...]
+    prompt_length: int
+
+
+class CallDetection(MetricEvent):
+    """One choice of a reply was read, whether or not it had calls.
+
+    `content_length` counts the characters that the model wrote, and `candidates` the pieces of
+    markup that were begun. A stream's duration runs from its first chunk to its last.
+    """
+
+    call_count: int
+    call_names: tuple[str, ...]
+    content_length: int
+    candidates: int
+    streaming: bool
+
+
+class NoticeEvent(MetricEvent):
+    """A `Notice`, timed from the start of the request or reply that it concerns.
+
+    `raw` is the model's own text, so it is left out of the `repr`.
+    """
+
+    kind: str
+    message: str
+    raw: str = Field(default="", repr=False)
+
+
+class Reask(MetricEvent):
+    """The model is being asked again. The duration is that of the reply that was set aside.
+
+    `reason` is `allowed_tools`, `required_call`, `strict_schema`, `strict_format`, `rejected` or
+    `invalid_arguments`.
+    """
+
+    attempt: int
+    reason: str
+    message: str

@@ -1,0 +1,5 @@
+"""For testing your own service: a scripted endpoint, and hypothesis strategies."""
+
+from ._endpoint import Reply, ScriptedEndpoint
+
+__all__ = ["Reply", "ScriptedEndpoint"]

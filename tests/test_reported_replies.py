@@ -1,0 +1,27 @@
+"""Model-written, model-labelled replies in the shape of public bug reports (each has a `source`)."""
+
+import json
+from pathlib import Path
+
+import pytest
+from reading import read, whole
+
+from tooladapter import Toolset
+
+LINES = (Path(__file__).parent / "cases/replies.jsonl").read_text(encoding="utf-8").splitlines()
+
+
+def trimmed(text):
+    return (text or "").strip() or None
+
+
+@pytest.mark.parametrize("case", list(map(json.loads, LINES)), ids=lambda case: case["id"])
+def test_reply_is_read_as_labelled_whole_and_at_every_split(case):
+    text, tools, truncated = case["text"], Toolset(case["tools"]), case["finish_reason"] == "length"
+    starts_in_reasoning = case.get("starts_in_reasoning", False)
+    got = read(text, tools, truncated=truncated, starts_in_reasoning=starts_in_reasoning)
+
+    assert got == whole(text, tools, truncated=truncated)
+    assert got.calls == [(call["name"], call["arguments"]) for call in case["calls"]]
+    assert trimmed(got.reasoning) == case["reasoning"]
+    assert trimmed(got.content) == case.get("content", trimmed(got.content))
