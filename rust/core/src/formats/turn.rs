@@ -18,8 +18,11 @@ const ANY_THINK_CLOSER: Pattern = &[OneOf(&[
     &[Is("<|close|>think<|sep|>")],
 ])];
 
-pub static PREOPENED_THOUGHT: Block =
-    Block { channel: Channel::Reasoning, close: ANY_THINK_CLOSER };
+pub static PREOPENED_THOUGHT: Block = Block {
+    channel: Channel::Reasoning,
+    // Kimi K3 may go straight to its response.
+    close: &[OneOf(&[ANY_THINK_CLOSER, &[Before(&[Is("<|open|>response<|sep|>")])]])],
+};
 
 pub static LONE_THINK_CLOSER: Marker =
     Marker { open: ANY_THINK_CLOSER, effect: Effect::ClosesThought };
