@@ -1,0 +1,75 @@
+"""A report as text for a terminal, with tables that are also Markdown."""
+
+from collections.abc import Iterator
+from textwrap import shorten
+
+from tabulate import tabulate
+
+from .report import Best, Comparison, Report, Score, Standing
+from .uncertainty import CONFIDENCE
+
+
+def render(report: Report) -> str:
+    forced = ", with calls forced where one is needed" if report.forced_calls else ""
+    paragraphs = [
+        f"{report.model} on {len(report.items)} BFCL items{forced}. "
+        f"Right answers, with {CONFIDENCE:.0%} intervals:",
+        _table(report.contenders),
+        "\n".join(line for standing in report.contenders for line in _warnings(standing)),
+        _recommendation(report.best) if report.best else "",
+    ]
+    return "\n\n".join(filter(None, paragraphs))
+
+
+def _table(standings: list[Standing]) -> str:
+    columns = [_column(standing) for standing in standings]
+    return tabulate(
+        [[label, *(column[label] for column in columns)] for label in columns[0]],
+        headers=["", *(standing.name for standing in standings)],
+        tablefmt="github",
+        disable_numparse=True,
+    )
+
+
+def _column(standing: Standing) -> dict[str, str]:
+    tokens = standing.prompt_tokens
+    return {
+        **{name.replace("_", " "): _cell(score) for name, score in standing.accuracy.items()},
+        "prompt tokens an item": "unknown" if tokens is None else f"{tokens:.0f}",
+        "repairs": str(standing.repairs),
+        "re-asks": str(standing.reasks),
+    }
+
+
+def _cell(score: Score) -> str:
+    low, high = score.interval
+    share = score.right / score.total
+    return f"{score.right}/{score.total} {share:.0%} ({100 * low:.0f}-{100 * high:.0f})"
+
+
+def _warnings(standing: Standing) -> Iterator[str]:
+    if standing.refusals:
+        commonest = max(standing.refusals, key=standing.refusals.__getitem__)
+        yield (
+            f"{standing.name}: the endpoint refused {sum(standing.refusals.values())} of the "
+            f"items, which count as wrong. {shorten(commonest, width=200)}"
+        )
+    if standing.cut_off:
+        yield f"{standing.name}: --max-tokens cut off {standing.cut_off} of the replies."
+
+
+def _recommendation(best: Best) -> str:
+    return "\n".join(
+        [f"Best settings: {best.name}", *map(_verdict, best.comparisons), "", best.python]
+    )
+
+
+def _verdict(comparison: Comparison) -> str:
+    if not comparison.clear:
+        verdict = "no clear difference"
+    else:
+        verdict = "clearly better" if comparison.wins > comparison.losses else "clearly worse"
+    return (
+        f"  against {comparison.against}: {verdict} "
+        f"(won {comparison.wins}, lost {comparison.losses}, p = {comparison.p_value:.2g})"
+    )

@@ -1,0 +1,88 @@
+"""The endpoint under test: the requests it gets, and which of its failures end a run."""
+
+import os
+from dataclasses import dataclass
+from http import HTTPStatus
+from urllib.parse import urlsplit
+
+import openai
+from openai.types.chat import ChatCompletion
+
+from .._errors import ToolAdapterError
+from .._json import Json
+from .items import Item
+
+# These would befall every item, so going on would measure nothing.
+_ADVICE_FOR_STATUS: dict[int, str] = {
+    HTTPStatus.UNAUTHORIZED: "Set OPENAI_API_KEY to the endpoint's key.",
+    HTTPStatus.FORBIDDEN: "Check that OPENAI_API_KEY may use this model.",
+    HTTPStatus.NOT_FOUND: "Check --model, and --base-url, which usually ends in /v1.",
+    HTTPStatus.TOO_MANY_REQUESTS: "Lower --concurrency, or wait; the same command resumes.",
+}
+
+
+class RefusedError(Exception):
+    """One request got an error response. The run goes on."""
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    model: str
+    temperature: float
+    max_tokens: int
+    force_calls: bool
+
+    def connect(self, timeout: float) -> openai.OpenAI:
+        if not _is_http_url(self.base_url):
+            raise ToolAdapterError("--base-url must be a URL such as http://localhost:8080/v1")
+        # The SDK insists on a key, which a local server does not have.
+        key = os.environ.get("OPENAI_API_KEY") or "none"
+        return openai.OpenAI(base_url=self.base_url, api_key=key, timeout=timeout)
+
+    def request(self, messages: list[Json]) -> Json:
+        return {
+            "model": self.model,
+            "messages": messages,
+            "temperature": self.temperature,
+            "max_tokens": self.max_tokens,
+        }
+
+    def request_with_tools(self, item: Item) -> Json:
+        request = {**self.request(item.messages), "tools": item.tools}
+        if self.force_calls and item.needs_call:
+            request["tool_choice"] = "required"
+        return request
+
+
+def complete(client: openai.OpenAI, request: Json) -> Json:
+    """Raises `RefusedError` if this request failed, and `ToolAdapterError` if all would."""
+    try:
+        completion = client.chat.completions.create(**request)
+    except openai.APITimeoutError as error:
+        raise ToolAdapterError(
+            "the endpoint took too long. Raise --timeout or lower --concurrency; "
+            "the same command resumes."
+        ) from error
+    except openai.APIConnectionError as error:
+        raise ToolAdapterError(
+            f"cannot reach the endpoint: {error.__cause__ or error}. Check --base-url."
+        ) from error
+    except openai.APIStatusError as error:
+        detail = error.body.get("message") if isinstance(error.body, dict) else None
+        problem = f"HTTP {error.status_code}: {detail or error.message}"
+        if advice := _ADVICE_FOR_STATUS.get(error.status_code):
+            raise ToolAdapterError(f"the endpoint answered {problem}\n{advice}") from error
+        raise RefusedError(problem) from error
+    # The SDK does not check a successful response: it may be any page that a server has.
+    if not isinstance(completion, ChatCompletion) or not completion.choices:
+        raise RefusedError("The response is not a chat completion.")
+    return completion.to_dict(warnings=False)
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = urlsplit(text)
+        return url.scheme in ("http", "https") and bool(url.hostname) and url.port != 0
+    except ValueError:
+        return False

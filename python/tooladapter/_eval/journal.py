@@ -1,0 +1,55 @@
+"""The results file: a line of JSON for each result, written at once so that a run can resume."""
+
+from pathlib import Path
+
+from .. import _json
+from .._errors import ToolAdapterError
+from .results import Result
+
+_LINE_START = b'{"key":"'
+
+
+def read_results(path: Path) -> list[Result]:
+    try:
+        lines = path.read_bytes().splitlines(keepends=True)
+    except OSError as error:
+        raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from error
+    if lines and _is_torn(lines[-1]):
+        lines.pop()
+    try:
+        return [Result.model_validate(_json.loads(line)) for line in lines if line.strip()]
+    except ValueError as error:
+        raise ToolAdapterError(f"{path} is not a results file of tooladapter eval") from error
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        earlier = read_results(path) if path.exists() else []
+        # A refusal says nothing about the model, and its cause may have been put right since.
+        self._reusable = {result.key: result for result in earlier if not result.answer.refusal}
+        # Appending nothing shows that the file can be written before any request is paid for.
+        self._append(b"")
+        self._drop_torn_line()
+
+    def find(self, key: str) -> Result | None:
+        return self._reusable.get(key)
+
+    def add(self, result: Result) -> None:
+        self._append(_json.dump_bytes(result.model_dump()) + b"\n")
+
+    def _append(self, data: bytes) -> None:
+        try:
+            with self.path.open("ab") as file:
+                file.write(data)
+        except OSError as error:
+            raise ToolAdapterError(f"cannot write {self.path}: {error.strerror}") from error
+
+    def _drop_torn_line(self) -> None:
+        with self.path.open("r+b") as file:
+            file.truncate(file.read().rfind(b"\n") + 1)
+
+
+def _is_torn(line: bytes) -> bool:
+    """Whether this is a result whose writing was cut short, rather than some other file's text."""
+    return not line.endswith(b"\n") and _LINE_START.startswith(line[: len(_LINE_START)])
