@@ -1,0 +1,81 @@
+"""What a middleware is written against."""
+
+import math
+from collections.abc import Generator, Iterable
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from .._errors import InvalidRequestError
+from .._json import Json
+
+Kind = Literal["language", "embedding", "image"]
+
+
+@dataclass(frozen=True)
+class Sleep:
+    """Yield this from `wrap_call` to wait. It blocks a sync caller and suspends an async one."""
+
+    seconds: float
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.seconds, (int, float)) or not math.isfinite(self.seconds):
+            raise InvalidRequestError("seconds", "must be a finite number")
+
+
+class StreamTransformer(Protocol):
+    """Rewrites one stream. It may also have `fail(error)`, to give out what it holds when the
+    stream breaks off; `finish` is not called then."""
+
+    def feed(self, chunk: Json, /) -> Iterable[Json]:
+        """The chunks that take the place of `chunk`: none, one or several."""
+
+    def finish(self) -> Iterable[Json]:
+        """The chunks to add once the stream has ended well."""
+
+
+class Middleware:
+    """Passes every call on. Override any of the four hooks, which run in the order written here.
+
+    One instance serves sync and async callers, and many calls at once, so keep the state of a call
+    in `wrap_call` or in the stream's transformer. A hook is free to change the dicts it is given.
+    """
+
+    kind: Kind = "language"
+    """The calls that it applies to. "language" is chat, and Responses by way of chat."""
+    on_raw_text: bool = False
+    """Sit inside the adapter, and see the prompt and the model's own text in place of tools."""
+    holds_stream: bool = False
+    """Read a stream to its end first, so that `wrap_call` and `transform_response` can change or
+    replace it like any other response. `transform_stream` is then not used."""
+
+    _reads_response = True
+    """Whether `wrap_call` has a use for a stream's whole text, which costs memory."""
+
+    def transform_request(self, request: Json) -> Json:
+        """The request to send on."""
+        return request
+
+    def wrap_call(self, request: Json) -> Generator[Json | Sleep, Any, Json]:
+        """Makes the inner call with `response = yield request`, any number of times, or never.
+
+        The `yield` raises what the call raises. `response` is always a whole response: a stream
+        flows to the caller while the generator waits, and is put together for it at the end.
+        """
+        response: Json = yield request
+        return response
+
+    def transform_response(self, response: Json, request: Json) -> Json:
+        """The response to give a caller who did not ask for a stream."""
+        return response
+
+    def transform_stream(self, request: Json) -> StreamTransformer | None:
+        """A new transformer for this request's stream, or None to leave the stream alone."""
+        return None
+
+
+def overrides(middleware: Middleware, hook: str) -> bool:
+    return getattr(getattr(middleware, hook), "__func__", None) is not getattr(Middleware, hook)
+
+
+def misuse(middleware: Middleware, hook: str, problem: str) -> InvalidRequestError:
+    return InvalidRequestError(f"{type(middleware).__name__}.{hook}", problem)

@@ -1,0 +1,41 @@
+"""Copies and checks of the values that users hand to middleware, and get from it."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from .._errors import InvalidRequestError
+from .._json import plain
+
+
+def copied(value: Any) -> Any:
+    """Shares no dict or list with `value`. A pydantic model becomes a dict."""
+    try:
+        return _copied(value)
+    except RecursionError:
+        raise InvalidRequestError("body", "is nested too deeply") from None
+
+
+def _copied(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int, float, type)):
+        return value
+    if isinstance(value, (list, tuple)):
+        return list(map(_copied, value))
+    if isinstance(value, (dict, Mapping)):
+        return dict(zip(value, map(_copied, value.values()), strict=True))
+    return plain(value)
+
+
+def dicts(value: object) -> list[dict[str, Any]]:
+    """The objects in what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
+def require(holds: object, option: str, what: str) -> None:
+    if not holds:
+        raise InvalidRequestError(option, f"must be {what}")
+
+
+def require_function(value: object, option: str) -> None:
+    is_plain = callable(value) and not inspect.iscoroutinefunction(value)
+    require(value is None or is_plain, option, "None or a function that is not async")
