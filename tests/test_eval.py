@@ -226,6 +226,14 @@ class TestContenders:
         assert right_answers(adapted)["overall"] == 4
         assert right_answers(native)["overall"] == right_answers(native)["irrelevance"] == declined
 
+    def test_a_404_for_tools_does_not_end_the_run(self, report_of: ReportOf) -> None:
+        def routes_no_tools(request: Json) -> str | Reply:
+            return failure(404) if "tools" in request else good_model(request)
+
+        with ScriptedEndpoint(routes_no_tools, refuse_tools=False) as endpoint:
+            adapted, native = report_of(endpoint.base_url, "native")["contenders"]
+        assert (adapted["faults"], native["refusals"]) == ({}, {"HTTP 404: No.": 4})
+
     @pytest.mark.parametrize(
         ("reply", "right"),
         [
@@ -333,6 +341,14 @@ class TestRunning:
         with ScriptedEndpoint([refusal, brew(leaf="sencha")]) as endpoint:
             assert run_eval(endpoint.base_url, "--items 1") == 1
             assert run_eval(endpoint.base_url, "--items 1") == 0
+
+    @pytest.mark.parametrize("content_type", ["application/json", "text/html"])
+    def test_a_page_that_is_no_completion(self, report_of: ReportOf, content_type: str) -> None:
+        page = Reply(body=[b"<html>"], headers={"content-type": content_type})
+        with ScriptedEndpoint(lambda _: page) as endpoint:
+            report = report_of(endpoint.base_url, "native plain-json --items 1")
+        assert [sum(each["refusals"].values()) for each in report["contenders"]] == [1, 1, 1]
+        assert report["best"] is None
 
     @pytest.mark.parametrize(
         ("status", "advice"), [(401, "OPENAI_API_KEY"), (404, "--model"), (429, "--concurrency")]

@@ -4,6 +4,7 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from openai import OpenAI
 from pydantic import BaseModel, TypeAdapter
@@ -44,7 +45,8 @@ class NativeTools(Contender):
         return self.endpoint.request_with_tools(item)
 
     def answer(self, client: OpenAI, item: Item) -> Answer:
-        completion = complete(client, self.upstream_request(item))
+        # OpenRouter answers 404 when no provider of the model supports tools.
+        completion = complete(client, self.upstream_request(item), expected=[HTTPStatus.NOT_FOUND])
         return Answer(calls=_calls_of(completion), replies=[_reply_of(completion)])
 
 

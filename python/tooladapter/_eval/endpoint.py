@@ -1,6 +1,8 @@
 """The endpoint under test: the requests it gets, and which of its failures end a run."""
 
+import json
 import os
+from collections.abc import Container
 from dataclasses import dataclass
 from http import HTTPStatus
 from urllib.parse import urlsplit
@@ -55,8 +57,11 @@ class Endpoint:
         return request
 
 
-def complete(client: openai.OpenAI, request: Json) -> Json:
-    """Raises `RefusedError` if this request failed, and `ToolAdapterError` if all would."""
+def complete(client: openai.OpenAI, request: Json, *, expected: Container[int] = ()) -> Json:
+    """Raises `RefusedError` if this request failed, and `ToolAdapterError` if all would.
+
+    An `expected` status concerns this request alone.
+    """
     try:
         completion = client.chat.completions.create(**request)
     except openai.APITimeoutError as error:
@@ -71,9 +76,12 @@ def complete(client: openai.OpenAI, request: Json) -> Json:
     except openai.APIStatusError as error:
         detail = error.body.get("message") if isinstance(error.body, dict) else None
         problem = f"HTTP {error.status_code}: {detail or error.message}"
-        if advice := _ADVICE_FOR_STATUS.get(error.status_code):
+        advice = _ADVICE_FOR_STATUS.get(error.status_code)
+        if advice and error.status_code not in expected:
             raise ToolAdapterError(f"the endpoint answered {problem}\n{advice}") from error
         raise RefusedError(problem) from error
+    except json.JSONDecodeError as error:
+        raise RefusedError("The response is not JSON.") from error
     # The SDK does not check a successful response: it may be any page that a server has.
     if not isinstance(completion, ChatCompletion) or not completion.choices:
         raise RefusedError("The response is not a chat completion.")

@@ -10,7 +10,7 @@ from multiprocessing.pool import ThreadPool
 from openai import OpenAI
 from tqdm import tqdm
 
-from .. import _json
+from .. import __version__, _json
 from .contenders import Contender
 from .endpoint import RefusedError
 from .items import Item
@@ -26,8 +26,9 @@ class _Trial:
 
     @cached_property
     def key(self) -> str:
-        # The request is in it so that a change to a built-in prompt is measured afresh.
+        # With the version and the request, a change of reading or of prompt is measured afresh.
         decisive = [
+            __version__,
             repr(self.contender),
             repr(self.item),
             self.contender.upstream_request(self.item),
