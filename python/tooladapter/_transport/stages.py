@@ -8,6 +8,8 @@ from .._streams import Stage
 from ..responses import ResponsesStreamAdapter
 from .errors import describe
 
+_DESCRIBED = (InvalidRequestError, ReplyError, UpstreamError)
+
 
 class Decode(Stage[bytes, Json]):
     """SSE to chunks. A chat stream that is cut off ends in an error chunk."""
@@ -45,17 +47,23 @@ class Decode(Stage[bytes, Json]):
 
 
 class Encode(Stage[Json, bytes]):
-    """Chunks to SSE."""
+    """Chunks to SSE. An image stream names each event after its type, and has no `[DONE]`."""
+
+    _is_named = False
 
     def feed(self, chunk: Json) -> list[bytes]:
         self.is_done = bool(chunk.get("error"))
-        return [frame(chunk)]
+        name = chunk.get("type")
+        if "choices" in chunk or not (isinstance(name, str) and name.isprintable()):
+            return [frame(chunk)]
+        self._is_named = True
+        return [f"event: {name}\n".encode() + frame(chunk)]
 
     def finish(self) -> list[bytes]:
-        return [DONE]
+        return [] if self._is_named else [DONE]
 
     def fail(self, error: Exception) -> list[bytes]:
-        if isinstance(error, (InvalidRequestError, ReplyError, UpstreamError)):
+        if isinstance(error, _DESCRIBED):
             return [frame(describe(error))]
         return super().fail(error)
 
@@ -74,6 +82,8 @@ class ToResponses(Stage[bytes, bytes]):
         return self._encoded(self._adapter.finish())
 
     def fail(self, error: Exception) -> list[bytes]:
+        if isinstance(error, _DESCRIBED):
+            return self._encoded(self._adapter.feed(describe(error)))
         message = f"The upstream stream failed with {type(error).__name__}."
         return self._encoded(self._adapter.fail(message))
 

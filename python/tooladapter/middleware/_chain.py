@@ -7,7 +7,7 @@ a stream or a whole response, whichever form it got from the inside.
 import inspect
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import Any, get_args
+from typing import Any
 
 from .._errors import InvalidRequestError
 from .._json import Json
@@ -17,7 +17,7 @@ from ._base import Kind, Middleware, misuse, overrides
 from ._call import Reply, Send, WrappedCall
 from ._collect import chunks_of, collector
 from ._reported import Raise, Report, ReportedError
-from ._values import copied, require
+from ._values import copied, require, require_kind
 
 _HOOKS = ("transform_request", "wrap_call", "transform_response", "transform_stream")
 
@@ -30,17 +30,13 @@ def checked(middleware: Iterable[Middleware]) -> list[Middleware]:
         if isinstance(layer, type) and issubclass(layer, Middleware):
             raise InvalidRequestError(field, f"must be an instance: write {layer.__name__}()")
         require(isinstance(layer, Middleware), field, f"a Middleware, not {type(layer).__name__}")
-        check_kind(layer.kind, f"{field}.kind")
+        require_kind(layer.kind, f"{field}.kind")
         for name in _HOOKS:
             hook = getattr(layer, name)
             if inspect.iscoroutinefunction(hook) or inspect.isasyncgenfunction(hook):
                 problem = "must not be async: one plain hook serves sync and async callers"
                 raise misuse(layer, name, problem)
     return layers
-
-
-def check_kind(kind: object, field: str) -> None:
-    require(kind in get_args(Kind), field, '"language", "embedding" or "image"')
 
 
 def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:

@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, get_args
 
 from .._errors import InvalidRequestError
 from .._json import plain
+from ._base import Kind
 
 
 def copied(value: Any) -> Any:
@@ -34,6 +35,10 @@ def dicts(value: object) -> list[dict[str, Any]]:
 def require(holds: object, option: str, what: str) -> None:
     if not holds:
         raise InvalidRequestError(option, f"must be {what}")
+
+
+def require_kind(kind: object, option: str) -> None:
+    require(kind in get_args(Kind), option, '"language", "embedding" or "image"')
 
 
 def require_function(value: object, option: str) -> None:

@@ -1,0 +1,88 @@
+"""Tries a failed call again."""
+
+import math
+import random
+import sys
+import time
+from collections.abc import Callable, Generator, Mapping
+from contextlib import suppress
+from datetime import timezone
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+from .._json import Json
+from .._observer import LOGGER
+from ._base import Kind, Middleware, Sleep
+from ._failures import describe, headers_of, status_of
+from ._values import require, require_function, require_kind
+
+
+class Retry(Middleware):
+    """Tries a call again, up to `max_retries` times, but never once output has reached the caller.
+
+    It retries connection errors and the statuses 408, 429 and 5xx, or else whatever
+    `should_retry(error)` accepts. The wait starts at `initial_delay` seconds and doubles up to
+    `max_delay`, less up to a quarter at random. A `Retry-After` header sets the wait instead, and
+    one that asks for more than `max_delay` ends the retries.
+    """
+
+    _reads_response = False
+
+    def __init__(
+        self,
+        max_retries: int = 3,
+        should_retry: Callable[[Exception], bool] | None = None,
+        *,
+        initial_delay: float = 0.5,
+        max_delay: float = 60,
+        kind: Kind = "language",
+    ) -> None:
+        require(type(max_retries) is int and max_retries >= 0, "max_retries", "0 or a larger int")
+        require_function(should_retry, "should_retry")
+        for option, seconds in (("initial_delay", initial_delay), ("max_delay", max_delay)):
+            is_valid = isinstance(seconds, (int, float)) and 0 <= seconds < math.inf
+            require(is_valid, option, "a number of seconds, 0 or more")
+        require_kind(kind, "kind")
+        self.kind = kind
+        self._max_retries, self._should_retry = max_retries, should_retry or _is_transient
+        self._initial_delay, self._max_delay = initial_delay, max_delay
+
+    def wrap_call(self, request: Json) -> Generator[Json | Sleep, Any, Json]:
+        backoff = min(self._initial_delay, self._max_delay)
+        for _ in range(self._max_retries):
+            try:
+                return (yield from super().wrap_call(request))
+            except Exception as error:
+                asked = _retry_after(headers_of(error))
+                if not self._should_retry(error) or (asked or 0) > self._max_delay:
+                    raise
+                yield Sleep(backoff * random.uniform(0.75, 1) if asked is None else asked)
+                LOGGER.info("retrying after %s", describe(error), extra={"event": "retry"})
+            backoff = min(backoff * 2, self._max_delay)
+        return (yield from super().wrap_call(request))
+
+
+def _is_transient(error: Exception) -> bool:
+    if (status := status_of(error)) is None:
+        return isinstance(error, _connection_errors())
+    is_forbidden = headers_of(error).get("x-should-retry") == "false"
+    return not is_forbidden and (status in (408, 429) or status >= 500)
+
+
+def _connection_errors() -> tuple[type, ...]:
+    """A library that has not been imported cannot have raised."""
+    in_httpx = ("NetworkError", "TimeoutException", "RemoteProtocolError", "ProxyError")
+    names = {"httpx": in_httpx, "httpx2": in_httpx, "openai": ("APIConnectionError",)}
+    loaded = [getattr(sys.modules[m], name) for m in names if m in sys.modules for name in names[m]]
+    return ConnectionError, TimeoutError, *loaded
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) * unit) >= 0:
+                return seconds
+    with suppress(KeyError, ValueError, OverflowError):
+        date = parsedate_to_datetime(headers["retry-after"])
+        return max(date.replace(tzinfo=date.tzinfo or timezone.utc).timestamp() - time.time(), 0)
+    return None
