@@ -377,7 +377,7 @@ def test_finished_but_invalid_arguments_are_left_for_the_client_to_refuse():
         ([chunk("")], "failed"),
         ([chunk("abort"), DONE], "failed"),
         (["data: <html>\n\n", DONE], "failed"),
-        (["data: 3\n\n", DONE], "failed"),
+        (["data: null\n\n", DONE], "completed"),
         ([chunk(content=3), DONE], "failed"),
         ([{"choices": [None]}, DONE], "failed"),
     ],

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from .. import __version__
 from .._errors import ToolAdapterError
 from .._eval import command as evaluate
-from . import demo, parse, prompt
+from . import demo, parse, prompt, serve
 
 _COMMANDS = {
     "demo": (demo, "run a whole tool loop through a wrapped client"),
     "parse": (parse, "read a model's reply into an OpenAI message"),
     "prompt": (prompt, "show what the model would be sent"),
+    "serve": (serve, "run the proxy, for clients in any language"),
     "eval": (evaluate, "measure which settings suit a model"),
 }
 

@@ -30,3 +30,10 @@ def refusal(error: InvalidRequestError | ReplyError) -> UpstreamError:
     status = 400 if isinstance(error, InvalidRequestError) else 422
     headers = {"content-type": "application/json", "x-should-retry": "false"}
     return UpstreamError(status, headers, dump_bytes(describe(error)))
+
+
+def failure(status: int, message: str, code: str | None = None) -> UpstreamError:
+    """A fault of the connection or of the HTTP exchange, as if the endpoint had reported it."""
+    kind = "invalid_request_error" if 400 <= status < 500 else "server_error"
+    body = error_body(message, kind, code)
+    return UpstreamError(status, {"content-type": "application/json"}, dump_bytes(body))

@@ -16,7 +16,7 @@ from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._json import Json, dump_bytes, loads
 from .._runtime import Blocking, Runtime, Unblocked
 from .._streams import AsyncStream, Stage
-from .errors import refusal
+from .errors import failure, refusal
 from .flow import Flow, Route
 from .reask import Reply
 
@@ -35,6 +35,7 @@ class Exchange:
         self._started = time.perf_counter()
         self._upstream: Any = None
         self._reserved: Json = {}
+        self._received: tuple[Json, bytes] | None = None
 
     async def response(self, route: Route, stream: bool) -> Any:
         self._route = route
@@ -42,8 +43,12 @@ class Exchange:
             try:
                 self._body = self._read_body()
                 reply = await self._flow.answer(route, self._body, self._send, self._runtime)
-            except (InvalidRequestError, ReplyError) as error:
-                raise refusal(error) from error
+            except BaseException as error:
+                if self._upstream is not None:
+                    await self._close(self._upstream)
+                if isinstance(error, (InvalidRequestError, ReplyError)):
+                    raise refusal(error) from error
+                raise
         except UpstreamError as error:
             return self._built(error.status_code, error.headers, content=error.body)
 
@@ -53,7 +58,7 @@ class Exchange:
         if ("event-stream" in headers.get("content-type", "")) == is_json or not self._upstream:
             headers["content-type"] = "application/json" if is_json else "text/event-stream"
         if isinstance(reply, dict):
-            return self._built(status, headers, content=dump_bytes(reply))
+            return self._built(status, headers, content=self._content(reply))
         body = _body_type(self._http, self._runtime)(reply)
         response = self._built(status, headers, stream=body)
         if not stream:
@@ -70,6 +75,12 @@ class Exchange:
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: body.pop(key) for key in _HEADER_KEYS if key in body}
         return body
+
+    def _content(self, reply: Json) -> bytes:
+        """A reply that nothing has touched goes on as the same bytes."""
+        if self._received and reply is self._received[0] and not self._flow.has_middleware:
+            return self._received[1]
+        return dump_bytes(reply)
 
     def _built(self, status: int, headers: Mapping[str, str], **body: Any) -> Any:
         upstream = self._upstream
@@ -103,8 +114,11 @@ class Exchange:
         except ValueError:
             reply = None
         if not isinstance(reply, dict):
+            if response.is_success and body is not self._body:
+                raise failure(502, "The upstream reply is not a JSON object.", "upstream_malformed")
             raise UpstreamError(response.status_code, response.headers, content)
         if not wants_stream:
+            self._received = reply, content
             return reply
         # The endpoint has ignored `stream`.
         frames = [frame(reply)] if reply.get("error") else [*map(frame, as_chunks(reply)), DONE]
@@ -129,9 +143,12 @@ class Exchange:
         try:
             content: bytes = await response.aread() if self._runtime.is_async else response.read()
         except BaseException:
-            await response.aclose() if self._runtime.is_async else response.close()
+            await self._close(response)
             raise
         return content
+
+    async def _close(self, response: Any) -> None:
+        await response.aclose() if self._runtime.is_async else response.close()
 
     def _source(self, response: Any) -> AsyncIterable[bytes]:
         if self._runtime.is_async:

@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, Literal
 
 from .._chat.keepalive import KeepAlive
 from .._chat.sse import WholeEvents
-from .._errors import InvalidRequestError, UpstreamError
-from .._json import Json, dump_bytes
+from .._errors import InvalidRequestError
+from .._json import Json
 from .._options import Options
 from .._plan import Plan
 from .._prompt.request import upstream_request
 from .._runtime import Runtime
 from .._streams import AsyncStream
 from ..responses import ResponsesStreamAdapter, from_chat_completion, to_chat_request
+from ..responses._settings import null_settings
+from .errors import failure
 from .reask import Asking, Reply, Send
 from .stages import Decode, Encode, ToResponses
 
@@ -92,7 +94,10 @@ class Flow:
 
     async def _bridged(self, chat: Send, runtime: Runtime, request: Json) -> Reply:
         on_notice = self._options._observer.notice
-        reply = await chat(to_chat_request(request, on_notice=on_notice))
+        chat_request = to_chat_request(request, on_notice=on_notice)
+        if self.has_middleware:  # A caller's null wins over a middleware's default.
+            chat_request = null_settings(request) | chat_request
+        reply = await chat(chat_request)
         if not isinstance(reply, dict):
             clock = self._options.clock
             adapter = ResponsesStreamAdapter(request=request, on_notice=on_notice, clock=clock)
@@ -100,8 +105,7 @@ class Flow:
             return runtime.stream(reply, KeepAlive(stage, clock, stage.beat))
         response = from_chat_completion(reply, request, on_notice=on_notice)
         if response["status"] == "failed":
-            headers = {"content-type": "application/json"}
-            raise UpstreamError(502, headers, dump_bytes({"error": response["error"]}))
+            raise failure(502, **response["error"])
         return response
 
     def _around(self, layer: str, send: Send, runtime: Runtime) -> Send:

@@ -19,6 +19,7 @@ _KIND_NAMES: dict[type, str] = {
     int: "an integer",
     float: "a number",
     dict: "an object",
+    list: "a list",
 }
 
 

@@ -83,6 +83,12 @@ def chat_settings(request: Fields, items: list[Item], on_notice: OnNotice) -> Js
     return settings | _logprobs(request)
 
 
+def null_settings(request: Json) -> Json:
+    """The settings given as null, under their chat names. `chat_settings` leaves them out."""
+    names = {"temperature": "temperature", "top_p": "top_p", "max_output_tokens": "max_tokens"}
+    return {name: None for key, name in names.items() if request.get(key, ...) is None}
+
+
 def text_format(request: Fields, items: list[Item]) -> Fields:
     """The `text.format` in force; an empty object if there is none."""
     return _latest(request, items, "text", "format").child("format")

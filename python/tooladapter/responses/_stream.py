@@ -3,14 +3,12 @@
 import time
 from collections.abc import Callable
 
-from .._core import SseFramer, sse_data
-from .._json import Json, dumps, loads
+from .._chat.sse import DONE, UNFINISHED, last_events, read_event
+from .._core import SseFramer
+from .._json import Json, dumps
 from ._builder import ResponseBuilder
 from ._fields import JsonObject
 from ._notices import OnNotice
-
-_DONE = b"[DONE]"
-_DONE_FRAME = "data: [DONE]\n\n"
 
 
 class ResponsesStreamAdapter:
@@ -86,11 +84,10 @@ class ResponsesStreamAdapter:
 
     def finish(self) -> list[str]:
         """Say that upstream has ended. With neither a finish reason nor `[DONE]`, it failed."""
-        for event in self._framer.finish():
-            # A last event that lacks only its blank line counts. Half of one does not.
+        for event in last_events(self._framer):
             self._read_event(event)
         if self._builder.finish_reason is None:
-            return self.fail("The upstream stream ended before the reply was complete.")
+            self._builder.feed(UNFINISHED)
         self._builder.finish()
         return self._flush()
 
@@ -102,27 +99,20 @@ class ResponsesStreamAdapter:
     def _feed_sse(self, data: bytes) -> None:
         # A bare marker, from a caller who reads the SSE and feeds dicts. In the middle of a line
         # the same bytes are a piece of an event.
-        if self._at_line_start and data.strip() == _DONE:
+        if self._at_line_start and data.strip() == b"[DONE]":
             self._builder.finish()
             return
         if data:
             self._at_line_start = data.endswith((b"\n", b"\r"))
         for event in self._framer.feed(data):
-            if not self._read_event(event):
-                self._builder.fail("The upstream stream holds an event that is not JSON.")
+            self._read_event(event)
 
-    def _read_event(self, event: bytes) -> bool:
-        """False if the event's data cannot be read."""
-        data = (sse_data(event) or b"").strip()
-        if data == _DONE:
+    def _read_event(self, event: bytes) -> None:
+        chunk = read_event(event)
+        if isinstance(chunk, bytes):
             self._builder.finish()
-        elif data:
-            try:
-                chunk = loads(data)
-            except ValueError:
-                return False
+        elif chunk is not None:
             self._builder.feed(chunk)
-        return True
 
     def _announce(self, stage: str) -> None:
         self._events.append({"type": f"response.{stage}", "response": self._builder.response})
@@ -136,7 +126,7 @@ class ResponsesStreamAdapter:
         frames = [self._frame(event) for event in self._events]
         self._events.clear()
         if self._finished:
-            frames.append(_DONE_FRAME)
+            frames.append(DONE.decode())
         if frames:
             self._last_sent = self._clock()
         return frames

@@ -188,13 +188,14 @@ def _id_of(definition: Fields, namespace: str | None) -> ToolId | None:
 
 
 def _function_of(tool: ToolId, definition: Fields) -> Json:
+    examples = definition.pick(input_examples=list)  # Middleware can show them to the model.
     if tool.kind == "custom":
         description = definition.get("description", str)
-        return as_function(tool.name, description, definition.child("format").data)
+        return as_function(tool.name, description, definition.child("format").data) | examples
     function = {"name": tool.name, **definition.pick(description=str, parameters=dict, strict=bool)}
     # Some endpoints refuse a function with no schema.
     function.setdefault("parameters", {"type": "object", "properties": {}})
-    return function
+    return function | examples
 
 
 def _has_made_up_name(tool: ToolId) -> bool:

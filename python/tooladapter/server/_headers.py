@@ -1,0 +1,28 @@
+"""Which headers cross the proxy. All do, but for those named here."""
+
+from collections.abc import Iterable
+
+Headers = list[tuple[bytes, bytes]]
+
+_OF_ONE_CONNECTION = b"""
+    connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer
+    transfer-encoding upgrade content-encoding content-length
+"""
+# Cookies belong to the origin that the caller sees, which may be an app that mounts this one.
+_NOT_SENT = frozenset((_OF_ONE_CONNECTION + b"accept-encoding cookie expect host").split())
+_NOT_RETURNED = frozenset((_OF_ONE_CONNECTION + b"alt-svc date server set-cookie").split())
+
+
+def for_upstream(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return _without(_NOT_SENT, headers)
+
+
+def for_caller(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return _without(_NOT_RETURNED, headers)
+
+
+def _without(names: frozenset[bytes], headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    lowered = [(name.lower(), value) for name, value in headers]
+    listed = b",".join(value for name, value in lowered if name == b"connection")
+    names = names.union(name.strip().lower() for name in listed.split(b","))
+    return [(name, value) for name, value in lowered if name not in names]

@@ -1,0 +1,146 @@
+"""The one endpoint behind the proxy, and a pool of connections to it.
+
+The flow is written to httpx's requests and responses, but aiohttp carries them here. httpx's pool
+looks through every connection at the start and end of each request, and its reads cost more.
+"""
+
+import asyncio
+import logging
+from collections.abc import AsyncGenerator, AsyncIterator
+from contextlib import suppress
+
+import aiohttp
+import httpx
+from yarl import URL
+
+from .._chat.sse import DONE
+from .._errors import InvalidRequestError, UpstreamError
+from .._transport.errors import failure
+
+_CONNECT_SECONDS = 10.0
+# Model servers commonly drop a connection that is idle for five, and a request could race that.
+_IDLE_SECONDS = 4.0
+# How long the end of a body may trail its `[DONE]`, for the connection to be kept.
+_LINGER_SECONDS = 1.0
+
+_logger = logging.getLogger("tooladapter.server")
+
+
+class Upstream:
+    """Whatever goes wrong on the wire is raised as an `UpstreamError`, a 502 or a 504."""
+
+    def __init__(self, base_url: str, timeout: float | None) -> None:
+        self._base = _checked(base_url)
+        connect = min(_CONNECT_SECONDS, timeout or _CONNECT_SECONDS)
+        self._timeout = aiohttp.ClientTimeout(connect=connect, sock_read=timeout)
+        self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
+
+    def url(self, path: str, query: bytes) -> httpx.URL:
+        """`path` is already quoted. The base URL's own query comes before the caller's."""
+        base = self._base.raw_path.partition(b"?")[0].rstrip(b"/")
+        query = b"&".join(filter(None, (self._base.query, query)))
+        return self._base.copy_with(raw_path=base + path.encode() + (query and b"?" + query))
+
+    async def send(self, request: httpx.Request, *, stream: bool = True) -> httpx.Response:
+        """As `httpx.AsyncClient.send`, whose place this takes. The body is always left unread."""
+        session = await self._session()
+        sending = session.request(
+            request.method,
+            URL(str(request.url), encoded=True),
+            headers=request.headers.multi_items(),
+            data=request.content or None,
+            allow_redirects=False,
+        )
+        try:
+            # The read timeout starts once the request is sent, which upstream could put off.
+            response = await asyncio.wait_for(sending, self._timeout.sock_read)
+        except (aiohttp.ClientError, asyncio.TimeoutError) as error:
+            raise _as_failure(error) from error
+        if 300 <= response.status < 400:
+            # With its `Location`, the caller would follow it instead, and go round the proxy.
+            response.close()
+            message = "The upstream endpoint redirects. Give the proxy its final URL."
+            raise failure(response.status, message, "upstream_redirect")
+        return _Response(response)
+
+    async def aclose(self) -> None:
+        """Close the running loop's connections."""
+        if pool := self._pools.get(asyncio.get_running_loop()):
+            await pool[1].aclose()
+
+    async def _session(self) -> aiohttp.ClientSession:
+        loop = asyncio.get_running_loop()
+        if loop not in self._pools:
+            life = self._pool_life(loop)
+            self._pools[loop] = await anext(life), life
+        return self._pools[loop][0]
+
+    async def _pool_life(self, loop: asyncio.AbstractEventLoop) -> "_Life":
+        """A mounted app has no lifespan, but a loop closes its async generators as it ends."""
+        session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
+            timeout=self._timeout,
+            cookie_jar=aiohttp.DummyCookieJar(),
+        )
+        try:
+            yield session
+        finally:
+            del self._pools[loop]
+            await session.close()
+
+
+_Life = AsyncGenerator[aiohttp.ClientSession, None]
+_Pool = tuple[aiohttp.ClientSession, _Life]
+
+
+class _Response(httpx.Response):
+    """Reads straight from aiohttp, which has already undone any compression."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        super().__init__(response.status, headers=response.raw_headers)
+        self._response = response
+        self._last = b""
+
+    async def aread(self) -> bytes:
+        return b"".join([data async for data in self.aiter_bytes()])
+
+    async def aiter_bytes(self, chunk_size: int | None = None) -> AsyncIterator[bytes]:
+        read = self._response.content.readany
+        try:
+            while data := await read():
+                self._last = data
+                yield data
+        except (aiohttp.ClientError, asyncio.TimeoutError) as error:
+            self._response.close()
+            raise _as_failure(error) from error
+
+    async def aclose(self) -> None:
+        response = self._response
+        if self._last.endswith(DONE) and not response.closed:
+            # aiohttp returns the connection to the pool by itself if the body ends in time.
+            asyncio.get_running_loop().call_later(_LINGER_SECONDS, response.close)
+        else:
+            response.close()
+
+
+def _as_failure(error: Exception) -> UpstreamError:
+    # An HTTP error's text holds the URL, whose query may hold a key.
+    detail = error if isinstance(error, OSError) else ""
+    _logger.warning("upstream failed with %s %s", type(error).__name__, detail)
+    if isinstance(error, asyncio.TimeoutError):
+        return failure(504, "The upstream endpoint was silent for too long.", "upstream_timeout")
+    if isinstance(error, aiohttp.ClientConnectorError):
+        return failure(502, "The upstream endpoint cannot be reached.", "upstream_unreachable")
+    return failure(502, "The connection to the upstream endpoint broke.", "upstream_broken")
+
+
+def _checked(base_url: str) -> httpx.URL:
+    url = httpx.URL()
+    with suppress(httpx.InvalidURL, TypeError):
+        url = httpx.URL(base_url)
+    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 1 << 16:
+        raise InvalidRequestError("upstream", "must be a URL such as http://localhost:8080/v1")
+    if url.userinfo:
+        problem = "must hold no credentials; each caller's Authorization header is passed on"
+        raise InvalidRequestError("upstream", problem)
+    return url.copy_with(fragment=None)
