@@ -3,7 +3,7 @@
 use std::sync::{LazyLock, OnceLock};
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyFrozenSet, PyList, PySet, PyString, PyTuple};
+use pyo3::types::{PyBytes, PyFrozenSet, PyList, PyMapping, PySet, PyString, PyTuple};
 use tooladapter_core::{self as core, Choice, Document, Style, Tools};
 
 use crate::document::document_of;
@@ -32,9 +32,20 @@ fn compile(definitions: &Bound<'_, PyAny>) -> PyResult<core::Toolset> {
     if definitions.is_instance_of::<PySet>() || definitions.is_instance_of::<PyFrozenSet>() {
         // Names, in an order that keeps the prompt the same from run to run.
         return compile(&py.import("builtins")?.call_method1("sorted", (definitions,))?);
+    } else if !definitions.is_instance_of::<PyList>() && is_collection(definitions) {
+        return compile(&py.get_type::<PyList>().call1((definitions,))?);
     }
     let count = definitions.cast::<PyList>().map_or(1, |list| list.len().min(1024));
     core::Toolset::new(document_of(definitions, "tools", count * BYTES_A_TOOL)?).map_err(bad_tool)
+}
+
+/// Whether iterating over `value` gives definitions, as over a generator and unlike over one tool.
+fn is_collection(value: &Bound<'_, PyAny>) -> bool {
+    let is_one = value.is_instance_of::<PyString>()
+        || value.is_instance_of::<PyBytes>()
+        || value.cast::<PyMapping>().is_ok()
+        || value.hasattr("model_json_schema").unwrap_or(false);
+    !is_one && value.try_iter().is_ok()
 }
 
 impl Toolset {

@@ -42,6 +42,8 @@ pub enum Step {
     SameKey,
     /// Takes no text, and records what the markup says of the value's type.
     Says(Hint),
+    /// Takes no text, and records that this spelling is a slip, which earns a notice.
+    Slip,
     Maybe(Pattern),
     OneOf(&'static [Pattern]),
     /// Matches without taking the text.
@@ -53,6 +55,7 @@ pub struct Captures {
     pub name: Range<usize>,
     pub key: Range<usize>,
     pub hint: Hint,
+    pub is_slip: bool,
 }
 
 pub struct Match {
@@ -205,6 +208,10 @@ impl Matcher<'_, '_> {
             Step::SameKey => self.literal(&input.bytes[self.captures.key.clone()], pos)?,
             Step::Says(hint) => {
                 self.captures.hint = hint;
+                pos
+            }
+            Step::Slip => {
+                self.captures.is_slip = true;
                 pos
             }
             Step::Maybe(pattern) => self.attempt(pattern, pos)?.unwrap_or(pos),

@@ -15,9 +15,11 @@ pub enum Repair {
     NullDropped,
     Unquoted,
     ExtraKeys,
+    Opener,
+    Closer,
 }
 
-const MESSAGES: [(Repair, &str); 13] = [
+const MESSAGES: [(Repair, &str); 15] = [
     (Repair::Quotes, "replaced single quotes with double quotes"),
     (Repair::BareKey, "quoted a bare key"),
     (Repair::PythonWord, "read True, False or None as JSON"),
@@ -31,6 +33,8 @@ const MESSAGES: [(Repair, &str); 13] = [
     (Repair::NullDropped, "dropped null given for an optional parameter that is not nullable"),
     (Repair::Unquoted, "unquoted a number or boolean where the schema allows no string"),
     (Repair::ExtraKeys, "ignored keys beside the call's name and arguments"),
+    (Repair::Opener, "read an opening marker that was slightly wrong or partly missing"),
+    (Repair::Closer, "supplied a call's missing closing marker"),
 ];
 
 /// A set of repairs.

@@ -25,7 +25,7 @@ fn is_usual_arguments_key(key: &[u8]) -> bool {
 }
 
 fn is_ignored_key(key: &[u8]) -> bool {
-    matches!(key, b"id" | b"type")
+    matches!(key, b"id" | b"call_id" | b"type")
 }
 
 pub struct Envelope {
@@ -116,7 +116,7 @@ impl Judge<'_> {
         for (_, name) in names.by_ref().take(4) {
             let Some(verdict) = self.named(object, name) else { continue };
             best = Some(match (best, verdict) {
-                (Some(Verdict::Call(_)), Verdict::Call(_)) => return two_readings(),
+                (Some(Verdict::Call(_)), Verdict::Call(_)) => return Verdict::two_readings(),
                 (Some(call @ Verdict::Call(_)), _) | (_, call) => call,
             });
         }
@@ -134,7 +134,9 @@ impl Judge<'_> {
         match nested {
             Some((verdict, true)) if fits(&verdict) => Some(verdict),
             nested => match (nested.map(|n| n.0), self.flat(object, name, tool)) {
-                (Some(nested), Some(flat)) if fits(&nested) && fits(&flat) => Some(two_readings()),
+                (Some(nested), Some(flat)) if fits(&nested) && fits(&flat) => {
+                    Some(Verdict::two_readings())
+                }
                 (Some(nested), Some(flat)) => Some(if fits(&flat) { flat } else { nested }),
                 (nested, flat) => nested.or(flat),
             },
@@ -191,9 +193,12 @@ impl Judge<'_> {
         }
         let mut json = Vec::new();
         object.write(&left_out, &mut json);
-        let verdict = self.written(tool.name, &json, self.repairs)?;
+        let mut verdict = self.written(tool.name, &json, self.repairs)?;
+        if let Verdict::Call(call) = &mut verdict {
+            call.is_only_a_name = json == b"{}";
+        }
         let convincing = match &verdict {
-            _ if object.repeats_a_key() => return Some(two_readings()),
+            _ if object.repeats_a_key() => return Some(Verdict::two_readings()),
             Verdict::Call(call) if self.marked => !call.arguments.has_misfit,
             verdict => self.marked || fits(verdict),
         };
@@ -217,8 +222,4 @@ fn is_surplus(key: &[u8], tool: Option<Offered<'_>>) -> bool {
 
 fn fits(verdict: &Verdict) -> bool {
     matches!(verdict, Verdict::Call(call) if call.fits())
-}
-
-fn two_readings() -> Verdict {
-    Verdict::Rejected { name: None, reason: "the call can be read in two ways".to_owned() }
 }

@@ -74,6 +74,9 @@ impl BodyReader {
                     let arguments = reader.value(source);
                     Outcome::Read(verdict::judge(view.toolset(), name, arguments, reader.repairs))
                 }
+                _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
+                    Outcome::Read(judge_written(view, setting, b"{}", Repairs::default()))
+                }
                 _ => Outcome::Broken,
             }),
             Self::Empty(_) => {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::{Outcome, Setting, judge_written};
+use super::{Outcome, Setting, Verdict, judge_written};
 use crate::formats::Tags;
 use crate::input::{Wait, is_blank, is_space, trim_end, trim_start};
 use crate::json::string;
@@ -22,6 +22,10 @@ pub struct Tagged {
     value: Option<OpenValue>,
     /// The keys read so far that the tool declares.
     given: Vec<Range<usize>>,
+    /// A key whose tag was taken for part of a value, though it may have been the next parameter.
+    swallowed: Option<Range<usize>>,
+    /// A value's end is in doubt.
+    has_two_readings: bool,
     json: Vec<u8>,
     repairs: Repairs,
     /// An earlier value had no closer up to the end of the reply. Searching that far for every
@@ -32,8 +36,8 @@ pub struct Tagged {
 struct OpenValue {
     captures: Captures,
     start: usize,
-    /// Where the value ends if its closer never comes.
-    fallback_end: Option<usize>,
+    /// Where the value ends if no better end comes.
+    fallback: Option<End>,
     /// The value holds a call's opener or a value's closer, so no closer is supplied for it.
     quotes_call: bool,
     quotes_closer: bool,
@@ -45,15 +49,26 @@ struct OpenValue {
 }
 
 /// Where a value ends, and where reading goes on.
+#[derive(Clone, Copy)]
 struct End {
     value: usize,
     next: usize,
 }
 
+impl End {
+    fn without_closer(at: usize) -> Self {
+        Self { value: at, next: at }
+    }
+
+    fn has_closer(self) -> bool {
+        self.next > self.value
+    }
+}
+
 impl Tagged {
     pub fn new(tags: &'static Tags, pos: usize, impatient: bool) -> Self {
-        let (given, json, repairs) = Default::default();
-        Self { tags, pos, value: None, given, json, repairs, impatient }
+        let (value, given, swallowed, has_two_readings, json, repairs) = Default::default();
+        Self { tags, pos, value, given, swallowed, has_two_readings, json, repairs, impatient }
     }
 
     pub fn pos(&self) -> usize {
@@ -78,8 +93,19 @@ impl Tagged {
             view.input.skip(&mut self.pos, is_space)?;
             if let Some(found) = self.parameter(view, setting, self.pos)? {
                 self.pos = found.end;
-                self.value = Some(OpenValue::new(found));
+                if found.captures.is_slip {
+                    self.repairs.add(Repair::Opener);
+                }
+                if closes_itself(view, &found) {
+                    self.add(view, setting, &found.captures, b"");
+                } else {
+                    self.value = Some(OpenValue::new(found));
+                }
             } else if setting.has_closer(view, self.pos)? {
+                let never_given = |key| !self.was_given(view, view.text(key));
+                if self.has_two_readings || self.swallowed.clone().is_some_and(never_given) {
+                    return Ok(Outcome::Read(Verdict::two_readings()));
+                }
                 self.json.extend_from_slice(if self.json.is_empty() { b"{}" } else { b"}" });
                 return Ok(Outcome::Read(judge_written(view, setting, &self.json, self.repairs)));
             } else {
@@ -109,9 +135,9 @@ impl Tagged {
             let wanted = if value.in_cdata { b']' } else { b'<' };
             let Some(offset) = memchr::memchr(wanted, &bytes[self.pos..]) else {
                 self.pos = bytes.len();
-                let end = view.input.at_end(value.fallback_end)?;
+                let end = view.input.at_end(value.fallback)?;
                 self.impatient |= end.is_some();
-                return Ok(end.map(|end| End { value: end, next: end }));
+                return Ok(end);
             };
             self.pos += offset;
             if !self.cdata(view, value)?
@@ -141,47 +167,68 @@ impl Tagged {
 
     /// Judges the `<` here. Nothing is changed until every question about it has its answer.
     fn tag(
-        &self,
+        &mut self,
         view: &View<'_>,
         setting: &Setting<'_>,
         value: &mut OpenValue,
     ) -> Wait<Option<End>> {
         let here = self.pos;
-        let without_closer = |end| Some(End { value: end, next: end });
         if let Some(closer) = view.find_with(self.tags.close, here, &value.captures)? {
             if value.nested > 0 {
                 value.nested -= 1;
                 return Ok(None);
             }
-            let next = view.find(&[Step::Gap], closer.end)?.map_or(closer.end, |gap| gap.end);
-            if setting.has_closer(view, next)? || self.parameter(view, setting, next)?.is_some() {
-                return Ok(Some(End { value: here, next }));
+            let end = End { value: here, next: after_gap(view, closer.end)? };
+            let ends_call = setting.has_closer(view, end.next)?;
+            if ends_call && !goes_on_in_wrapper(view, setting, end.next)?
+                || !ends_call && self.begins_parameter(view, setting, end.next)?
+            {
+                return Ok(Some(end));
             }
-            (value.quotes_closer, value.fallback_end) = (true, None);
+            let earlier = value.fallback.filter(|end| end.has_closer());
+            (value.quotes_closer, value.fallback) = (true, earlier.or(ends_call.then_some(end)));
         } else if view.find_with(self.tags.quoted_call, here, setting.captures)?.is_some() {
             value.quotes_call = true;
-            return Ok(value.fallback_end.filter(|_| self.impatient).and_then(without_closer));
+            return Ok(value.fallback.filter(|end| self.impatient || end.has_closer()));
         } else if let Some(opener) = view.find(self.tags.open, here)? {
-            let key = view.text(opener.captures.key);
-            if self.tags.key_is_tag {
+            let key = view.text(opener.captures.key.clone());
+            if closes_itself(view, &opener) {
+                // It neither opens anything nor shows that this value has ended.
+            } else if self.tags.key_is_tag {
                 if key == view.text(value.captures.key.clone()) {
                     value.nested += 1;
                 } else if self.could_follow(view, setting, value, key) {
-                    value.fallback_end.get_or_insert(here);
+                    value.fallback.get_or_insert(End::without_closer(here));
                 }
             } else if value.quotes_call {
                 value.nested += 1;
             } else if self.could_follow(view, setting, value, key) {
-                return Ok(without_closer(here));
+                return Ok(Some(End::without_closer(here)));
+            } else if value.quotes_closer
+                && self.swallowed.is_none()
+                && !self.was_given(view, key)
+                && schema(view, setting).is_some_and(|schema| schema.declares(key))
+            {
+                self.swallowed = Some(opener.captures.key);
             }
         } else if !value.quotes_call && !value.quotes_closer && setting.has_closer(view, here)? {
             let after = memchr::memchr(b'>', view.text(here..view.input.bytes.len()));
             let after = view.input.run(after.map_or(here, |at| here + at + 1), 64, is_blank)?;
             if matches!(view.input.get(after)?, None | Some(b'\n' | b'<')) {
-                value.fallback_end.get_or_insert(here);
+                value.fallback.get_or_insert(End::without_closer(here));
             }
         }
         Ok(None)
+    }
+
+    /// Whether a parameter begins at `pos`, even one that is malformed and so breaks the call.
+    fn begins_parameter(&self, view: &View<'_>, setting: &Setting<'_>, pos: usize) -> Wait<bool> {
+        Ok(self.parameter(view, setting, pos)?.is_some()
+            || !self.tags.key_is_tag && view.has(&self.tags.open[..1], pos)?)
+    }
+
+    fn was_given(&self, view: &View<'_>, key: &[u8]) -> bool {
+        self.given.iter().any(|earlier| view.text(earlier.clone()) == key)
     }
 
     /// Whether the tag here is the next parameter, after a value that lacks its closer.
@@ -194,7 +241,6 @@ impl Tagged {
     ) -> bool {
         let so_far = view.text(value.start..self.pos);
         let begins_line = so_far.iter().rev().find(|&&byte| !is_blank(byte)) == Some(&b'\n');
-        let mut given = self.given.iter().chain([&value.captures.key]);
         let plausible = match schema(view, setting).filter(|schema| schema.lists_parameters()) {
             Some(schema) => schema.declares(key) && (begins_line || !so_far.starts_with(b"\n")),
             None => begins_line && !self.tags.key_is_tag,
@@ -202,7 +248,8 @@ impl Tagged {
         plausible
             && !value.quotes_call
             && !value.quotes_closer
-            && given.all(|earlier| view.text(earlier.clone()) != key)
+            && key != view.text(value.captures.key.clone())
+            && !self.was_given(view, key)
     }
 
     /// Adds the finished value to the JSON.
@@ -213,32 +260,33 @@ impl Tagged {
             newline = if raw.starts_with(b"\r\n") { b"\r\n" } else { newline };
             raw = raw.strip_prefix(newline).unwrap_or(raw);
         }
-        let unclosed = end.next == end.value;
-        if unclosed {
+        if !end.has_closer() {
             self.repairs.add(Repair::ValueCloser);
             let indent = raw.iter().rev().take_while(|&&byte| matches!(byte, b' ' | b'\t')).count();
             raw = raw[..raw.len() - indent].strip_suffix(newline).unwrap_or(raw);
+            self.has_two_readings |= ends_in_own_tag(raw, view.text(value.captures.key.clone()));
         } else if self.tags.padded {
             raw = raw.strip_suffix(newline).unwrap_or(raw);
         }
+        self.add(view, setting, &value.captures, raw);
+        self.pos = end.next;
+    }
 
-        let written = view.text(value.captures.key.clone());
+    fn add(&mut self, view: &View<'_>, setting: &Setting<'_>, opener: &Captures, raw: &[u8]) {
+        let written = view.text(opener.key.clone());
         let unescaped = self.tags.escaped_keys.then(|| unescape_attribute(written));
         let key = unescaped.as_deref().unwrap_or(written);
         let schema = schema(view, setting);
         let types = schema.map_or(Types::ANY, |schema| schema.parameter_types(key));
-        if schema.is_some_and(|schema| schema.declares(key))
-            && self.given.iter().all(|earlier| view.text(earlier.clone()) != written)
-        {
-            self.given.push(value.captures.key.clone());
+        if schema.is_some_and(|schema| schema.declares(key)) && !self.was_given(view, written) {
+            self.given.push(opener.key.clone());
         }
         self.json.extend_from_slice(if self.json.is_empty() { b"{" } else { b", " });
         string::write(key, &mut self.json);
         self.json.extend_from_slice(b": ");
         let cdata = if self.tags.cdata { cdata_contents(raw) } else { None };
-        let hint = if cdata.is_some() { Hint::String } else { value.captures.hint };
+        let hint = if cdata.is_some() { Hint::String } else { opener.hint };
         write_raw(cdata.as_deref().unwrap_or(raw), hint, types, &mut self.repairs, &mut self.json);
-        self.pos = end.next;
     }
 }
 
@@ -247,7 +295,7 @@ impl OpenValue {
         Self {
             captures: opener.captures,
             start: opener.end,
-            fallback_end: None,
+            fallback: None,
             quotes_call: false,
             quotes_closer: false,
             nested: 0,
@@ -259,6 +307,32 @@ impl OpenValue {
 
 fn schema<'a>(view: &View<'a>, setting: &Setting<'_>) -> Option<&'a Schema> {
     Some(view.toolset().find(setting.name(view))?.schema())
+}
+
+fn after_gap(view: &View<'_>, pos: usize) -> Wait<usize> {
+    Ok(view.find(&[Step::Gap], pos)?.map_or(pos, |gap| gap.end))
+}
+
+fn closes_itself(view: &View<'_>, opener: &Match) -> bool {
+    view.text(opener.captures.key.end..opener.end).ends_with(b"/>")
+}
+
+/// Whether text follows the call's closer at `pos`, where its wrapper allows only more markup.
+fn goes_on_in_wrapper(view: &View<'_>, setting: &Setting<'_>, pos: usize) -> Wait<bool> {
+    let [own, outer] = setting.closers;
+    match view.find_with(own, pos, setting.captures)?.filter(|_| !outer.is_empty()) {
+        Some(closer) => {
+            let next = view.input.get(after_gap(view, closer.end)?)?;
+            Ok(next.is_some_and(|byte| !b"<`".contains(&byte)))
+        }
+        None => Ok(false),
+    }
+}
+
+/// Whether `raw` ends in a `</key>` that it never opened, which may have been meant as its closer.
+fn ends_in_own_tag(raw: &[u8], key: &[u8]) -> bool {
+    trim_end(raw).ends_with(&[b"</", key, b">"].concat())
+        && memchr::memmem::find(raw, &[b"<", key].concat()).is_none()
 }
 
 /// The contents of a value that is CDATA sections and nothing else.

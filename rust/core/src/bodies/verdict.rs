@@ -26,6 +26,10 @@ impl Verdict {
     pub fn malformed() -> Self {
         Self::Rejected { name: None, reason: "a call is malformed or unfinished".to_owned() }
     }
+
+    pub fn two_readings() -> Self {
+        Self::Rejected { name: None, reason: "the call can be read in two ways".to_owned() }
+    }
 }
 
 #[derive(Debug)]
@@ -33,6 +37,8 @@ pub struct Accepted {
     pub name: Vec<u8>,
     pub arguments: Conformed,
     pub strict: Strictness,
+    /// The model gave a name alone, so whatever follows may have been meant as the arguments.
+    pub is_only_a_name: bool,
 }
 
 impl Accepted {
@@ -78,5 +84,10 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
             Strictness::Checked
         }
     };
-    Verdict::Call(Accepted { name: tool.name.to_vec(), arguments: conformed, strict })
+    Verdict::Call(Accepted {
+        name: tool.name.to_vec(),
+        arguments: conformed,
+        strict,
+        is_only_a_name: false,
+    })
 }

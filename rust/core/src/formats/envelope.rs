@@ -5,6 +5,8 @@ use crate::pattern::Step::{self, *};
 
 pub const QUOTE: Step = OneOf(&[&[Is("\"")], &[Is("'")]]);
 
+const CALLS_KEY: Step = OneOf(&[&[Is("tool_call"), Maybe(&[Is("s")])]]);
+
 pub static OBJECT: Format = Format {
     name: "envelope",
     open: &[Before(&[Is("{")])],
@@ -27,7 +29,16 @@ pub static ARRAY: Format = Format {
 /// `{"tool_calls": […]}` and `{"tool_call": {…}}`.
 pub static KEYED: Format = Format {
     name: "keyed",
-    open: &[Is("{"), Gap, QUOTE, Is("tool_call"), Maybe(&[Is("s")]), QUOTE, Gap, Is(":")],
+    open: &[
+        Is("{"),
+        Gap,
+        OneOf(&[
+            &[Is("\""), CALLS_KEY, Is("\"")],
+            &[Maybe(&[Is("'")]), CALLS_KEY, Maybe(&[Is("'")]), Slip],
+        ]),
+        Gap,
+        Is(":"),
+    ],
     body: Body::Calls(&[&ARRAY, &OBJECT]),
     close: &[Is("}")],
     missing_close: MissingClose::RepairedAtEnd,
@@ -65,10 +76,23 @@ pub static TOOLS: Format = Format {
     ..Format::UNMARKED
 };
 
+const OTHER_TAG: Step =
+    OneOf(&[&[Is("function_call>")], &[Is("tool_use>")], &[Is("TOOLCALL>")], &[Is("toolcall>")]]);
+
+/// Tags that fine-tunes and other prompts teach. Only the calls inside show what they are.
+pub static OTHER_TAGS: Format = Format {
+    name: "other_tags",
+    open: &[Is("<"), OTHER_TAG],
+    body: Body::Calls(IN_SECTIONS),
+    close: &[Is("</"), OTHER_TAG],
+    place: Place::Anywhere,
+    ..Format::UNMARKED
+};
+
 pub static PYTHON_TAG: Format = Format {
     name: "python_tag",
     open: &[Is("<|python_tag|>")],
-    body: Body::Calls(&[&KEYED, &OBJECT, &ARRAY, &pythonic::LIST]),
+    body: Body::Calls(&[&KEYED, &OBJECT, &ARRAY, &pythonic::LIST, &pythonic::CALL]),
     ..Format::MARKED
 };
 

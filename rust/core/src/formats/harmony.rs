@@ -10,16 +10,21 @@ const ROLE: Step = Maybe(&[Is("<|start|>assistant")]);
 
 /// The recipient comes before or after the channel.
 const ADDRESS: Step = OneOf(&[
-    &[ROLE, Is("<|channel|>"), Word, Blank, Is("to="), Name],
+    &[ROLE, Is("<|channel|>"), Word, Blank, Is("to="), Name, CHANNEL_AGAIN],
     &[Maybe(&[ROLE_THEN_BLANK]), Is("to="), Name, Blank, Is("<|channel|>"), Word],
 ]);
+const CHANNEL_AGAIN: Step = Maybe(&[Blank, Is("<|channel|>"), Word, Slip]);
 const ROLE_THEN_BLANK: Step = OneOf(&[&[Is("<|start|>assistant"), Blank]]);
 
 /// An optional content type, then the end of the header.
 const MESSAGE: Step =
     OneOf(&[&[Blank, Maybe(&[Is("<|constrain|>")]), Blank, Maybe(&[Word]), Is("<|message|>")]]);
 
-const END: Pattern = &[OneOf(&[&[Is("<|end|>")], &[Is("<|return|>")], &[Is("<|call|>")]])];
+/// A message whose end token is missing stops here.
+const NEXT_HEADER: Pattern =
+    &[Before(&[ROLE_THEN_BLANK, OneOf(&[&[Is("<|channel|>")], &[Is("to=")]])])];
+const END: Pattern =
+    &[OneOf(&[&[Is("<|end|>")], &[Is("<|return|>")], &[Is("<|call|>")], NEXT_HEADER])];
 
 /// `<|call|>` is a stop token, so only the JSON shows where the call ends.
 pub static CALL: Format = Format {
@@ -29,9 +34,15 @@ pub static CALL: Format = Format {
     ..Format::MARKED
 };
 
+pub static EMPTY_CALL: Format =
+    Format { name: "harmony", open: &[ADDRESS, MESSAGE, Gap, Is("<|call|>")], ..Format::MARKED };
+
 pub static ANALYSIS: Marker = Marker {
     open: &[ROLE, Is("<|channel|>analysis"), MESSAGE],
-    effect: Effect::Opens(Block { channel: Channel::Reasoning, close: &[Is("<|end|>")] }),
+    effect: Effect::Opens(Block {
+        channel: Channel::Reasoning,
+        close: &[OneOf(&[&[Is("<|end|>")], NEXT_HEADER])],
+    }),
 };
 
 pub static ANSWER: Marker = Marker {

@@ -5,16 +5,18 @@ use super::{Body, Format, Tags};
 use crate::pattern::Step::{self, *};
 use crate::schema::Hint;
 
-pub const NAME_ATTRIBUTE: Step = OneOf(&[&[Gap, Is("name="), QUOTE, Name, QUOTE, Blank]]);
+pub const NAME_ATTRIBUTE: Step = OneOf(&[&[NAME_IS, QUOTE, Name, QUOTE, OTHER_ATTRIBUTES]]);
+const NAME_IS: Step = OneOf(&[&[Gap, Is("name"), Blank, Is("="), Blank]]);
+const OTHER_ATTRIBUTES: Step = Until(b"<>/\n");
 
 /// The rest of a parameter's tag.
 pub const KEY_ATTRIBUTES: Step = OneOf(&[&[
-    Gap,
-    Is("name="),
+    NAME_IS,
     OneOf(&[&[Is("\""), Key(b"\""), Is("\"")], &[Is("'"), Key(b"'"), Is("'")]]),
     Maybe(&[Blank, Is("string=\"true\""), Says(Hint::String)]),
     Maybe(&[Blank, Is("string=\"false\""), Says(Hint::NotString)]),
-    Until(b"<>/\n"),
+    OTHER_ATTRIBUTES,
+    Maybe(&[Is("/")]),
     Is(">"),
 ]]);
 

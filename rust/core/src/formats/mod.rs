@@ -6,6 +6,7 @@ mod deepseek;
 mod envelope;
 mod gemma;
 mod glm;
+mod granite;
 mod harmony;
 mod invoke;
 mod kimi;
@@ -27,6 +28,7 @@ pub static FORMATS: &[&Format] = &[
     &envelope::OBJECT,
     &envelope::ARRAY,
     &envelope::TOOLS,
+    &envelope::OTHER_TAGS,
     &envelope::PYTHON_TAG,
     &markdown::TOOL_FENCE,
     &markdown::JSON_FENCE,
@@ -51,7 +53,10 @@ pub static FORMATS: &[&Format] = &[
     &kimi::K3_SECTION,
     &kimi::K3_CALL,
     &harmony::CALL,
+    &harmony::EMPTY_CALL,
     &gemma::TOOL_CALL,
+    &gemma::UNOPENED_CALL,
+    &granite::TOOL_CALL,
     &pythonic::PYTHON_START,
     &pythonic::TOOL_CALL_START,
     &pythonic::LIST,
@@ -75,6 +80,7 @@ pub static MARKERS: &[&Marker] = &[
     &turn::FINAL_ANSWER,
     &turn::LONE_THINK_CLOSER,
     &turn::LONE_CALL_CLOSER,
+    &turn::STRAY_CALL_CLOSER,
     &turn::END_OF_TURN,
     &turn::RESULT_TAG,
     &turn::RESULT_LABEL,

@@ -43,7 +43,7 @@ pub static NAME_TAG: Format = Format {
     name: "name_tag",
     open: &[Is("<"), OfferedName, Is(">")],
     body: Body::Tagged(&Tags {
-        open: &[Is("<"), Key(b"<>/!? "), Is(">")],
+        open: &[Is("<"), Key(b"<>/!? "), Maybe(&[Blank, Is("/")]), Is(">")],
         close: &[Is("</"), SameKey, Is(">")],
         quoted_call: &[Is("<"), SameName, Is(">")],
         cdata: true,

@@ -118,6 +118,8 @@ pub enum Effect {
     Nothing,
     /// Directly after a call: the closer of a wrapper that was never opened.
     ClosesCall,
+    /// The closer of a call that could not be found. It stays text.
+    ClosesNothing,
     /// Directly after a call: a stop token that the server left in.
     EndsCall,
     /// Anywhere after a call: the model has begun to invent the result.

@@ -49,6 +49,9 @@ pub static LONE_CALL_CLOSER: Marker = Marker {
     effect: Effect::ClosesCall,
 };
 
+pub static STRAY_CALL_CLOSER: Marker =
+    Marker { open: &[Is("</tool_call>")], effect: Effect::ClosesNothing };
+
 pub static END_OF_TURN: Marker = Marker {
     open: &[OneOf(&[
         &[Is("<|call|>")],
@@ -83,6 +86,7 @@ pub static RESULT_TAG: Marker = Marker {
         &[Is("<｜tool▁output")],
         &[Is("<|start|>functions.")],
         &[Is("<|start_header_id|>ipython")],
+        &[Is("<|im_start|>"), OneOf(&[&[Is("user")], &[Is("tool")]])],
         &[Is("[TOOL_RESULTS]")],
     ])],
     effect: Effect::InventsResult { own_line: false },
@@ -91,6 +95,7 @@ pub static RESULT_TAG: Marker = Marker {
 pub static RESULT_LABEL: Marker = Marker {
     open: &[OneOf(&[
         &[Is("Observation:")],
+        &[Is("**Observation"), OneOf(&[&[Is(":**")], &[Is("**:")]])],
         &[
             Is("Tool "),
             OneOf(&[&[Caseless("result:")], &[Caseless("response:")], &[Caseless("output:")]]),

@@ -2,6 +2,7 @@
 
 mod document;
 mod extract;
+mod number;
 mod reader;
 mod respell;
 pub(crate) mod string;
@@ -9,6 +10,7 @@ mod value;
 
 pub use document::Document;
 pub use extract::extract;
+pub(crate) use number::is_number;
 pub use reader::MAX_DEPTH;
-pub(crate) use reader::{Dialect, Read, Reader, is_number};
+pub(crate) use reader::{Dialect, Read, Reader};
 pub(crate) use value::{Edit, Kind, Value};

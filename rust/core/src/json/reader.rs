@@ -3,6 +3,7 @@
 //! It keeps an explicit stack and resumes at any byte, so time is linear however the text arrives,
 //! and it alone decides where a value ends: a closing tag inside a string is data.
 
+use super::number::{is_number, python_number};
 use super::respell::{Escapes, json_escape, respell};
 use super::string;
 use super::value::{Kind, Node, Tape, Value};
@@ -116,6 +117,11 @@ impl Reader {
     /// Whether a key and its colon have been read, which prose is unlikely to imitate.
     pub fn has_member(&self) -> bool {
         self.has_member
+    }
+
+    /// Whether no value has begun.
+    pub fn is_empty(&self) -> bool {
+        self.tape.nodes.is_empty() && self.token.is_none()
     }
 
     /// The value that was read from `source`. Until it is done, only its finished parts are valid.
@@ -308,8 +314,9 @@ impl Reader {
         if self.expect == Expect::Key {
             return self.bare_key(input, start);
         }
-        let in_word = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'+' | b'-');
+        let in_word = |byte: u8| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte);
         let next = input.skip(&mut self.pos, in_word)?;
+        let number;
         let (kind, json): (_, Option<&[u8]>) = match &input.bytes[start..self.pos] {
             b"true" | b"false" => (Kind::Bool, None),
             b"null" => (Kind::Null, None),
@@ -320,6 +327,13 @@ impl Reader {
                 return self.begin_quoted(input, self.pos, true);
             }
             word if is_number(word) => (Kind::Number, None),
+            word if self.dialect == Dialect::Python => {
+                number = python_number(word);
+                if !is_number(&number) {
+                    return Ok(self.fail_at(start));
+                }
+                (Kind::Number, Some(&number[..]))
+            }
             _ => return Ok(self.fail_at(start)),
         };
         match json {
@@ -431,24 +445,5 @@ impl Reader {
             }
             self.pos += 1;
         }
-    }
-}
-
-/// Whether `text` is a JSON number.
-pub fn is_number(text: &[u8]) -> bool {
-    fn digits(text: &[u8]) -> Option<&[u8]> {
-        let count = text.iter().take_while(|byte| byte.is_ascii_digit()).count();
-        (count > 0).then(|| &text[count..])
-    }
-    let rest = match text.strip_prefix(b"-").unwrap_or(text) {
-        [b'0', rest @ ..] => Some(rest),
-        unsigned => digits(unsigned),
-    };
-    let rest = rest.and_then(|rest| rest.strip_prefix(b".").map_or(Some(rest), digits));
-    match rest {
-        Some([b'e' | b'E', b'+' | b'-', exponent @ ..] | [b'e' | b'E', exponent @ ..]) => {
-            digits(exponent).is_some_and(<[u8]>::is_empty)
-        }
-        rest => rest.is_some_and(<[u8]>::is_empty),
     }
 }

@@ -98,7 +98,8 @@ fn has_invalid_escape(mut body: &[u8]) -> bool {
     false
 }
 
-/// A drive, share, dot or variable, then a backslash, and nothing that a path cannot hold.
+/// A drive, share, dot or variable, then a backslash, and nothing that a path cannot hold; or
+/// plain names between backslashes, the last with an extension.
 fn is_windows_path(body: &[u8]) -> bool {
     let rooted = match body {
         [drive, b':', b'\\', ..] => drive.is_ascii_alphabetic(),
@@ -112,5 +113,12 @@ fn is_windows_path(body: &[u8]) -> bool {
         [b'%', rest @ ..] => rest.windows(2).any(|pair| pair == b"%\\"),
         _ => false,
     };
-    rooted && !body.iter().any(|&byte| byte < b' ' || b"\"<>|".contains(&byte))
+    let is_plain = |name: &[u8]| {
+        name.first().is_some_and(|&first| first != b'.')
+            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
+    };
+    let mut names = body.rsplit(|&byte| byte == b'\\');
+    let is_file = |name: &[u8]| name.contains(&b'.') && !name.ends_with(b".") && is_plain(name);
+    let relative = names.next().is_some_and(is_file) && names.all(is_plain);
+    (rooted || relative) && !body.iter().any(|&byte| byte < b' ' || b"\"<>|".contains(&byte))
 }

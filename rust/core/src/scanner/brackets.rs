@@ -10,6 +10,8 @@ pub struct Brackets {
     escaped: bool,
     after_value: bool,
     in_word: bool,
+    /// How much of ` //` has been seen. The whole of it begins a comment.
+    comment: u8,
 }
 
 impl Brackets {
@@ -39,8 +41,16 @@ impl Brackets {
             }
             return;
         }
+        self.comment = match (self.comment, byte) {
+            (3, _) if byte != b'\n' => return,
+            (_, b' ' | b'\t' | b'\n') if self.is_open() => 1,
+            (1 | 2, b'/') => self.comment + 1,
+            (2, _) => return *self = Self::default(),
+            _ => 0,
+        };
         let in_word = std::mem::take(&mut self.in_word);
         match byte {
+            _ if self.comment > 1 => {}
             b'{' | b'[' => {
                 self.depth = if self.after_value { 1 } else { self.depth + 1 };
                 self.after_value = false;

@@ -7,6 +7,7 @@
 mod brackets;
 mod candidate;
 mod dedupe;
+mod findings;
 mod mention;
 mod openers;
 mod options;

@@ -1,13 +1,14 @@
 //! Turns what the scanner has decided into events. Whatever is removed or changed gets its notice.
 
-use super::candidate::{Findings, Item};
 use super::dedupe::LastCall;
+use super::findings::{Findings, Item};
 use super::options::Options;
 use super::referee::{Referee, Seen};
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Strictness, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
 use crate::input::trim_start;
+use crate::repair::Repairs;
 
 pub struct Output {
     pub options: Options,
@@ -57,6 +58,13 @@ impl Output {
         self.see(Seen::Notice(kind));
     }
 
+    #[inline]
+    fn repaired(&mut self, repairs: Repairs, raw: &[u8]) {
+        if !repairs.is_empty() {
+            repairs.messages().for_each(|message| self.notice(NoticeKind::Repaired, message, raw));
+        }
+    }
+
     fn is_blocked(&self, name: &[u8]) -> bool {
         self.options.blocked_tools.iter().any(|blocked| blocked == name)
     }
@@ -71,7 +79,7 @@ impl Output {
 
     /// Reports what was found in `markup`.
     pub fn findings(&mut self, markup: &[u8], findings: Findings) {
-        let Findings { items, continues, closer_supplied, section_closed } = findings;
+        let Findings { items, continues, repairs, section_closed } = findings;
         // Wrappers are markup only if something in them is.
         let all_text = !continues && items.iter().all(|item| self.stays_text(&item.verdict));
         if !all_text {
@@ -91,9 +99,7 @@ impl Output {
         if all_text {
             return self.text(markup);
         }
-        if closer_supplied {
-            self.notice(NoticeKind::Repaired, "supplied a call's missing closing marker", markup);
-        }
+        self.repaired(repairs, markup);
         if section_closed && self.has_called {
             self.see(Seen::SectionEnd);
             self.events.push(Event::SectionEnd);
@@ -138,11 +144,7 @@ impl Output {
             let message = format!("dropped a repeat of the call to {}", name());
             return self.notice(NoticeKind::Duplicate, message, raw);
         }
-        if !call.arguments.repairs.is_empty() {
-            for message in call.arguments.repairs.messages() {
-                self.notice(NoticeKind::Repaired, message, raw);
-            }
-        }
+        self.repaired(call.arguments.repairs, raw);
         if call.strict == Strictness::Unchecked {
             let message = format!(
                 "the schema of the strict tool {} is invalid or has a remote reference, so only \

@@ -51,13 +51,18 @@ enum Label {
     Nothing,
     Word,
     Other,
+    /// Anything, and the span's closer has been seen further on.
+    Closing,
 }
 
 #[derive(Debug, Default)]
 pub struct Prose {
     /// The line has something on it other than blanks.
     mid_line: bool,
+    /// The line is part of a block quotation.
+    is_quotation: bool,
     previous: u8,
+    before_previous: u8,
     /// The last three bytes that are not whitespace or emphasis. Zero directly after markup.
     solid: u32,
     run: Run,
@@ -109,7 +114,11 @@ impl Prose {
         if let Some(last) = run.iter().rposition(|&byte| is_solid(byte)) {
             run[last.saturating_sub(2)..=last].iter().for_each(|&byte| self.note(byte));
         }
-        self.previous = run.last().copied().unwrap_or(self.previous);
+        (self.before_previous, self.previous) = match *run {
+            [] => return,
+            [only] => (self.previous, only),
+            [.., before, last] => (before, last),
+        };
     }
 
     #[inline]
@@ -134,15 +143,16 @@ impl Prose {
                     opener.length >= 3 && (labelled || opener.began_line && opener.byte == b'`');
                 self.code =
                     if fence { Code::Fence { opener: *opener, nested: 0 } } else { Code::None };
-            } else if *label != Label::Other && byte != b'\r' {
+            } else if matches!(label, Label::Nothing | Label::Word) && byte != b'\r' {
                 *label = if is_label(byte) { Label::Word } else { Label::Other };
             }
         }
         if !self.in_code() {
             self.brackets.pass(byte);
         }
+        self.is_quotation = byte != b'\n' && (self.is_quotation || !self.mid_line && byte == b'>');
         self.mid_line = byte != b'\n' && (self.mid_line || !is_blank(byte));
-        self.previous = byte;
+        (self.before_previous, self.previous) = (self.previous, byte);
         self.note(byte);
     }
 
@@ -180,6 +190,30 @@ impl Prose {
         self.in_code() || self.brackets.in_string()
     }
 
+    /// Whether the next byte is in a block quotation, or directly after an opening quotation mark.
+    pub fn is_cited(&self) -> bool {
+        const OPENING_QUOTE: u32 = 0xE2_809C;
+        self.is_quotation
+            || matches!((self.before_previous, self.previous), (b' ', b'"' | b'\''))
+            || self.previous == OPENING_QUOTE as u8 && self.solid == OPENING_QUOTE
+    }
+
+    /// Whether the backtick that opened a span here may be a stray one.
+    pub fn is_in_doubtful_span(&self) -> bool {
+        matches!(self.code, Code::Span { opener, label: Label::Word | Label::Other } if opener.length < 3)
+    }
+
+    pub fn settle_span(&mut self, is_code: bool) {
+        match &mut self.code {
+            Code::Span { label, .. } if is_code => *label = Label::Closing,
+            _ => self.code = Code::None,
+        }
+    }
+
+    pub fn follows_tag(&self) -> bool {
+        self.previous == b'>'
+    }
+
     pub fn begins_span(&self) -> bool {
         self.previous == b'`' && matches!(self.code, Code::Span { label: Label::Nothing, .. })
     }
@@ -197,11 +231,15 @@ impl Prose {
         self.mid_line && matches!(self.previous, b' ' | b'\t' | b'(' | b'"' | b'\'')
     }
 
-    pub fn follows_sentence(&self) -> bool {
-        matches!(self.solid as u8, b'.' | b'!' | b'?') || self.follows_colon()
+    pub fn follows_quote(&self, quote: u8) -> bool {
+        self.previous == quote && matches!(quote, b'"' | b'\'')
     }
 
-    fn follows_colon(&self) -> bool {
+    pub fn follows_full_stop(&self) -> bool {
+        matches!(self.solid as u8, b'.' | b'!' | b'?')
+    }
+
+    pub fn follows_colon(&self) -> bool {
         const FULL_WIDTH_COLON: u32 = 0xEF_BC9A;
         self.solid as u8 == b':' || self.solid == FULL_WIDTH_COLON
     }

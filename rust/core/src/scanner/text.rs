@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::candidate::{Candidate, Surroundings};
-use super::mention::{is_in_sentence, opens_block};
+use super::mention::{is_in_sentence, is_telling, opens_block, reads_on, span_closes};
 use super::openers::{self, first_of};
 use super::prose::Prose;
 use super::referee::Seen;
@@ -86,6 +86,7 @@ impl Scanner {
     fn looks_for_calls(&self, view: &View<'_>, offset: usize) -> bool {
         offset >= self.quiet_until.max(self.thought_quiet_until)
             && !self.prose.is_quoted()
+            && !self.prose.is_cited()
             && (self.block.is_none() || self.channel() == Channel::Reasoning)
             && !view.toolset().is_empty()
     }
@@ -99,6 +100,10 @@ impl Scanner {
                 return Ok(Some(Opening::BlockEnd(closer.end)));
             }
         }
+        if self.prose.is_in_doubtful_span() && is_telling(view)? {
+            let is_code = span_closes(view, self.end == End::Cut)?;
+            self.prose.settle_span(is_code);
+        }
         if self.prose.is_quoted() {
             return Ok(None);
         }
@@ -106,10 +111,11 @@ impl Scanner {
         let formats = openers::formats(first).filter(|format| self.prose.suits(&format.place));
         let call = first_of(formats, view, 0);
         // Asked last, because it compiles the toolset.
-        if !matches!(call, Ok(None)) && self.looks_for_calls(view, offset) {
-            return Ok(call?.map(|(format, opener)| Opening::Call(format, opener)));
-        }
-        for marker in openers::markers(first) {
+        let counts = !matches!(call, Ok(None)) && self.looks_for_calls(view, offset);
+        let call = if counts { call? } else { None };
+        // `<think>` is a marker even where a tool has that name.
+        let is_marked = call.as_ref().is_some_and(|(format, _)| format.marked);
+        for marker in openers::markers(first).take_while(|_| !is_marked) {
             if self.could_act(&marker.effect)
                 && let Some(found) = view.find(marker.open, 0)?
                 && self.is_meant(&marker.effect, view, found.end)?
@@ -117,7 +123,7 @@ impl Scanner {
                 return Ok(Some(Opening::Marker(marker, found.end)));
             }
         }
-        Ok(None)
+        Ok(call.map(|(format, opener)| Opening::Call(format, opener)))
     }
 
     fn could_act(&self, effect: &Effect) -> bool {
@@ -130,6 +136,7 @@ impl Scanner {
         match *effect {
             Effect::Opens(_) | Effect::Nothing => true,
             Effect::ClosesThought => !self.has_thought,
+            Effect::ClosesNothing => self.prose.begins_line() || self.prose.follows_tag(),
             Effect::ClosesCall | Effect::EndsCall => {
                 self.output.has_called && self.prose.follows_markup()
             }
@@ -140,8 +147,10 @@ impl Scanner {
     }
 
     fn is_meant(&mut self, effect: &Effect, view: &View<'_>, end: usize) -> Wait<bool> {
-        let Effect::Opens(block) = effect else {
-            return Ok(!is_in_sentence(&self.prose, view, end)?);
+        let block = match effect {
+            Effect::Opens(block) => block,
+            Effect::ClosesNothing => return Ok(!view.toolset().is_empty() && !reads_on(view, end)?),
+            _ => return Ok(!is_in_sentence(&self.prose, view, end)?),
         };
         let opens = opens_block(&self.prose, view, end)?;
         self.has_thought |= block.channel == Channel::Reasoning;
@@ -183,6 +192,11 @@ impl Scanner {
                 self.release(text);
                 self.prose = Prose::default();
                 return text.len();
+            }
+            Effect::ClosesNothing => {
+                let message = "a call's closing marker follows no call that can be read";
+                self.output.notice(NoticeKind::Rejected, message, text);
+                return self.release_unread(text);
             }
             Effect::Opens(block) => {
                 self.open_block(block);

@@ -3,18 +3,19 @@
 //! Offsets count from the first byte that is still held. Calls in marked wrappers are handed over
 //! one by one; anything unmarked is held until its line has ended, since it may yet be a quotation.
 
-use std::ops::Range;
+mod failure;
 
-use super::mention::reads_on;
+pub use failure::Overflow;
+
+use super::findings::{Findings, Item};
 use super::openers::{self, first_of, marked_opens};
 use super::wreck::Wreck;
 use crate::bodies::{BodyReader, Outcome, Setting, Verdict};
-use crate::event::Layout;
 use crate::formats::{Body, Effect, Format, MissingClose, Place};
-use crate::input::{Wait, is_blank, is_space, trim_start};
-use crate::json::Dialect;
+use crate::input::{Wait, is_blank, is_space};
 use crate::pattern::Step::{Gap, Is, OneOf};
 use crate::pattern::{Captures, Match, Pattern, View};
+use crate::repair::Repair;
 
 /// Wrappers may hold one another, but no model goes deeper than this.
 const MAX_FRAMES: usize = 6;
@@ -34,22 +35,6 @@ pub enum Progress {
 /// A step either ends a stretch of reading or leads to the next step.
 type Stepped = Wait<Option<Progress>>;
 
-pub struct Item {
-    pub span: Range<usize>,
-    pub verdict: Verdict,
-    pub layout: Layout,
-}
-
-/// What has been found since the last handover.
-#[derive(Default)]
-pub struct Findings {
-    pub items: Vec<Item>,
-    /// An earlier part of this markup was handed over.
-    pub continues: bool,
-    pub closer_supplied: bool,
-    pub section_closed: bool,
-}
-
 /// Where the opener stood.
 #[derive(Clone, Copy)]
 pub struct Surroundings {
@@ -65,6 +50,8 @@ struct Frame {
     start: usize,
     captures: Captures,
     has_items: bool,
+    /// Its opener has been handed over, so `start` is not where it began.
+    is_continued: bool,
 }
 
 enum State {
@@ -136,7 +123,7 @@ impl Candidate {
     /// Forgets the first `length` bytes, which have been handed over.
     pub fn shift(&mut self, length: usize) {
         (self.pos, self.markup_end) = (self.pos - length, 0);
-        self.frames.iter_mut().for_each(|frame| frame.start = 0);
+        self.frames.iter_mut().for_each(|frame| (frame.start, frame.is_continued) = (0, true));
         self.findings = Findings { continues: true, ..Findings::default() };
     }
 
@@ -146,10 +133,6 @@ impl Candidate {
 
     fn is_marked(&self) -> bool {
         self.frames.iter().any(|frame| frame.format.marked)
-    }
-
-    fn has_call(&self) -> bool {
-        self.findings.items.iter().rev().any(|item| matches!(item.verdict, Verdict::Call(_)))
     }
 
     /// The closer of the nearest frame below `index` that has one.
@@ -165,7 +148,11 @@ impl Candidate {
 
     fn enter(&mut self, format: &'static Format, opener: Match) {
         let start = std::mem::replace(&mut self.pos, opener.end);
-        self.frames.push(Frame { format, start, captures: opener.captures, has_items: false });
+        let captures = opener.captures;
+        if captures.is_slip {
+            self.findings.repairs.add(Repair::Opener);
+        }
+        self.frames.push(Frame { format, start, captures, has_items: false, is_continued: false });
         let body = BodyReader::new(&format.body, self.pos, self.surroundings.impatient);
         self.state = body.map_or(State::Between, State::Body);
         if matches!(format.body, Body::Noise) {
@@ -177,7 +164,7 @@ impl Candidate {
     fn add_item(&mut self, verdict: Verdict) {
         let (span, layout) =
             (self.top().start..self.pos, (self.outermost.name, self.top().format.name));
-        self.findings.items.push(Item { span, verdict, layout });
+        self.findings.push(Item { span, verdict, layout });
         self.frames.iter_mut().for_each(|frame| frame.has_items = true);
         self.state = State::Between;
         self.end_markup();
@@ -229,7 +216,9 @@ impl Candidate {
             Some(_) if self.can_hand_over() => return Ok(Some(Progress::Part(self.pos))),
             Some((format, opener)) => self.enter(format, opener),
             None if has_items && self.can_do_without_closer(view)? => {
-                self.findings.closer_supplied |= !format.close.is_empty();
+                if !format.close.is_empty() {
+                    self.findings.repairs.add(Repair::Closer);
+                }
                 if view.input.get(self.pos)?.is_some() {
                     self.pos = self.markup_end;
                 }
@@ -242,7 +231,11 @@ impl Candidate {
     }
 
     fn close(&mut self, end: usize) -> Option<Progress> {
-        let Frame { format, start, has_items, .. } = *self.top();
+        let Frame { format, start, has_items, is_continued, .. } = *self.top();
+        if self.comma && matches!(format.close, [Is("]" | "}")]) {
+            self.findings.repairs.add(Repair::TrailingComma);
+        }
+        self.findings.seal();
         self.pos = end;
         self.end_markup();
         if !has_items && self.frames.len() == 1 {
@@ -254,7 +247,9 @@ impl Candidate {
             }
             self.add_item(Verdict::Noise);
         }
-        if let Some(item) = self.findings.items.last_mut().filter(|item| item.span.start == start) {
+        if let Some(item) =
+            self.findings.items.last_mut().filter(|item| item.span.start == start && !is_continued)
+        {
             item.span.end = end;
         }
         self.findings.section_closed |= format.section;
@@ -278,6 +273,7 @@ impl Candidate {
         first.place == Place::Anywhere
             && first.missing_close == MissingClose::Repaired
             && !self.surroundings.in_thought
+            && !self.findings.ends_in_name()
             && self.frames.iter().all(|frame| frame.format.missing_close != MissingClose::Fatal)
             && match self.findings.items.last() {
                 Some(item) => self.findings.continues || matches!(item.verdict, Verdict::Call(_)),
@@ -294,11 +290,10 @@ impl Candidate {
             return Ok(true);
         } else if format.missing_close == MissingClose::RepairedAtEnd {
             return Ok(false);
-        } else if !matches!(
-            self.findings.items.last(),
-            Some(Item { verdict: Verdict::Call(_), .. })
-        ) {
+        } else if !self.findings.ends_in_call() {
             return Ok(true);
+        } else if self.findings.ends_in_name() && !format.close.is_empty() {
+            return marked_opens(view, self.pos);
         }
         let stands_alone =
             self.new_line || format.close.is_empty() || !self.surroundings.mid_sentence;
@@ -313,7 +308,9 @@ impl Candidate {
         let next =
             view.input.skip(&mut self.pos, if crosses_lines { is_space } else { is_blank })?;
         match next {
-            None | Some(b'\n') if !self.comma && (!in_thought || self.has_call()) => return accept,
+            None | Some(b'\n') if !self.comma && (!in_thought || self.findings.has_call()) => {
+                return accept;
+            }
             Some(b';' | b',') if !self.comma => {
                 self.pos += 1;
                 if next == Some(b';') {
@@ -334,7 +331,7 @@ impl Candidate {
                     for marker in openers::markers(byte) {
                         let Some(found) = view.find(marker.open, self.pos)? else { continue };
                         match marker.effect {
-                            Effect::ClosesCall if in_thought => {
+                            Effect::ClosesCall | Effect::EndsCall if in_thought => {
                                 self.pos = found.end;
                                 self.end_markup();
                                 return Ok(None);
@@ -350,137 +347,4 @@ impl Candidate {
         }
         Ok(Some(self.refuse()))
     }
-
-    pub fn refuse(&self) -> Progress {
-        Progress::Refused { plain: self.findings.items.last().map_or(1, |item| item.span.end) }
-    }
-
-    /// Whether the body that is being read has shown itself to be a call to an offered tool.
-    fn body_names_a_tool(&self, view: &View<'_>) -> bool {
-        let State::Body(body) = &self.state else { return false };
-        self.with_setting(|setting| body.names_a_tool(view, setting))
-    }
-
-    fn body_has_begun(&self) -> bool {
-        matches!(&self.state, State::Body(body) if body.has_begun())
-    }
-
-    /// The text here cannot come next. Was it meant as a call?
-    fn broken(&mut self, view: &View<'_>) -> Stepped {
-        let meant = if self.surroundings.in_thought {
-            false
-        } else if !self.is_marked() {
-            self.body_has_begun() && self.body_names_a_tool(view)
-        } else if self.body_has_begun() || self.frames.iter().any(|frame| frame.has_items) {
-            true
-        } else {
-            self.outermost.marked
-                && !self.surroundings.mid_sentence
-                && !reads_on(view, self.opener_end)?
-        };
-        if !meant {
-            return Ok(Some(self.refuse()));
-        }
-        // In a list that simply stops, the finished calls stay.
-        let stops = view.input.ended && self.pos == view.input.bytes.len() && self.has_call();
-        let only_the_last = stops && self.body_has_begun() && self.first_fatal().is_none();
-        self.begin_wreck(view, only_the_last);
-        Ok(None)
-    }
-
-    fn first_fatal(&self) -> Option<&Frame> {
-        self.frames.iter().find(|frame| frame.format.missing_close == MissingClose::Fatal)
-    }
-
-    fn begin_wreck(&mut self, view: &View<'_>, only_the_last: bool) {
-        let fallback = if only_the_last { self.frames.len() - 1 } else { 0 };
-        let index = self.frames.iter().rposition(|frame| frame.format.marked).unwrap_or(fallback);
-        let from =
-            if let State::Body(body) = &self.state { body.last_sure_pos(view) } else { self.pos };
-        self.state =
-            State::Wreck(Wreck::new(self.frames[index].format, self.closer_below(index), from));
-        self.frames.truncate(index + 1);
-        self.drop_items_from(self.frames[index].start);
-    }
-
-    fn drop_items_from(&mut self, start: usize) {
-        let kept = self.findings.items.partition_point(|item| item.span.start < start);
-        self.findings.items.truncate(kept);
-    }
-
-    fn wreck(&mut self, view: &View<'_>) -> Stepped {
-        let (State::Wreck(wreck), Some(top)) = (&mut self.state, self.frames.last()) else {
-            unreachable!("a wreck has a frame")
-        };
-        wreck.skip(view, &top.captures)?;
-        self.pos = wreck.pos;
-        self.add_item(Verdict::malformed());
-        self.frames.pop();
-        Ok(self.frames.is_empty().then_some(Progress::Whole(self.pos)))
-    }
-
-    /// Whether this is call markup rather than text that so far looks like some.
-    fn is_surely_markup(&self, view: &View<'_>) -> bool {
-        let wrecked = matches!(self.state, State::Wreck(_));
-        !self.surroundings.in_thought
-            && (self.is_marked() || wrecked || self.has_call() || self.body_names_a_tool(view))
-    }
-
-    /// Decides what becomes of it when the reply is cut off here.
-    pub fn cut(&mut self, view: &View<'_>) -> Progress {
-        if matches!(self.state, State::Closed)
-            && !self.surroundings.in_thought
-            && !self.comma
-            && let Ok(Some(progress)) = self.closed(&view.with_end(true))
-        {
-            return progress;
-        } else if !self.is_surely_markup(view) {
-            return self.refuse();
-        }
-        let mut start = self.markup_end;
-        if let Some(frame) = self.first_fatal() {
-            start = frame.start;
-            self.drop_items_from(start);
-        }
-        if self.findings.items.is_empty() {
-            start = 0;
-        }
-        let span = start..view.input.bytes.len();
-        if !trim_start(view.text(span.clone())).is_empty() {
-            self.findings.items.push(Item {
-                span,
-                verdict: Verdict::Cut,
-                layout: Layout::default(),
-            });
-        }
-        Progress::Whole(view.input.bytes.len())
-    }
-
-    /// Gives up on markup that is too long to hold, and says how its end can still be found.
-    pub fn overflow(mut self, view: &View<'_>) -> Overflow {
-        if self.frames.is_empty() || !self.is_surely_markup(view) {
-            return Overflow::Text;
-        } else if !matches!(self.state, State::Wreck(_)) {
-            let format = self.top().format;
-            let is_json = matches!(
-                format.body,
-                Body::Calls(_) | Body::Envelope | Body::Literal(Dialect::Json)
-            );
-            if !is_json || format.place == Place::OwnLine && !format.close.is_empty() {
-                return Overflow::Endless;
-            }
-            self.begin_wreck(view, false);
-        }
-        let State::Wreck(mut wreck) = self.state else { unreachable!("a wreck was begun") };
-        wreck.quotes_are_sound = true;
-        Overflow::Until(wreck)
-    }
-}
-
-pub enum Overflow {
-    /// It may not have been a call at all.
-    Text,
-    Until(Wreck),
-    /// Its values are not quoted, so without them no later marker can be told from data.
-    Endless,
 }
