@@ -400,6 +400,8 @@ def test_endings(ending, status):
             "context_length_exceeded",
         ),
         ({"error": {"message": "No.", "code": 429}}, "rate_limit_exceeded"),
+        ({"error": {"message": "No.", "code": "invalid_prompt"}}, "invalid_prompt"),
+        ({"error": {"message": "No.", "code": "in_no_list"}}, "server_error"),
         ({"error": "No."}, "server_error"),
         ({"object": "error", "message": "No.", "code": 500}, "server_error"),
     ],

@@ -20,6 +20,8 @@ from .flags import _flag, add_options, given_options
 _LEVELS = ("debug", "info", "warning", "error")
 # Longer than load balancers keep an idle connection, so that they are the ones to close it.
 _IDLE_SECONDS = 75
+# A worker that is unresponsive for this long is replaced, and its streams are lost.
+_HUNG_SECONDS = 60
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -51,24 +53,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from ..server import create_app
+
     uvicorn = require("uvicorn", extra="serve")
     names = ("upstream", "timeout", "max_body_bytes", "adapt_tools")
     settings = {name: getattr(arguments, name) for name in names} | given_options(arguments)
-    build_app = partial(_build_app, arguments.log_level, settings)
-    build_app()  # A bad option is reported once, and before anything listens.
+    create_app(**settings)  # A bad option is reported once, and before anything listens.
+    listener = _listener(arguments.host, arguments.port)
+    _set_up_logging(arguments.log_level)
     config = uvicorn.Config(
-        build_app,
+        partial(_worker_app, arguments.log_level, settings),
         factory=True,
         workers=arguments.workers,
         log_config=None,
         ws="none",
         timeout_keep_alive=_IDLE_SECONDS,
+        timeout_worker_healthcheck=_HUNG_SECONDS,
         timeout_graceful_shutdown=arguments.drain_timeout,
     )
     _allow_many_sockets()
     # uvicorn raises the signal again once it has drained, which would look like a failure.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with _listener(arguments.host, arguments.port, config.backlog) as listener:
+    with listener:
         host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
         print(f"Serving http://{host}:{listener.getsockname()[1]}/v1", file=sys.stderr, flush=True)
         if arguments.workers == 1:
@@ -78,14 +84,17 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _build_app(log_level: str, settings: dict[str, Any]) -> Any:
-    """Each worker process starts here."""
+def _worker_app(log_level: str, settings: dict[str, Any]) -> Any:
     from ..server import create_app
 
+    _set_up_logging(log_level)
+    return create_app(**settings)
+
+
+def _set_up_logging(level: str) -> None:
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     for name in ("tooladapter", "uvicorn"):
-        logging.getLogger(name).setLevel(log_level.upper())
-    return create_app(**settings)
+        logging.getLogger(name).setLevel(level.upper())
 
 
 def _run_workers(config: Any, listener: socket.socket) -> None:
@@ -107,10 +116,10 @@ def _run_workers(config: Any, listener: socket.socket) -> None:
         Workers(config, sockets=[listener], **target).run()
 
 
-def _listener(host: str, port: int, backlog: int) -> socket.socket:
+def _listener(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
-        listener = socket.create_server((host, port), family=family, backlog=backlog)
+        listener = socket.create_server((host, port), family=family)
     except OSError as error:
         raise ToolAdapterError(f"cannot listen on {host} port {port}: {error.strerror}") from None
     # Connections inherit this. Without it, a token could wait for the last one's acknowledgement.

@@ -4,9 +4,9 @@ From the outside in: the Responses bridge, middleware, the adapter, middleware t
 model's own text, and the endpoint. A layer that has nothing to do is not there.
 """
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterable, Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from .._chat.keepalive import KeepAlive
 from .._chat.sse import WholeEvents
@@ -16,7 +16,7 @@ from .._options import Options
 from .._plan import Plan
 from .._prompt.request import upstream_request
 from .._runtime import Runtime
-from .._streams import AsyncStream
+from .._streams import AsyncStream, Stage
 from ..responses import ResponsesStreamAdapter, from_chat_completion, to_chat_request
 from ..responses._settings import null_settings
 from .errors import failure
@@ -75,7 +75,9 @@ class Flow:
             return await self._around(route, send, runtime)(request)
         chat = self._around("raw", send, runtime)
         if self._adapts_tools:
-            chat = partial(self._adapted, chat, runtime)
+            needs_beats = route == "responses" and not runtime.is_async
+            driver = _Beating(self._options.clock) if needs_beats else runtime
+            chat = partial(self._adapted, chat, driver)
         chat = self._around("language", chat, runtime)
         if route == "responses":
             return await self._bridged(chat, runtime, request)
@@ -124,3 +126,14 @@ class Flow:
             return reply if isinstance(reply, dict) else runtime.stream(reply, Encode())
 
         return outer
+
+
+class _Beating(Runtime):
+    """A sync caller has no timer, so the bridge can act during a held call only on a comment."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        super().__init__(is_async=False)
+        self._clock = clock
+
+    def stream(self, source: AsyncIterable[Any], stage: Stage[Any, Any]) -> AsyncStream[Any]:
+        return super().stream(source, KeepAlive(stage, self._clock))

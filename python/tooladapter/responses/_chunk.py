@@ -3,7 +3,9 @@
 from .._json import Json
 from ._fields import Fields
 
-# Clients act on these codes, so other ways of saying the same thing are mapped to them.
+# A response's error code comes from a fixed list. The SDK's lacks the first, but Codex acts on it.
+_CODES = ("context_length_exceeded", "invalid_prompt", "rate_limit_exceeded")
+# Other ways of saying the same things.
 _CODE_BY_STATUS = {"429": "rate_limit_exceeded"}
 _CODE_BY_TYPE = {"exceed_context_size_error": "context_length_exceeded"}  # llama.cpp
 
@@ -17,7 +19,7 @@ def error_in(chunk: Fields) -> tuple[str, str | None] | None:
         return str(error), None
     message = str(error.get("message") or "The upstream endpoint reported an error.")
     code = str(error.get("code") or "")
-    if code and not code.isdigit():
+    if code in _CODES:
         return message, code
     return message, _CODE_BY_STATUS.get(code) or _CODE_BY_TYPE.get(str(error.get("type")))
 
