@@ -1,0 +1,132 @@
+"""Holds many token-paced streams through the proxy, and prints what it adds as a Markdown table.
+
+It fails if a stream is lost or crossed, or if the proxy's memory keeps growing.
+"""
+
+import argparse
+import gc
+import platform
+import resource
+import statistics
+import subprocess
+import sys
+import threading
+from contextlib import contextmanager
+
+import psutil
+import uvloop
+from load_streams import Rig
+
+COLUMNS = (
+    "Streams",
+    "Path",
+    "Intact",
+    "p50 ms",
+    "p99 ms",
+    "Added p50 ms",
+    "Added p99 ms",
+    "CPU µs a chunk",
+)
+# The first rounds fill the allocator's free lists, so growth is counted from the middle one.
+ROUNDS, MOST_GROWTH = 8, 0.05
+
+
+class Proxy:
+    def __init__(self, url, pid):
+        self.url, self._parent = url, psutil.Process(pid)
+
+    def _processes(self):
+        return [self._parent, *self._parent.children()]
+
+    def cpu_seconds(self):
+        return sum(sum(process.cpu_times()[:2]) for process in self._processes())
+
+    def mebibytes(self):
+        return sum(process.memory_info().rss for process in self._processes()) / 2**20
+
+
+@contextmanager
+def serving(upstream, workers):
+    flags = ["--upstream", upstream, "--port", "0", "--workers", str(workers)]
+    command = [sys.executable, "-m", "tooladapter", "serve", *flags, "--drain-timeout", "5"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            banner = process.stderr.readline()
+            if not banner.startswith("Serving "):
+                sys.exit(banner + process.stderr.read())
+            threading.Thread(target=sys.stderr.writelines, args=[process.stderr]).start()
+            yield Proxy(banner.split()[1], process.pid)
+        finally:
+            process.terminate()
+            process.wait()
+
+
+async def measure(rig, proxy, path, count, length):
+    """How many streams came intact, their tokens' delays, and the proxy's CPU time for one."""
+    gc.collect()
+    before = proxy.cpu_seconds()
+    streams = await rig.run(rig.base_url if path == "direct" else proxy.url, path, count, length)
+    cpu = (proxy.cpu_seconds() - before) / (count * length)
+    intact = [delays for stream in streams if (delays := stream.delays(path))]
+    return len(intact), [delay for delays in intact for delay in delays], cpu
+
+
+def print_row(*cells):
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+async def delay_table(rig, proxy, arguments):
+    print_row(*COLUMNS)
+    print_row("---:", "---", *["---:"] * (len(COLUMNS) - 2))
+    for count in arguments.streams:
+        for path in ("direct", "chat", "responses"):
+            intact, delays, cpu = await measure(rig, proxy, path, count, arguments.tokens)
+            if intact < count:
+                sys.exit(f"{count - intact} of {count} {path} streams were lost or crossed")
+            percentiles = statistics.quantiles(delays, n=100)
+            times = [percentiles[49] * 1e3, percentiles[98] * 1e3]
+            if path == "direct":
+                direct, added = times, ["", "", ""]
+            else:
+                added = [f"{times[at] - direct[at]:.2f}" for at in (0, 1)] + [f"{cpu * 1e6:.0f}"]
+            print_row(count, path, intact, *(f"{time:.2f}" for time in times), *added)
+
+
+async def memory_rounds(rig, proxy, arguments):
+    count, sizes = max(arguments.streams), []
+    for round in range(ROUNDS):
+        path = ("chat", "responses")[round % 2]
+        intact, _, _ = await measure(rig, proxy, path, count, max(arguments.tokens // 4, 1))
+        if intact < count:
+            sys.exit(f"{count - intact} of {count} {path} streams were lost or crossed")
+        sizes.append(proxy.mebibytes())
+    listed = ", ".join(f"{size:.1f}" for size in sizes)
+    print(f"\nResident MiB after each of {ROUNDS} more rounds of {count} streams: {listed}.")
+    if sizes[-1] > sizes[ROUNDS // 2 - 1] * (1 + MOST_GROWTH):
+        sys.exit("the proxy's memory keeps growing")
+
+
+async def main(arguments):
+    print(
+        f"{arguments.tokens} tokens a stream at {arguments.rate:g} a second; "
+        f"`--workers {arguments.workers}`; Python {platform.python_version()}; "
+        f"{psutil.cpu_count()} {platform.machine()} cores.\n"
+    )
+    async with Rig(arguments.rate) as rig:
+        with serving(rig.base_url, arguments.workers) as proxy:
+            for path in ("chat", "responses"):  # Imports and first calls are not measured.
+                await rig.run(proxy.url, path, 10, 5)
+            await delay_table(rig, proxy, arguments)
+            await memory_rounds(rig, proxy, arguments)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--streams", type=int, nargs="+", default=[50, 500])
+    parser.add_argument("--tokens", type=int, default=200, help="in each stream")
+    parser.add_argument("--rate", type=float, default=20, help="tokens a second, in each stream")
+    parser.add_argument("--workers", type=int, default=1)
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
+    gc.disable()  # The rig's own pauses would count as delay. The proxy's collector stays on.
+    uvloop.run(main(parser.parse_args()))

@@ -1,0 +1,144 @@
+"""Both ends of a load test: an endpoint that paces tokens, and callers that time their arrival.
+
+They share a process, and so a clock. Replies are read only after the run, to keep its load small.
+"""
+
+import asyncio
+import json
+import random
+import re
+import time
+from dataclasses import dataclass, field
+
+from aiohttp import ClientSession, ClientTimeout, TCPConnector, web
+
+TOOL = {
+    "name": "report",
+    "description": "Say which stream this is.",
+    "parameters": {"type": "object", "properties": {"stream": {"type": "integer"}}},
+}
+TOKEN = re.compile(r"s\d+t\d+")
+
+
+@dataclass
+class Stream:
+    """Every token names its stream and its place, so that one lost or crossed cannot hide."""
+
+    number: int
+    length: int
+    sent: list[float] = field(default_factory=list)
+    received: list[tuple[float, bytes]] = field(default_factory=list)
+
+    @property
+    def tokens(self):
+        return [f"s{self.number}t{place}" for place in range(self.length)]
+
+    @property
+    def arguments(self):
+        return {"stream": self.number}
+
+    @property
+    def markup(self):
+        call = json.dumps({"name": TOOL["name"], "arguments": self.arguments})
+        return f"<tool_call>{call}</tool_call>"
+
+    def delays(self, path):
+        """Each token's seconds on the way; None unless the whole reply came, and nothing else."""
+        text, calls, arrivals, rest, last = "", [], [], b"", b""
+        for now, data in self.received:
+            *events, rest = (rest + data).split(b"\n\n")
+            for last in events:
+                if (body := last.partition(b"data: ")[2]).startswith(b"{"):
+                    more_text, more_calls = _read(json.loads(body))
+                    text += more_text
+                    calls += more_calls
+                    arrivals += [now] * len(TOKEN.findall(more_text))
+        if path == "direct":
+            text, has_call = text.removesuffix(self.markup), text.endswith(self.markup)
+        else:
+            has_call = calls == [self.arguments]
+        if not (has_call and text.split() == self.tokens and last == b"data: [DONE]"):
+            return None
+        return [arrived - sent for arrived, sent in zip(arrivals, self.sent, strict=True)]
+
+
+def _read(event):
+    """The text and the calls' arguments in an event of either API."""
+    if choices := event.get("choices"):
+        delta = choices[0]["delta"]
+        calls = [json.loads(call["function"]["arguments"]) for call in delta.get("tool_calls", ())]
+        return delta.get("content") or "", calls
+    if event.get("type") == "response.completed":
+        items = event["response"]["output"]
+        return "", [json.loads(item["arguments"]) for item in items if "arguments" in item]
+    return event["delta"] if event.get("type") == "response.output_text.delta" else "", []
+
+
+def _chunk(delta, finish_reason=None):
+    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
+    head = {"id": "chatcmpl-load", "object": "chat.completion.chunk", "created": 0, "model": "m"}
+    return f"data: {json.dumps(head | {'choices': [choice]}, separators=(',', ':'))}\n\n".encode()
+
+
+class Rig:
+    def __init__(self, tokens_per_second):
+        self._interval = 1 / tokens_per_second
+
+    async def __aenter__(self):
+        app = web.Application()
+        app.router.add_post("/v1/chat/completions", self._reply)
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=4096).start()
+        self.base_url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        return self
+
+    async def __aexit__(self, *exception):
+        await self._runner.cleanup()
+
+    async def run(self, base_url, path, count, length):
+        """`count` streams of `length` tokens and a call, by `path`: direct, chat or responses."""
+        self._streams = [Stream(number, length) for number in range(count)]
+        self._unopened, self._all_open = count, asyncio.Event()
+        timeout = ClientTimeout(total=60 + 10 * length * self._interval)
+        async with ClientSession(connector=TCPConnector(limit=0), timeout=timeout) as session:
+            calls = (self._call(session, base_url, path, stream) for stream in self._streams)
+            await asyncio.gather(*calls, return_exceptions=True)  # These count as lost.
+        return self._streams
+
+    async def _call(self, session, base_url, path, stream):
+        if path == "responses":
+            route, body = "responses", {"input": "Go", "tools": [{"type": "function", **TOOL}]}
+        else:
+            tools, messages = (
+                [{"type": "function", "function": TOOL}],
+                [{"role": "user", "content": "Go"}],
+            )
+            route, body = "chat/completions", {"messages": messages, "tools": tools}
+        body |= {"model": "m", "stream": True, "seed": stream.number}
+        async with session.post(f"{base_url}/{route}", json=body) as response:
+            while data := await response.content.readany():
+                stream.received.append((time.perf_counter(), data))
+
+    async def _reply(self, request):
+        stream = self._streams[(await request.json())["seed"]]
+        response = web.StreamResponse(headers={"content-type": "text/event-stream"})
+        await response.prepare(request)
+        await response.write(_chunk({"role": "assistant"}))
+        self._unopened -= 1
+        if not self._unopened:
+            self._all_open.set()
+        await self._all_open.wait()
+
+        template = _chunk({"content": " %s"})
+        # Streams keep their own phase, as requests that began at different times do.
+        due = time.perf_counter() + 0.5 + random.Random(stream.number).random() * self._interval
+        for token in stream.tokens:
+            await asyncio.sleep(due - time.perf_counter())
+            due += self._interval
+            stream.sent.append(time.perf_counter())
+            await response.write(template % token.encode())
+        await asyncio.sleep(0.5)  # Closing a stream is kept out of the others' token times.
+        ending = _chunk({"content": stream.markup}) + _chunk({}, "stop") + b"data: [DONE]\n\n"
+        await response.write(ending)
+        return response
