@@ -1,0 +1,133 @@
+"""Rule 6: values are exact."""
+
+import json
+
+from reading import read
+
+from .kit import PING, TAGGED, TOOLS, cases, check, check_rejected, hermes, invoke, qwen
+
+WRITERS = (
+    lambda value: hermes("run", json.dumps({"cmd": value})),
+    lambda value: qwen("run", cmd=value),
+    lambda value: invoke("run", cmd=value),
+    lambda value: f"<tool_call>run<arg_key>cmd</arg_key><arg_value>{value}</arg_value></tool_call>",
+    lambda value: f"<run><cmd>{value}</cmd></run>",
+    lambda value: f"[run(cmd={value!r})]",
+    lambda value: f'<|tool_call>call:run{{cmd:<|"|>{value}<|"|>}}<tool_call|>',
+)
+
+
+@cases("write", *WRITERS)
+@cases(
+    "value",
+    "",
+    "\n  two\t\n\n",
+    "a < b && c > d",
+    "&amp; &lt; &#39;",
+    '"quoted"',
+    "C:\\new\\table \\u0041",
+    "}}]) ```json\n{}\n```",
+    "</tool_call> <think>a</think>\nObservation: b",
+    "a </parameter> b </function> c </arg_value> d",
+    "天气 🎶 e\u0301 \0",
+    TAGGED,
+)
+def test_a_value_is_data(write, value):
+    check(write(value), ("run", {"cmd": value}))
+
+
+@cases("write", qwen, invoke)
+def test_a_value_may_hold_a_whole_call_in_its_own_format(write):
+    inner = write("run", cmd="ls")
+    check(write("write", path="a.md", text=inner), ("write", {"path": "a.md", "text": inner}))
+
+
+@cases("text", "Use <parameter=path> here.", "a\n<parameter=other>\nb", "a\n</function>\nb")
+def test_a_tag_that_cannot_be_markup_is_data(text):
+    check(qwen("write", text=text, path="a.md"), ("write", {"text": text, "path": "a.md"}))
+
+
+def test_in_a_wrapper_a_value_may_hold_the_end_of_a_call():
+    value = "a\n</parameter>\n</function>\nb"
+    check(qwen("run", cmd=value), ("run", {"cmd": value}))
+
+
+def test_a_value_may_hold_elements_named_like_the_parameters():
+    svg = "<svg><path>x</path><text>y</text></svg>"
+    text = f"<write><path>a.svg</path><text>{svg}</text></write>"
+    check(text, ("write", {"path": "a.svg", "text": svg}))
+
+
+@cases(
+    "written, value",
+    ("<![CDATA[</parameter></invoke>]]>", "</parameter></invoke>"),
+    ("\n  <![CDATA[ a ]]>\n", " a "),
+    ("<![CDATA[a]]]]><![CDATA[>b]]>", "a]]>b"),
+    ("<x><![CDATA[a]]></x>", "<x><![CDATA[a]]></x>"),
+)
+def test_cdata_is_markup_only_when_it_is_the_whole_value(written, value):
+    check(invoke("run", cmd=written), ("run", {"cmd": value}))
+
+
+@cases("number", "1000", "1.0", "2.50", "1e3", "-0", "1E400", "0.10000000000000000001", "9" * 40)
+@cases(
+    "shape",
+    hermes("calc", '{"x": %s}'),
+    hermes("calc", "{'x': %s,}"),
+    qwen("calc", x="%s"),
+    "[calc(x=%s)]",
+    "<|tool_call>call:calc{x:%s}<tool_call|>",
+)
+def test_the_text_of_a_number_is_kept(shape, number):
+    ((_, arguments),) = read(shape % number, TOOLS).raw_calls
+    assert json.loads(arguments, parse_int=str, parse_float=str) == {"x": number}
+
+
+@cases(
+    "literal, value",
+    (r"'\x41\101\u00e9\U0001F3B6\d'", "AAé🎶\\d"),
+    (r"r'a\n'", "a\\n"),
+    ("'''a\n'b' '''", "a\n'b' "),
+    ("(1, 'a', [None, True])", [1, "a", [None, True]]),
+    ("{'k': -1.5}", {"k": -1.5}),
+    (".5", 0.5),
+)
+def test_a_python_literal_means_what_python_says(literal, value):
+    assert read(f"[f(k={literal})]", ["f"]).calls == [("f", {"k": value})]
+
+
+@cases("expression", "name", "'a' + 'b'", "f'{a}'", "open('a')", "2 * 3", "{1, 2}")
+def test_an_expression_is_not_a_value(expression):
+    check_rejected(f"[run(cmd={expression})]")
+
+
+def test_keys_are_not_renamed():
+    check(hermes("run", '{"CMD": "ls"}'), ("run", {"CMD": "ls"}), notices=["invalid_arguments"])
+
+
+@cases(
+    "text",
+    hermes("run", '{"cmd": "ls", "cmd": "rm"}'),
+    hermes("run", r'{"cmd": "ls", "\u0063md": "rm"}'),
+    hermes("calc", '{"map": {"a": 1, "a": 2}}'),
+    '<tool_call>{"name": "ping", "name": "calc", "arguments": {}}</tool_call>',
+    "[run(cmd='ls', cmd='rm')]",
+    "<function=run><parameter=cmd>ls</parameter><parameter=cmd>rm</parameter></function>",
+)
+def test_a_key_given_twice_has_two_readings(text):
+    check_rejected(text)
+
+
+@cases(
+    "text",
+    '{"name": "ping"}',
+    hermes("ping", "null"),
+    "<tool_call>ping</tool_call>",
+    '<invoke name="ping"/>',
+    "<ping/>",
+    "<|tool_call_begin|>functions.ping:0<|tool_call_argument_begin|><|tool_call_end|>",
+    "<｜tool▁call▁begin｜>ping<｜tool▁sep｜><｜tool▁call▁end｜>",
+    "<|channel|>commentary to=functions.ping<|message|><|call|>",
+)
+def test_no_arguments_is_an_empty_object(text):
+    assert check(text, PING).raw_calls == [("ping", "{}")]

@@ -1,0 +1,52 @@
+"""Rule 5: an invented result ends the turn."""
+
+from .kit import OSLO, PING, TAGGED, TAGGED_PING, cases, check, check_text
+
+RESULTS = (
+    '<tool_response>\n{"sky": "clear"}\n</tool_response>',
+    '<tool_result name="weather">Clear</tool_result>',
+    "<function_results>Clear</function_results>",
+    "Observation: clear",
+    "**Observation:** clear",
+    "Tool result: clear",
+    "```tool_output\nclear\n```",
+    "[TOOL_RESULTS]clear[/TOOL_RESULTS]",
+    "<|observation|>clear",
+    "<｜tool▁outputs▁begin｜>clear",
+    "<|im_start|>user\nclear",
+)
+
+
+@cases("result", *RESULTS)
+def test_everything_from_the_result_on_moves_to_a_notice(result):
+    invented = f"{result}\nIt is clear in Oslo.\n{TAGGED_PING}"
+    got = check(f"Looking.\n{TAGGED}\n{invented}", OSLO, content="Looking.", notices=["discarded"])
+    assert "".join(notice.raw for notice in got.notices) == invented
+
+
+def test_text_between_the_call_and_the_result_is_kept():
+    text = f"{TAGGED}\nWaiting.\nObservation: clear"
+    check(text, OSLO, content="Waiting.", notices=["discarded"])
+
+
+@cases("result", *RESULTS)
+def test_with_no_call_before_it_it_is_text(result):
+    check_text(result)
+
+
+def test_a_draft_in_reasoning_is_no_call_before_it():
+    check(
+        f"<think>{TAGGED}</think>Observation: none", content="Observation: none", reasoning=TAGGED
+    )
+
+
+@cases(
+    "after", "It comes in `<tool_response>` tags.", "My Observation: slow.", "Observations vary."
+)
+def test_a_mention_after_a_call_ends_nothing(after):
+    check(f"{TAGGED}\n{after}\n{TAGGED_PING}", OSLO, PING, content=after)
+
+
+@cases("token", "<|im_end|>", "<|eot_id|>", "</s>", "<｜end▁of▁sentence｜>")
+def test_a_stop_token_after_a_call_is_markup(token):
+    check(TAGGED + token, OSLO)

@@ -1,0 +1,149 @@
+"""Rule 3: a quotation is not a call."""
+
+from .kit import BARE, OSLO, PING, TAGGED, cases, check, check_text
+
+
+@cases(
+    "text",
+    f"Send `{TAGGED}` to get it.",
+    f"Send ``{TAGGED}`` to get it.",
+    f"`{TAGGED}` is how it looks.",
+    f"It looks like `{BARE}`.",
+    "Write `[ping()]` or `<ping/>`.",
+    f'It looks like "{TAGGED}".',
+    f'"{TAGGED}" is how it looks.',
+    f"> {TAGGED}",
+    f"> {BARE}",
+)
+def test_inline_code_quotation_marks_and_block_quotes(text):
+    check_text(text)
+
+
+@cases("label", "xml", "text", "python", "js", "markdown", "jsonc")
+@cases("call", TAGGED, BARE, "[ping()]", "<ping></ping>", "[TOOL_CALLS]ping[ARGS]{}")
+def test_a_fence_of_another_language(label, call):
+    check_text(f"```{label}\n{call}\n```")
+
+
+@cases(
+    "text",
+    f"~~~xml\n{TAGGED}\n~~~",
+    f"```xml\r\n{TAGGED}\r\n```\r\n",
+    f"```xml\n{TAGGED}",
+    f"Like this: ```xml\n{TAGGED}\n```",
+    f"1. Write it.\n   ```xml\n   {TAGGED}\n   ```\n2. Send it.",
+    f"````markdown\n```json\n{BARE}\n```\n````",
+    f"```markdown\n# Guide\n```json\n{{}}\n```\n{TAGGED}\n```",
+    f"```\nThe model writes:\n{TAGGED}\n```",
+    f"```\n{TAGGED}\nand so on\n```",
+    f"```json\n// an example\n{BARE}\n```",
+    f'```json\n{BARE}\n{{"a": 1}}\n```',
+    "```tool_code\nanswer = ping()\n```",
+    "```tool_code\nping().status\n```",
+)
+def test_a_fence_that_is_not_all_calls(text):
+    check_text(text)
+
+
+@cases(
+    "text",
+    f"I will not send {BARE} today.",
+    f"I will not send {BARE}",
+    f"{BARE} is the request.",
+    f"{BARE} // like so",
+    f"Send this: {BARE} and wait.",
+    f"- {BARE}",
+    "Then call [ping()]",
+    "Call this: [ping()]",
+    "[ping()](https://example.com)",
+    "[ping() for _ in hosts]",
+    "ping()",
+    "Use <search><query>a</query></search>",
+    "<search><query>a</query></search> is the element.",
+    "The next Action: ping\nAction Input: {}",
+    "Action: ping\nAction Input: {} or nothing",
+)
+def test_an_unmarked_form_that_shares_its_line(text):
+    check_text(text)
+
+
+@cases(
+    "text",
+    "Calls go between <tool_call> and </tool_call> tags.",
+    "Use <tool_call></tool_call> tags.",
+    "The tag <function=ping> starts a call.",
+    'Write <invoke name="ping"> and then the parameters.',
+    "[TOOL_CALLS] comes first.",
+    "Results come back in <tool_response> tags.",
+    "Put it in <final_answer> tags.",
+    "Action: ping",
+    "<search>\n  <form></form>\n</search>",
+    "<search>\nwords\n</search>",
+)
+def test_a_marker_that_is_only_mentioned(text):
+    assert check_text(text).notices == []
+
+
+@cases(
+    "text",
+    '{"name": "John"}',
+    '{"name": "weather"}',
+    '{"name": "weather", "version": "1.2.0"}',
+    '{"name": "weather", "city": 3}',
+    '{"name": "weather", "description": "Gets the weather."}',
+    '{"name": "weather", "input_schema": {"type": "object"}}',
+    '{"name": "ping", "description": "Pings.", "parameters": {}}',
+    '{"type": "function", "function": {"name": "ping", "parameters": {"type": "object"}}}',
+    '{"role": "tool", "name": "weather", "content": "Sunny"}',
+    '[{"name": "ping"}, {"name": "John"}]',
+    f'{{"example":\n{BARE}\n}}',
+    f'{{"count": 1, "log": [\n{BARE}\n]}}',
+    f'{{\n  // the last request\n  "request": {BARE}\n}}',
+    f'[\n{{"a": 1}},\n{BARE}\n]',
+    f"calls = [\n{BARE}\n]",
+    '{"log": "<function=ping></function>"}',
+    '["<function=ping></function>"]',
+)
+def test_data_and_echoed_definitions(text):
+    check_text(text)
+
+
+@cases(
+    "text, content",
+    (f"  {BARE}  ", None),
+    (f"`{BARE}`", None),
+    (f"```\n{BARE}\n```", None),
+    (f"```JSON\r\n{BARE}\r\n```\r\n", None),
+    (f"```tool_call\n{BARE}\n```", None),
+    (f"```\n{TAGGED}\n```", None),
+    (f"Checking.\n{BARE}", "Checking."),
+    (f"{BARE}\nOne moment.", "One moment."),
+    (f"Calling: {BARE}", "Calling:"),
+    (f"**Call:** {BARE}", "**Call:**"),
+    (f"调用：{BARE}", "调用："),
+    (f"Let me look. {TAGGED}", "Let me look."),
+)
+def test_on_the_other_side_of_the_line_it_is_a_call(text, content):
+    check(text, OSLO, content=content)
+
+
+@cases(
+    "before",
+    "Run `ls` first. ",
+    "A stray ` tick\n",
+    "It`s easy. ",
+    'You said "go"',
+    "> A quotation.\n",
+    "Take x in [0, 1).\n",
+    "An open { brace.\n",
+    'A 5" disk. ',
+    "If a < b, then ",
+    "```python\nx = 1\n```\n",
+    f"```xml\n{TAGGED}\n```\n",
+    "```ls``` lists.\n",
+    "Calls begin with <tool_call> here.\n",
+    "I think in <think> tags.\n",
+    '{"a": 1}\n',
+)
+def test_what_came_before_does_not_hide_a_call(before):
+    check(f'{before}<tool_call>\n{{"name": "ping"}}\n</tool_call>', PING, content=before.rstrip())

@@ -1,0 +1,133 @@
+"""Rule 8: only what has one reading is repaired, and each repair has a notice."""
+
+from reading import tool
+
+from .kit import BARE, LS, OSLO, PING, cases, check, check_rejected, hermes
+
+WRITE = ("write", {"path": "a", "text": "b"})
+
+
+@cases(
+    "written, arguments",
+    ("{'cmd': 'ls'}", {"cmd": "ls"}),
+    (r"""{'cmd': 'it\'s "so"'}""", {"cmd": 'it\'s "so"'}),
+    ('{cmd: "ls"}', {"cmd": "ls"}),
+    ('{"a": True, "b": [False, None]}', {"a": True, "b": [False, None]}),
+    ('{"a": "True, None,}", "b": [1,],}', {"a": "True, None,}", "b": [1]}),
+    ('{"cmd": "a\n\tb"}', {"cmd": "a\n\tb"}),
+    (r'"{\"cmd\": \"a\\nb\"}"', {"cmd": "a\nb"}),
+    ('""', {}),
+)
+def test_json_slips(written, arguments):
+    check(hermes("f", written), ("f", arguments), notices=["repaired"], tools=["f"])
+
+
+@cases(
+    "written",
+    '{"cmd": "say "hi" now"}',
+    "{'cmd': 'it's'}",
+    "{cmd: ls}",
+    '{"cmd": "a" "x": 1}',
+    '{"cmd": "a",,}',
+    '{"cmd": "ls", ...}',
+    '{"cmd": NaN}',
+    '{"cmd": 1,000}',
+    '{"cmd": 010}',
+    r'{"cmd": "grep \d+\n"}',
+    r'{"cmd": "\frac{a}{b} \sum"}',
+    r'"{\"cmd\": \"ls\""',
+    '"ls"',
+    '["ls"]',
+    '{"cmd": "ls"}}',
+    '{"cmd": "ls"}}, "x": 1',
+)
+def test_json_with_two_readings_or_none(written):
+    check_rejected(hermes("run", written))
+
+
+@cases(
+    "path",
+    r"C:\new\Docs\table.txt",
+    r"C:\users\tom",
+    r"C:\Program Files\new app",
+    r"\\server\share\notes",
+    r"..\src\new.txt",
+    r"src\main\test.py",
+)
+def test_a_windows_path_with_an_invalid_escape_keeps_every_backslash(path):
+    text = hermes("write", f'{{"path": "{path}", "text": "a\\nb"}}')
+    check(text, ("write", {"path": path, "text": "a\nb"}), notices=["repaired"])
+
+
+def test_a_path_whose_escapes_are_all_valid_is_json():
+    check(hermes("run", r'{"cmd": "C:\new"}'), ("run", {"cmd": "C:\new"}))
+
+
+@cases(
+    "text, call",
+    (f"<tool_call>{BARE}", OSLO),
+    (f"{BARE}</tool_call>", OSLO),
+    (f"```json\n{BARE}", OSLO),
+    (f"[{BARE}", OSLO),
+    (f"[{BARE},]", OSLO),
+    (f"{{tool_calls: [{BARE}]}}", OSLO),
+    (f"<tool_call>{BARE[:-1]}</tool_call>", OSLO),
+    (f"```json\n{BARE[:-1]}\n```", OSLO),
+    ('<function=run>{"cmd": "ls"}', LS),
+    ("<|python_start|>[ping()]", PING),
+    ("<function=run><parameter=cmd>ls</parameter></function></tool_call>", LS),
+    ("<tool_call><function=run><parameter=cmd>ls</parameter></tool_call>", LS),
+    ("<tool_call><function=ping>\n</tool_call>", PING),
+    ('call:run{cmd:<|"|>ls<|"|>}<tool_call|>', LS),
+    ("<function=run>\n<parameter=cmd>\nls\n</function>", LS),
+    ("<function=write>\n<parameter=path>\na\n<parameter=text>\nb\n</parameter></function>", WRITE),
+    ('<invoke name="run"><parameter name="cmd">ls</invoke>', LS),
+    ("<tool_call>run<arg_key>cmd</arg_key><arg_value>ls</tool_call>", LS),
+    ("<write><path>a<text>b</text></write>", WRITE),
+)
+def test_missing_markup_round_a_complete_body(text, call):
+    check(text, call, notices=["repaired"])
+
+
+def test_the_next_opener_stands_for_a_missing_closer():
+    text = f'<tool_call>{BARE}\n<tool_call>{{"name": "ping"}}</tool_call>'
+    check(text, OSLO, PING, notices=["repaired"])
+
+
+@cases(
+    "text",
+    '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"</tool_call>',
+    '<tool_call>{"name": "ping"</tool_call>',
+    '<function=run>{"cmd": "ls"</function>',
+    "<function=run>\n<parameter=cmd>\nls\n</cmd>\n</function>",
+    "run\n<arg_key>cmd</arg_key>\n<arg_value>ls</arg_value>\n</tool_call>",
+    '<tool_call>{"name": "calc"}{"x": 1}</tool_call>',
+    '<tool_call>{"name": "calc"}\n<arguments>{"x": 1}</arguments></tool_call>',
+    '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}, "days": 2}</tool_call>',
+    "<function=write><parameter=path>a</parameter> and <parameter=text>b</parameter></function>",
+    "<tool_call>write<arg_key>path</arg_key><arg_value>a</arg_value>"
+    "<arg_key>text</arg_key>b</arg_value></tool_call>",
+)
+def test_markup_that_would_need_a_guess(text):
+    check_rejected(text)
+
+
+@cases(
+    "written",
+    '{"properties": {"city": "Oslo"}}',
+    '{"type": "object", "properties": {"city": "Oslo"}, "required": ["city"]}',
+    '{"city": "Oslo", "days": null}',
+)
+def test_slips_that_the_schema_shows(written):
+    check(hermes("weather", written), OSLO, notices=["repaired"])
+
+
+@cases(
+    "definition, written, arguments",
+    (tool("f", properties="object"), '{"properties": {"a": 1}}', {"properties": {"a": 1}}),
+    (tool("f", a={"type": ["integer", "null"]}), '{"a": null}', {"a": None}),
+    (tool("f", a={"type": "integer", "nullable": True}), '{"a": null}', {"a": None}),
+    (tool("f", a={}), '{"a": null}', {"a": None}),
+)
+def test_what_the_schema_allows_is_no_slip(definition, written, arguments):
+    check(hermes("f", written), ("f", arguments), tools=[definition])

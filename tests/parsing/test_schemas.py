@@ -1,0 +1,120 @@
+"""Rule 7: the schema gives the types. It also tells an echo, and finds invalid arguments."""
+
+import json
+
+from reading import read, tool
+
+from .kit import cases, check, check_rejected, hermes, qwen
+
+STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
+POINT = {"type": "object", "properties": {"x": INTEGER}, "required": ["x"]}
+DEFINITIONS = {"Code": STRING, "Count": INTEGER, "Point": POINT, "Loop": {"$ref": "#/$defs/Loop"}}
+
+
+def taking(schema):
+    parameters = {"properties": {"k": schema}, "required": ["k"], "$defs": DEFINITIONS}
+    return [{"name": "f", "parameters": {"type": "object", **parameters}}]
+
+
+def value_of(reading):
+    """As JSON text, in which 1, 1.0 and true differ."""
+    ((_, arguments),) = reading.calls
+    return json.dumps(arguments["k"])
+
+
+@cases(
+    "schema, raw, value",
+    *((STRING, raw, raw) for raw in ("01067", "12", "null", "true", "[1]", '{"a": 1}', '"a"')),
+    (INTEGER, "12", 12),
+    (INTEGER, " -3 ", -3),
+    ({"type": "number"}, "2.5", 2.5),
+    ({"type": "boolean"}, "false", False),
+    ({"type": "boolean"}, "True", True),
+    ({"type": "array"}, '[1, "a"]', [1, "a"]),
+    ({"type": "object"}, '{"a": null}', {"a": None}),
+    ({"type": ["integer", "null"]}, "null", None),
+    ({"type": ["string", "null"]}, "12", "12"),
+    ({"type": ["integer", "string"]}, "007", "007"),
+    ({"anyOf": [INTEGER, NULL]}, "12", 12),
+    ({"anyOf": [STRING, NULL]}, "true", "true"),
+    ({"oneOf": [{"$ref": "#/$defs/Point"}, NULL]}, '{"x": 1}', {"x": 1}),
+    ({"allOf": [{"$ref": "#/$defs/Code"}]}, "12", "12"),
+    ({"$ref": "#/$defs/Code"}, "12", "12"),
+    ({"$ref": "#/$defs/Count"}, "12", 12),
+    ({"$ref": "#/$defs/Loop"}, "a", "a"),
+    ({"enum": ["1", "2"]}, "1", "1"),
+    ({"enum": [1, 2]}, "1", 1),
+    ({"const": "true"}, "true", "true"),
+    ({}, "12", 12),
+    ({}, "012", "012"),
+)
+def test_a_raw_value_takes_the_type_of_its_schema(schema, raw, value):
+    got = read(qwen("f", k=raw), taking(schema))
+    assert value_of(got) == json.dumps(value)
+    assert got.notices == []
+
+
+@cases(
+    "schema, written, value, notices",
+    (INTEGER, '"12"', 12, ["repaired"]),
+    ({"type": "boolean"}, '"true"', True, ["repaired"]),
+    ({"anyOf": [INTEGER, NULL]}, '"12"', 12, ["repaired"]),
+    ({"type": "array", "items": INTEGER}, '["1", 2]', [1, 2], ["repaired"]),
+    ({"$ref": "#/$defs/Point"}, '{"x": "1"}', {"x": 1}, ["repaired"]),
+    (STRING, '"12"', "12", []),
+    ({"type": ["integer", "string"]}, '"12"', "12", []),
+    ({}, '"12"', "12", []),
+    (INTEGER, '"007"', "007", ["invalid_arguments"]),
+    (INTEGER, '"twelve"', "twelve", ["invalid_arguments"]),
+    ({"type": "boolean"}, '"yes"', "yes", ["invalid_arguments"]),
+    (STRING, "12", 12, ["invalid_arguments"]),
+)
+def test_a_quoted_value_is_unquoted_only_where_no_string_fits(schema, written, value, notices):
+    got = read(hermes("f", f'{{"k": {written}}}'), taking(schema))
+    assert (value_of(got), got.kinds) == (json.dumps(value), notices)
+
+
+@cases(
+    "arguments",
+    '{"city": {"type": "string"}}',
+    '{"city": {"type": "string", "description": "A city.", "default": "Oslo"}}',
+    '{"city": "Oslo", "days": {"type": "integer", "minimum": 1}}',
+    '{"properties": {"city": {"type": "string"}}}',
+    '{"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}',
+    "{'city': {'type': 'string',},}",
+)
+def test_an_echo_of_the_schema_is_no_call(arguments):
+    check_rejected(hermes("weather", arguments))
+
+
+def test_a_parameter_that_is_an_object_may_hold_a_schema():
+    check(hermes("calc", '{"map": {"type": "string"}}'), ("calc", {"map": STRING}))
+
+
+@cases(
+    "schema, arguments, path",
+    (STRING, {}, "k"),
+    (STRING, {"k": None}, "k"),
+    (INTEGER, {"k": 1.5}, "k"),
+    (INTEGER, {"k": True}, "k"),
+    ({"enum": ["a", "b"]}, {"k": "c"}, "k"),
+    ({"type": "array", "items": INTEGER}, {"k": [1, "a"]}, "k[1]"),
+    ({"$ref": "#/$defs/Point"}, {"k": {}}, "k.x"),
+    ({"type": "array", "items": POINT}, {"k": [{"x": []}]}, "k[0].x"),
+    ({**POINT, "additionalProperties": False}, {"k": {"x": 1, "y": 2}}, "k.y"),
+)
+def test_an_invalid_call_is_delivered_with_a_notice_of_the_path(schema, arguments, path):
+    text = hermes("f", json.dumps(arguments))
+    got = check(text, ("f", arguments), notices=["invalid_arguments"], tools=taking(schema))
+    assert path in got.notices[0].message
+
+
+@cases("schema, written", (INTEGER, "2.0"), ({"type": "number"}, "2"), ({"enum": [1]}, "1.0"))
+def test_numbers_are_judged_by_value(schema, written):
+    assert read(hermes("f", f'{{"k": {written}}}'), taking(schema)).notices == []
+
+
+def test_a_recursive_schema_is_followed():
+    tools = [tool("f", n="integer", next={"$ref": "#"})]
+    text = hermes("f", '{"next": {"next": {"n": "1"}}}')
+    check(text, ("f", {"next": {"next": {"n": 1}}}), notices=["repaired"], tools=tools)
