@@ -7,6 +7,7 @@ from ._protocols import Protocol
 # Servers turn a chat template's tokens into control tokens wherever they find them, so a tool's
 # output could otherwise end its turn and begin a system message.
 _TEMPLATE_TOKEN = r"[|｜][\w▁]{1,32}[|｜]?>|(?:start|end)_of_turn>|turn\|>"
+_CLOSING_TAG = re.compile(r"</([^\s<>]+)>")
 
 
 class TagEscaper:
@@ -25,16 +26,16 @@ class ResultWriter:
 
     def __init__(self, protocol: Protocol) -> None:
         self._render = protocol.render_result
-        closer = self._render("name", "\0").rpartition("\0")[2].strip()
-        tags = re.findall(r"</([^\s<>]+)>", closer)
-        self._escape_tags = TagEscaper(*tags)
-        self._closer = "" if tags else closer
+        after = self._render("name", "\0").rpartition("\0")[2]
+        self._escape_tags = TagEscaper(*_CLOSING_TAG.findall(after))
+        lines = map(str.strip, after.splitlines())
+        self._closers = [line for line in lines if line and not _CLOSING_TAG.search(line)]
 
     def _escape(self, text: str) -> str:
         text = self._escape_tags(text)
-        if self._closer:
+        for closer in self._closers:
             # A backslash after every character, so that no two pieces can join into a closer.
-            return text.replace(self._closer, "".join(f"{part}\\" for part in self._closer))
+            text = text.replace(closer, "".join(f"{part}\\" for part in closer))
         return text
 
     def __call__(self, name: str, text: str) -> str:

@@ -1,7 +1,7 @@
 """JSON in and out, as UTF-8, for values that may hold anything a model or a caller wrote."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, ValuesView
 from typing import Any
 
 import pydantic_core
@@ -9,6 +9,10 @@ import pydantic_core
 from ._errors import InvalidRequestError
 
 Json = dict[str, Any]
+
+# The fast reader's own limit. Whatever is read can therefore be written again.
+_MAX_DEPTH = 200
+_NESTED = (list, ValuesView)
 
 
 def loads(data: str | bytes) -> Any:
@@ -18,18 +22,32 @@ def loads(data: str | bytes) -> Any:
     except (ValueError, TypeError):
         pass  # The fast reader refuses lone surrogates, which JSON allows.
     try:
-        return json.loads(data)
+        value = json.loads(data)
+        if _is_shallow(value):
+            return value
     except RecursionError:
-        raise ValueError("the JSON is nested too deeply") from None
+        pass
+    raise ValueError("the JSON is nested too deeply")
+
+
+def _is_shallow(value: object) -> bool:
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        members = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [inner for items in members if isinstance(items, _NESTED) for inner in items]
+    return not level
 
 
 def dump_bytes(value: object) -> bytes:
-    """Compact JSON on one line."""
+    """Compact JSON on one line. Raises `ValueError` on anything that JSON cannot hold."""
     try:
         return pydantic_core.to_json(value)
     except ValueError:
-        # UTF-8 cannot hold a lone surrogate, but an escape can.
+        pass  # UTF-8 cannot hold a lone surrogate, but an escape can.
+    try:
         return json.dumps(value, separators=(",", ":")).encode()
+    except (TypeError, RecursionError) as error:
+        raise ValueError(f"JSON cannot hold this value: {error}") from None
 
 
 def dumps(value: object) -> str:
@@ -39,9 +57,12 @@ def dumps(value: object) -> str:
 
 def plain(value: Any) -> Any:
     """A pydantic model, ours or the SDK's, as the dict it came from; anything else as it is."""
-    if isinstance(value, dict) or not hasattr(value, "model_dump"):
+    if isinstance(value, (dict, type)) or not hasattr(value, "model_dump"):
         return value
-    return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+    try:
+        return value.model_dump(exclude_unset=True, by_alias=True, warnings=False)
+    except (ValueError, RecursionError):
+        raise InvalidRequestError(type(value).__name__, "is nested too deeply") from None
 
 
 def size_of(text: str) -> int:

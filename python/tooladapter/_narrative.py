@@ -41,12 +41,24 @@ _INTENT = r"(?:I will|I['’]ll|I am going to|I['’]m going to|let me)(?: now| 
 _PURPOSE = (
     r"(?: now| first| next)?(?: to (?:see|check|understand|find|learn)(?P<purpose>[\w '’-]*))?"
 )
-_ACTIONS = {
-    "read": r"(?:read|open|view|inspect|(?:take a )?look at) (?:the )?(?:contents? of (?:the )?)?"
-    rf"(?P<noun>file )?(?P<path>{_QUOTED}|{_BARE})(?P<noun_after> file)?",
-    "list": rf"list (?:(?:all )?(?:the )?(?:files|contents) (?:in|of|under) )?{_FOLDER}",
-    "search": rf"(?:search|grep) for (?P<query>{_QUOTED}|[\w.-]*\w) (?:in|under) {_FOLDER}",
-}
+_QUERY = rf"(?P<query>{_QUOTED}|[\w.-]*\w)"
+_ACTIONS = (
+    (
+        "read",
+        r"(?:read|open|view|inspect|(?:take a )?look at) (?:the )?(?:contents? of (?:the )?)?"
+        rf"(?P<noun>file )?(?P<path>{_QUOTED}|{_BARE})(?P<noun_after> file)?",
+    ),
+    ("list", rf"list (?:(?:all )?(?:the )?(?:files|contents) (?:in|of|under) )?{_FOLDER}"),
+    ("search", rf"(?:search|grep) for {_QUERY} (?:in|under) {_FOLDER}"),
+    ("search", rf"(?:search|grep) (?:in |through )?{_FOLDER} for {_QUERY}"),
+)
+# Words that stand where a name could, and name nothing.
+_VAGUE = re.compile(
+    r"(?i)an?|the|this|that|these|those|your|my|our|its?|them|each|every|some|any|(?:some|any)thing"
+    r"|same|(?:an)?other|whole|entire|right|correct|relevant|next|first|last|parent|root|home|main"
+    r"|current|working|project|now|again|later|soon|too|here|there|instead|above|below|myself"
+    r"|contents?|structure|tree|\w{3,}ly"
+)
 _HEDGE = r"\b(?:not|never|if|unless|when|once|after|before|later|and|or|but|then|only)\b|n['’]t"
 
 
@@ -85,7 +97,7 @@ class Narration:
         sentence = self.text.strip()
         if len(self.text) > _LONGEST_REPLY or not sentence.isprintable():
             return None
-        for action, words in _ACTIONS.items():
+        for action, words in _ACTIONS:
             found = re.fullmatch(rf"(?i){_FILLER}{_INTENT} {words}{_PURPOSE}[.:!]?", sentence)
             if found and (command := self._command(action, found.groupdict())):
                 arguments = dumps({self._repair.argument: command})
@@ -95,14 +107,12 @@ class Narration:
     def _command(self, action: str, found: dict[str, str | None]) -> str | None:
         written = found["path"] or "."
         path = _unquote(written)
-        # A bare word, as in "I will read carefully", is a path only if something says so.
-        is_called_one = found["noun"] or found["noun_after"]
-        if path == written and not (
-            re.search(r"[./\\]", path) or (is_called_one and _is_name(path))
-        ):
+        if path == written and not re.search(r"[./\\]", path) and not _is_name(path, found):
+            return None
+        if _VAGUE.fullmatch(found.get("query") or ""):
             return None
         # Quoting would change what these mean, or they reach beyond this machine's files.
-        if re.search(r"^~|^[\\/]{2}|^\w{2,}:|[*?]", path):
+        if re.search(r"^~|^[\\/]{2}|^/dev/|^\w{2,}:|[*?]", path):
             return None
         if re.search(_HEDGE, found["purpose"] or "", re.IGNORECASE):
             return None
@@ -113,9 +123,11 @@ class Narration:
         )
 
 
-def _is_name(word: str) -> bool:
-    vague = "a an the this that your my each every some any same other another whole entire right"
-    return word.lower() not in [*vague.split(), "next", "first", "last", "parent", "root"]
+def _is_name(word: str, found: dict[str, str | None]) -> bool:
+    """A bare word, as in "I will read carefully", is a path only if something says so."""
+    if found["noun_after"] == " file" and word.islower():
+        return False  # "The config file" says what it is for, and not what it is called.
+    return bool(found["noun"] or found["noun_after"]) and not _VAGUE.fullmatch(word)
 
 
 def _unquote(text: str) -> str:

@@ -82,8 +82,18 @@ class Observer:
         self._log(logging.INFO, "reask", fields, "asking again: %s", message)
         self._measure("Reask", {**fields, "message": message}, watch)
 
-    def _log(self, level: int, event: str, fields: Mapping[str, object], *message: Any) -> None:
-        self._logger.log(level, *message, extra={"event": event, **fields})
+    def _log(
+        self, level: int, event: str, fields: Mapping[str, object], message: str, *values: object
+    ) -> None:
+        logger: Any = self._logger
+        if not logger.isEnabledFor(level):
+            return
+        extra = {"event": event, **fields}
+        # A `LoggerAdapter` would put its own fields in place of these.
+        while isinstance(logger, logging.LoggerAdapter):
+            message, added = logger.process(message, {})
+            extra, logger = {**(added.get("extra") or {}), **extra}, logger.logger
+        logger.log(level, message, *values, extra=extra)
 
     def _measure(self, event: str, fields: Mapping[str, object], watch: Stopwatch | None) -> None:
         if watch is not None:

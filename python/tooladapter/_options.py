@@ -1,5 +1,6 @@
 """The adapter's options, checked once at construction."""
 
+import inspect
 import logging
 import math
 import time
@@ -161,6 +162,11 @@ _CHECKS: dict[str, _Check] = {
     "max_reasks": _COUNT,
     "reask_invalid": _FLAG,
     "constrain_calls": _FLAG,
-    "on_metric": _optional((callable, "a function")),
+    "on_metric": _optional(
+        (
+            lambda value: callable(value) and not inspect.iscoroutinefunction(value),
+            "a function that is not async",
+        )
+    ),
     "logger": _optional(_instance(logging.Logger, logging.LoggerAdapter, called="a Logger")),
 }

@@ -51,7 +51,7 @@ class Plan:
         if not definitions:
             self.shows_tools = False
             self.is_active = any(map(_is_tool_history, request["messages"]))
-        if choice is not None and choice != "auto":
+        if choice is not None and (choice := plain(choice)) != "auto":
             self._read_choice(choice, self.tools)
 
         parallel = request.get("parallel_tool_calls")

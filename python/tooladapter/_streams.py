@@ -4,12 +4,15 @@ import inspect
 from collections import deque
 from collections.abc import AsyncIterable, Callable, Iterable
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from ._errors import InvalidRequestError
 
 if TYPE_CHECKING:
     import asyncio
+
+    from ._tasks import TaskReader
 
 In = TypeVar("In")
 Out = TypeVar("Out")
@@ -129,12 +132,13 @@ class Stream(_Driver[Out]):
 class AsyncStream(_Driver[Out]):
     """An async iterator and context manager. Closing or cancelling it closes its source."""
 
-    _read: "asyncio.Future[Any] | None" = None
-    """A read that has outlasted the stage's patience, and goes on."""
+    _reader: "TaskReader | None" = None
+    """Does the reading from the first time that the stage will not wait for ever."""
 
     def __init__(
         self, source: AsyncIterable[In], stage: Stage[In, Out], timed: bool = True
     ) -> None:
+        """`timed=False` is for a source whose reads block, and which has no event loop."""
         super().__init__(source, aiter(source), stage)
         self._is_timed = timed
         self._loop = running_loop() if timed else None
@@ -149,12 +153,12 @@ class AsyncStream(_Driver[Out]):
                 raise self._outcome(StopAsyncIteration)
             try:
                 patience = stage.patience() if self._is_timed else None
-                if patience is not None and not await self._arrives_within(patience):
+                reader = self._reader or (None if patience is None else self._start_reader())
+                if reader and not await reader.arrives_within(patience):
                     out = stage.tick()
                 else:
-                    read, self._read = self._read, None
                     try:
-                        item = await (read or self._iterator.__anext__())
+                        item = reader.take() if reader else await self._iterator.__anext__()
                     except Exception as error:
                         out = self._end(None if isinstance(error, StopAsyncIteration) else error)
                     else:
@@ -171,15 +175,14 @@ class AsyncStream(_Driver[Out]):
                 ready.extend(out)
         return ready.popleft()
 
-    async def _arrives_within(self, seconds: float) -> bool:
-        import asyncio
+    def _start_reader(self) -> "TaskReader | None":
+        self._loop = running_loop()
+        if self._loop is not None:
+            from ._tasks import TaskReader
 
-        if running_loop() is None:
-            return True
-        # Cancelling a read would break the connection, so it runs as a task that can be left.
-        read = self._read = self._read or asyncio.ensure_future(self._iterator.__anext__())
-        await asyncio.wait([read], timeout=max(seconds, 0))
-        return read.done() and not self._is_closed
+            close = partial(_close_each, self._closers("aclose", "close"))
+            self._reader = TaskReader(self._iterator, close)
+        return self._reader
 
     async def aclose(self) -> None:
         """Stop the stream."""
@@ -189,17 +192,10 @@ class AsyncStream(_Driver[Out]):
     close = aclose
 
     async def _close_source(self) -> None:
-        if (read := self._read) is not None:
-            import asyncio
-
-            self._read = None
-            read.cancel()
-            await asyncio.gather(read, return_exceptions=True)
-        for close in self._closers("aclose", "close"):
-            # An async generator that another task is inside refuses, like a generator.
-            with suppress(RuntimeError):
-                if inspect.isawaitable(closing := close()):
-                    await closing
+        if self._reader is not None:
+            await self._reader.aclose()
+        else:
+            await _close_each(self._closers("aclose", "close"))
 
     async def __aenter__(self) -> "AsyncStream[Out]":
         return self
@@ -208,9 +204,26 @@ class AsyncStream(_Driver[Out]):
         await self.aclose()
 
     def __del__(self) -> None:
-        loop = getattr(self, "_loop", None)
-        if loop is not None and not self._is_over and not loop.is_closed():
-            loop.call_soon_threadsafe(lambda: loop.create_task(self.aclose()))
+        if getattr(self, "_is_over", True):
+            return
+        if not self._is_timed:
+            with suppress(StopIteration):
+                self.aclose().send(None)
+        elif self._loop is not None and not self._loop.is_closed():
+            self._loop.call_soon_threadsafe(self._close_later)
+
+    def _close_later(self) -> None:
+        from ._tasks import spawn
+
+        spawn(self.aclose())
+
+
+async def _close_each(closers: list[Callable[[], object]]) -> None:
+    for close in closers:
+        # An async generator that another task is inside refuses, like a generator.
+        with suppress(RuntimeError):
+            if inspect.isawaitable(closing := close()):
+                await closing
 
 
 def running_loop() -> "asyncio.AbstractEventLoop | None":
@@ -225,6 +238,7 @@ def running_loop() -> "asyncio.AbstractEventLoop | None":
 def drive(source: object, stage: Stage[Any, Out], field: str) -> Stream[Out] | AsyncStream[Out]:
     if isinstance(source, AsyncIterable):
         return AsyncStream(source, stage)
-    if not isinstance(source, Iterable) or isinstance(source, (str, bytes, dict)):
+    is_one_piece = isinstance(source, (str, bytes, dict)) or hasattr(source, "model_dump")
+    if is_one_piece or not isinstance(source, Iterable):
         raise InvalidRequestError(field, "must be an iterable or an async iterable of pieces")
     return Stream(source, stage)

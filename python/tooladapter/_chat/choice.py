@@ -39,13 +39,20 @@ class Fault(NamedTuple):
         return error(self.message, self.text) if error else None
 
 
+class _Breach(NamedTuple):
+    """A `Violation` that the scanner could not see."""
+
+    broken: str
+    message: str
+
+
 class ChoiceReader:
     """What can be delivered gathers in `pieces`, for the caller to take."""
 
     has_native_calls = False
     has_refusal = False
     is_finished = False
-    violation: Violation | None = None
+    violation: Violation | _Breach | None = None
     _suspicion: Notice | None = None
     _was_cut = False
     _length = 0
@@ -179,8 +186,11 @@ class ChoiceReader:
         self.gate.call(call)
         if self.gate.calls > before:
             self._names.append(call.name)
+        elif self._plan.requires_call and not self.has_calls:
+            message = "tool_choice requires a call, and the reply's is over max_collect_bytes"
+            self._violated(_Breach("required_call", message))
 
-    def _violated(self, violation: Violation) -> None:
+    def _violated(self, violation: Violation | _Breach) -> None:
         # A call that would have been dropped anyway does no harm.
         is_surplus = self._plan.is_single_call and self.gate.calls > 0
         if (self.gate.is_stopped and self.gate.calls) or (

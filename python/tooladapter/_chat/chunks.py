@@ -1,5 +1,7 @@
 """Rewrites a stream of chat chunks, as dicts. SDK objects and SSE are thin edges round this."""
 
+import math
+
 from .._core import Notice
 from .._errors import ReplyError
 from .._json import Json
@@ -33,7 +35,7 @@ class ChunkRewriter:
     def passes(self, index: int, text: str) -> bool:
         """Whether a chunk with only this text goes on as it is. If not, `feed` it next."""
         choice = self.choices.get(index)
-        if choice is None or (self._is_timed and self.window_left() is not None):
+        if choice is None or (self._is_timed and self.patience() != math.inf):
             return False
         return choice.passes(text)
 
@@ -47,10 +49,9 @@ class ChunkRewriter:
             chunk = chunk | {"usage": self.usage} if self.earlier_usage else chunk
         given = chunk.get("choices")
         if not given or not isinstance(given, list):
-            if chunk.get("usage") and not self.is_complete:
-                self._usage_chunk = chunk  # It must come last.
-                return []
-            return [chunk]
+            if chunk.get("usage"):
+                self._usage_chunk = None if self.is_complete else chunk  # It must come last.
+            return [] if chunk is self._usage_chunk else [chunk]
 
         self._envelope = chunk
         entries = self._close_late_choices() if self._is_timed else []
@@ -110,12 +111,12 @@ class ChunkRewriter:
                 return fault.error
         return None
 
-    def window_left(self) -> float | None:
+    def patience(self) -> float | None:
         """Seconds until `tick` may have something to do."""
         if not self._is_timed:
             return None
         windows = (choice.window_left() for choice in self.choices.values())
-        return min((left for left in windows if left is not None), default=None)
+        return min((left for left in windows if left is not None), default=math.inf)
 
     def tick(self) -> list[Json]:
         chunks = self._chunks(self._close_late_choices())
@@ -140,14 +141,9 @@ class ChunkRewriter:
 
 
 def _is_same(entry: object, given: object) -> bool:
-    """Equal, if a null is as good as a missing field."""
+    """Equal, if a null or an empty string is as good as a missing field."""
     if entry == given:
         return True
     if not (isinstance(entry, dict) and isinstance(given, dict)):
-        return False
-    return all(
-        _is_same(entry.get(key), given.get(key))
-        if key == "delta"
-        else entry.get(key) == given.get(key)
-        for key in entry.keys() | given.keys()
-    )
+        return entry in (None, "") and given in (None, "")
+    return all(_is_same(entry.get(key), given.get(key)) for key in entry.keys() | given.keys())

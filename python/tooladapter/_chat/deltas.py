@@ -28,7 +28,7 @@ class StreamedChoice:
 
     def passes(self, text: str) -> bool:
         """Reads a delta that holds only `text`. If that is not the end of it, `rewrite` is next."""
-        if not self.has_spoken or self.is_closed:
+        if not self.has_spoken or self.is_closed or self.reader.is_finished:
             return False
         if self.reader.feed(text):
             return True
@@ -39,15 +39,15 @@ class StreamedChoice:
         """The entries that take the place of one of a chunk's `choices`."""
         reader, given = self.reader, entry.get("delta")
         delta: Json = given if isinstance(given, dict) else {}
-        (text, other_parts), reason = (
-            split_content(delta.get("content")),
-            entry.get("finish_reason"),
-        )
+        text, other_parts = split_content(delta.get("content"))
+        reason = entry.get("finish_reason")
+        extra = {k: v for k, v in entry.items() if k not in ("index", "delta", "finish_reason")}
         if reader.is_finished:
-            if text:
-                notice = Notice("discarded", "dropped text that came after the finish reason", text)
+            if text or delta.get("tool_calls"):
+                notice = Notice("discarded", "dropped a delta that came after the finish", text)
                 self._plan.options._observer.notice(notice)
-            return []
+            # Azure sends its content filter's verdicts after the text that they concern.
+            return [self._entry({}) | extra] if any(extra.values()) else []
         was_fed, self.was_fed = self.was_fed, False
         if text and not was_fed and reader.feed(text):
             reader.pieces.append(Text(text))
@@ -68,11 +68,11 @@ class StreamedChoice:
         if deltas and not any(rest.get(key) for key in deltas[0]):
             deltas[0] = rest | deltas[0]
         elif any(rest.values()) or (delta.get("role") and not self.has_role):
-            deltas.insert(0, rest if text or other_parts else delta | rest)
+            is_blank = "content" in delta and not delta["content"]
+            deltas.insert(0, {"content": delta["content"]} | rest if is_blank else rest)
 
         entries = self._entries(deltas, seen_reason)
-        extra = {k: v for k, v in entry.items() if k not in ("index", "delta", "finish_reason")}
-        if not entries and any(extra.values()):
+        if not entries and (any(extra.values()) or (self.has_role and not text and not reason)):
             entries = self._entries([{}], None)
         if entries:
             if extra.get("logprobs"):
@@ -85,9 +85,10 @@ class StreamedChoice:
         if self.reader.is_finished:
             return []
         seen_reason = self.reader.finish(reason or "error")
-        return (
-            [] if self.is_closed else self._entries(self._deltas(), seen_reason if reason else None)
-        )
+        if self.is_closed:
+            return []
+        deltas = self._deltas()
+        return self._entries(deltas, seen_reason) if reason else self._opened(deltas)
 
     def window_left(self) -> float | None:
         left = None if self.is_closed else self.reader.gate.window_left()
@@ -104,7 +105,9 @@ class StreamedChoice:
         """A native call's delta, numbered in one sequence with the calls that were read."""
         if not isinstance(call, dict):
             return call
-        key = str(call.get("index", call.get("id")))
+        key = call.get("index", call.get("id"))
+        if not isinstance(key, (int, str)):
+            key = None
         if key not in self._native_indexes:
             self._native_indexes[key] = self._call_count
             self._call_count += 1
@@ -135,13 +138,17 @@ class StreamedChoice:
             reason = None  # An error ends this stream, and must not follow a clean finish.
         elif self.reader.gate.is_stopped:
             reason = self.reader.finish_reason(reason)
-        if not self.has_role and (deltas or reason):
+        if not reason:
+            return self._opened(deltas)
+        self.is_closed = True
+        return [*self._opened(deltas if deltas or self.has_role else [{}]), self._entry({}, reason)]
+
+    def _opened(self, deltas: list[Json]) -> list[Json]:
+        """`deltas` as entries, the very first with the role."""
+        if deltas and not self.has_role:
             self.has_role = True
-            deltas = [(deltas[0] if deltas else {}) | {"role": "assistant"}, *deltas[1:]]
-        entries: list[Json] = [
-            {"index": self._index, "delta": delta, "finish_reason": None} for delta in deltas
-        ]
-        if reason:
-            self.is_closed = True
-            entries.append({"index": self._index, "delta": {}, "finish_reason": reason})
-        return entries
+            deltas[0] = {"role": "assistant"} | deltas[0]
+        return list(map(self._entry, deltas))
+
+    def _entry(self, delta: Json, reason: str | None = None) -> Json:
+        return {"index": self._index, "delta": delta, "finish_reason": reason}

@@ -9,7 +9,7 @@ from .chunks import ChunkRewriter
 
 def like(original: Any, data: Json) -> Any:
     """`data` as the kind of thing that `original` is."""
-    if original is None or isinstance(original, dict):
+    if not hasattr(original, "model_validate"):
         return data
     try:
         rebuilt = type(original).model_validate(data)
@@ -40,6 +40,7 @@ class ObjectStage(Stage[Any, Any]):
                 delta, index = choice.delta, choice.index
                 text = delta.content
                 busy = choice.finish_reason or chunk.usage or delta.role or delta.tool_calls
+                busy = busy or delta.function_call or delta.refusal
         except (AttributeError, KeyError, TypeError, ValueError):
             pass
         else:
@@ -58,7 +59,7 @@ class ObjectStage(Stage[Any, Any]):
         return self._out(self._rewriter.finish(None))
 
     def patience(self) -> float | None:
-        return self._rewriter.window_left()
+        return self._rewriter.patience()
 
     def tick(self) -> list[Any]:
         return self._out(self._rewriter.tick())

@@ -8,6 +8,30 @@ from .._core import Notice
 
 _TOKEN = re.compile(r"\s+|\S(?:[^\n]*\S)?")
 _MOST_REMEMBERED = 4096
+# An opening fence may stand in a list item or a quotation.
+_FENCE = re.compile(r"(?P<marks>[\s>*+\d.)-]*)(?P<run>`{3,}(?!.*`)|~{3,})(?P<label>.*)")
+_LONGEST_FENCE = 256
+
+
+class _Fences:
+    """Follows Markdown's code fences, line by line."""
+
+    def __init__(self) -> None:
+        self.open = ""
+        self._line = ""
+
+    def add(self, text: str) -> None:
+        self._line += text[: _LONGEST_FENCE - len(self._line)]
+
+    def end_line(self) -> bool:
+        """Whether the line was a fence."""
+        found, self._line = _FENCE.match(self._line), ""
+        if found and not self.open:
+            self.open = found["run"]
+        elif found and found["run"].startswith(self.open):
+            is_bare = not (found["label"].strip() or found["marks"].strip("> \t"))
+            self.open = "" if is_bare else self.open
+        return found is not None
 
 
 class ParagraphFilter:
@@ -17,8 +41,7 @@ class ParagraphFilter:
         self._earlier: list[str] = []  # Sorted, so that those with one prefix are neighbours.
         self._gap: list[str] = []
         self._gap_length = 0
-        self._line_start = ""
-        self._fence = ""
+        self._fences = _Fences()
         self._begin("")
 
     def _begin(self, lead: str) -> None:
@@ -37,11 +60,15 @@ class ParagraphFilter:
                 continue
             self._gap.append(token)
             self._gap_length += len(token)
+            if "\n" in token:
+                self._end_line()
             if self._gap_length > self._most_held:
-                self._end(out)
-                out.append(self._take_gap())
-                self._begin("")
+                # Too much to hold, so the paragraphs on either side are both let through.
+                self._is_prose = False
+                self._add("".join(self._gap), out)
+                self._gap.clear()
         if ended:
+            self._end_line()
             self._end(out)
             out.append(self._take_gap())
         return "".join(out)
@@ -51,18 +78,17 @@ class ParagraphFilter:
         self._gap, self._gap_length = [], 0
         return gap
 
+    def _end_line(self) -> None:
+        if self._fences.end_line():
+            self._is_prose = False
+
     def _words(self, words: str, out: list[str]) -> None:
         gap = self._take_gap()
-        if "\n" in gap:
-            self._line_start = ""
-        if not self._length or (gap.count("\n") > 1 and not self._fence):
+        self._fences.add(words if "\n" in gap else gap + words)
+        if not self._length or (gap.count("\n") > 1 and not self._fences.open):
             self._end(out)
             self._begin(gap)
             gap = ""
-        if len(self._line_start) < 3:
-            self._line_start += ((gap if self._line_start else "") + words)[:3]
-            if (run := self._line_start[:3]) in ("```", "~~~") and self._fence in ("", run):
-                self._fence, self._is_prose = "" if self._fence else run, False
         self._add(gap + words, out)
 
     def _add(self, text: str, out: list[str]) -> None:

@@ -1,6 +1,7 @@
 """The edge for raw server-sent events. An event that needs no change goes on as the same bytes."""
 
 from .._core import SseFramer, sse_data, sse_text_delta
+from .._errors import InvalidRequestError
 from .._json import Json, dump_bytes, loads
 from .._streams import Stage
 from .chunks import ChunkRewriter
@@ -33,6 +34,12 @@ def last_events(framer: SseFramer) -> list[bytes]:
     return [event for event in events if read_event(event) not in (UNREADABLE, None)]
 
 
+def _as_bytes(data: object) -> bytes:
+    if not isinstance(data, (bytes, bytearray, memoryview)):
+        raise InvalidRequestError("byte_chunks", f"must yield bytes, not {type(data).__name__}")
+    return bytes(data)
+
+
 class SseStage(Stage[bytes, bytes]):
     """Gives at most one piece of output for each piece of input."""
 
@@ -46,7 +53,7 @@ class SseStage(Stage[bytes, bytes]):
 
     def feed(self, data: bytes) -> list[bytes]:
         out: list[bytes] = []
-        for event in self._framer.feed(data if type(data) is bytes else bytes(data)):
+        for event in self._framer.feed(data if type(data) is bytes else _as_bytes(data)):
             delta = sse_text_delta(event)
             if delta is not None and self._passes(*delta):
                 out += (event,) if self.is_direct else self._release([event])
@@ -80,7 +87,7 @@ class SseStage(Stage[bytes, bytes]):
         return self._frames(self.rewriter.finish(None))
 
     def patience(self) -> float | None:
-        return self.rewriter.window_left()
+        return self.rewriter.patience()
 
     def tick(self) -> list[bytes]:
         return self._frames(self.rewriter.tick())

@@ -3,6 +3,7 @@
 from .._core import Reasoning, Text
 from .._json import Json
 from .._plan import Plan
+from .._prompt.turns import is_text
 from .choice import ChoiceReader, Fault
 from .reply import fault_of
 
@@ -47,11 +48,13 @@ def _rewrite_choice(reader: ChoiceReader, choice: Json, is_legacy: bool) -> Json
     if content != written:
         message["content"] = join_content(content, other_parts)
     if thoughts:
-        message["reasoning_content"] = (message.get("reasoning_content") or "") + "".join(thoughts)
+        native, _ = split_content(message.get("reasoning_content"))
+        message["reasoning_content"] = native + "".join(thoughts)
     if calls and is_legacy:
         message["function_call"] = calls[0]["function"]
     elif calls:
-        message["tool_calls"] = [*(message.get("tool_calls") or ()), *calls]
+        given = message.get("tool_calls")
+        message["tool_calls"] = given + calls if isinstance(given, list) else calls
     return {**choice, "message": message, "finish_reason": reason}
 
 
@@ -61,8 +64,8 @@ def split_content(content: object) -> tuple[str, list[object]]:
         return content if isinstance(content, str) else "", []
     texts, others = [], []
     for part in content:
-        if isinstance(part, dict) and part.get("type") == "text":
-            texts.append(str(part.get("text") or ""))
+        if isinstance(part, dict) and is_text(part) and isinstance(part.get("text"), str):
+            texts.append(part["text"])
         else:
             others.append(part)
     return "".join(texts), others

@@ -35,7 +35,7 @@ def _call(id: object, described: object, is_custom: bool, field: str) -> ToolCal
         raise InvalidRequestError(f"{field}.name", "must be a string")
     try:
         arguments = arguments_of(given or "") if is_custom else _arguments(given)
-    except (TypeError, ValueError, RecursionError):
+    except ValueError:
         raise InvalidRequestError(field, "holds arguments that JSON cannot hold") from None
     return ToolCall(id if isinstance(id, str) else "", name, arguments)
 

@@ -42,6 +42,6 @@ def _moved(schema: Any, root: str) -> Any:
     if not isinstance(schema, dict):
         return schema
     moved = {key: _moved(value, root) for key, value in schema.items()}
-    if isinstance(reference := moved.get("$ref"), str) and reference.startswith("#"):
+    if isinstance(reference := moved.get("$ref"), str) and reference[:2] in ("#", "#/"):
         moved["$ref"] = root + reference[1:]
     return moved

@@ -15,8 +15,9 @@ class Conversation:
         self._options = options
         self._wraps_answers = wraps_answers and options._protocol.wraps_answer
         self._turns: list[Turn] = []
-        # For each call's id, its name and its place among the calls of its message.
-        self._calls: dict[str, tuple[str, int]] = {}
+        # For each id, the name and place of each call that has it, last first: some servers give
+        # every call of a message the same id.
+        self._calls: dict[str, list[tuple[str, int]]] = {}
         self._results: list[tuple[int, Json, Content]] = []
 
     def read(self, messages: Sequence[object]) -> None:
@@ -56,19 +57,22 @@ class Conversation:
             message.pop("function_call", None),
         )
         if not tool_calls and not function_call:
-            if self._wraps_answers and content and isinstance(content, str):
-                return f"<final_answer>{content}</final_answer>"
-            return content
+            return _as_answer(content) if self._wraps_answers and content else content
         calls = past_calls(tool_calls, function_call, index)
-        for position, call in enumerate(calls):
-            self._calls[call.id] = (call.name, position)
+        by_id: dict[str, list[tuple[str, int]]] = {}
+        for position in reversed(range(len(calls))):
+            by_id.setdefault(calls[position].id, []).append((calls[position].name, position))
+        self._calls |= by_id
         written = self._options._protocol.render_calls(calls)
         return joined([content, written]) if content else written
 
     def _result(self, message: Json, content: Content) -> None:
         id, given_name = message.pop("tool_call_id", None), message.pop("name", None)
-        unmatched = (given_name if isinstance(given_name, str) else "a tool", len(self._results))
-        name, position = self._calls.get(id, unmatched) if id and isinstance(id, str) else unmatched
+        if id and isinstance(id, str) and (calls := self._calls.get(id)):
+            name, position = calls.pop() if len(calls) > 1 else calls[0]
+        else:
+            name = given_name if isinstance(given_name, str) else "a tool"
+            position = len(self._results)
         if isinstance(content, str):
             content = self._options._results(name, content)
         else:
@@ -82,12 +86,15 @@ class Conversation:
         first, *following = self._options._results(name, text).split(stand_in)
         # A text part's own fields, such as `cache_control`, apply to all that comes up to it.
         extra = {key: value for part in filter(is_text, parts) for key, value in part.items()}
-        if not following and len(extra) <= 2:
+        others = [part for part in parts if not is_text(part)]
+        if not others and len(extra) <= 2:
             return first
         rendered = [text_part(first)]
-        for part, after in zip((p for p in parts if not is_text(p)), following, strict=True):
+        for part, after in zip(others, following, strict=False):
             rendered += [part, text_part(after)]
         rendered[-1] = extra | rendered[-1]
+        # A protocol that shortens its results may have cut some stand-ins off.
+        rendered += others[len(following) :]
         return rendered
 
     def _add_results(self) -> None:
@@ -120,3 +127,12 @@ class Conversation:
                 return turn
         self._turns.insert(otherwise_at, Turn("user", {}, ""))
         return self._turns[otherwise_at]
+
+
+def _as_answer(content: Content) -> Content:
+    if isinstance(content, str):
+        return f"<final_answer>{content}</final_answer>"
+    if is_text(content[0]) and is_text(content[-1]):
+        content[0]["text"] = f"<final_answer>{content[0]['text']}"
+        content[-1]["text"] += "</final_answer>"
+    return content

@@ -5,6 +5,7 @@ closes the prompt, and the prefix that a server caches stays the same.
 """
 
 from .._core import Toolset
+from .._errors import InvalidRequestError
 from .._escape import TagEscaper
 from .._json import dumps
 from .._options import Options
@@ -26,14 +27,19 @@ def standing_rules(plan: Plan) -> str:
     rules = "\n\nMake at most one tool call in each reply." if plan.is_single_call else ""
     if plan.answer_format:
         rules += "\n\nWhen you answer instead of calling a tool, write only JSON, with no fence"
-        described = plan.answer_format.get("json_schema") or plan.answer_format
-        if isinstance(described, dict) and described.get("schema"):
-            rules += f", that follows this JSON Schema:\n{dumps(described['schema'])}"
-            if described.get("description"):
-                rules += f"\n{described['description']}"
-        else:
-            rules += "."
+        rules += _describe_answer(plan.answer_format.get("json_schema") or plan.answer_format)
     return rules
+
+
+def _describe_answer(described: object) -> str:
+    if not isinstance(described, dict) or not described.get("schema"):
+        return "."
+    try:
+        text = f", that follows this JSON Schema:\n{dumps(described['schema'])}"
+    except ValueError:
+        raise InvalidRequestError("response_format", "holds a schema that is not JSON") from None
+    description = described.get("description")
+    return f"{text}\n{description}" if description and isinstance(description, str) else text
 
 
 def describe_choice(plan: Plan) -> str:

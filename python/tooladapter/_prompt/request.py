@@ -1,7 +1,7 @@
 """Rewrites a chat request for an endpoint that knows nothing of tools."""
 
 from .._core import Notice
-from .._json import Json
+from .._json import Json, plain
 from .._observer import Stopwatch
 from .._plan import TOOL_FIELDS, Plan
 from .constraint import calls_format
@@ -15,6 +15,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     for field in TOOL_FIELDS:
         request.pop(field, None)
     if not plan.is_active or tools is None:
+        request["messages"] = list(map(plain, request["messages"]))
         return request
 
     for kind in tools._hosted:

@@ -8,15 +8,20 @@ Content = str | list[Json]
 
 
 class Turn:
-    __slots__ = ("contents", "fields", "role")
+    __slots__ = ("_speaker", "contents", "fields", "role")
 
     def __init__(self, role: str, fields: Json, content: Content) -> None:
         self.role = role
         self.fields = fields
         self.contents = [content]
+        self._speaker = fields.get("name")
 
     def add(self, fields: Json, content: Content) -> None:
-        """Of two values for one field, the first stays."""
+        """Of two values for one field, the first stays. A second speaker is named in the text."""
+        name = fields.pop("name", None)
+        if isinstance(name, str) and name != self._speaker:
+            self.contents.append(f"{name}:")
+        self._speaker = name
         for key, value in fields.items():
             self.fields.setdefault(key, value)
         self.contents.append(content)
