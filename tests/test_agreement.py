@@ -1,0 +1,70 @@
+"""Whole replies, dict streams, SDK streams and SSE give one answer, whatever the options."""
+
+import pytest
+from chatting import LISBON, OSLO, POLICIES, STRICT, TOOLS, ask, envelope, markup, ways
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tooladapter import Adapter, NarrativeRepair, OutputFormatError, ToolChoiceError
+
+NOW = envelope("get_time")
+FRAGMENTS = [
+    *(LISBON, OSLO, NOW, f"[{NOW}, {envelope('get_weather', city='Rome')}]", markup("unknown")),
+    *(f"<tool_calls>[{NOW}]</tool_calls>", markup("get_weather", city=[]), LISBON[:-20]),
+    *(
+        LISBON[:-12],
+        "<function=get_time><parameter=zone>UTC</parameter></function>",
+        "[get_time()]",
+    ),
+    *("<think>Hm</think>", "<think>", "<final_answer>", "</final_answer>", "<tool_response>"),
+    *("Same.\n\n", "Same.\n\n", "Same", "é😀", " ", "\n", "\n\n", "    ", " " * 70, "word " * 20),
+    *("```json\n", "```", "\n```\n", '{"a": 1}', "[1]", "I will read a.py."),
+]
+replies = st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("".join)
+requests = st.fixed_dictionaries(
+    {"tools": st.sampled_from([TOOLS, STRICT])},
+    optional={
+        "tool_choice": st.sampled_from(["auto", "none", "required", {"name": "get_weather"}]),
+        "parallel_tool_calls": st.just(False),
+        "response_format": st.just({"type": "json_object"}),
+    },
+)
+OPTIONS = {
+    "max_calls": 1,
+    "max_collect_bytes": 40,
+    "max_buffer_bytes": 64,
+    "cancel_upstream": False,
+    "drop_rejected": True,
+    "dedupe_calls": False,
+    "dedupe_paragraphs": True,
+    "strict_format": True,
+    "starts_in_reasoning": True,
+    "protocol": "tagged",
+    "blocked_tools": ["get_time"],
+    "narrative_repair": NarrativeRepair("get_time", "zone"),
+}
+options = st.lists(st.sampled_from(list(OPTIONS.items())), max_size=4).map(dict)
+# Without these, a stream is allowed to differ.
+ALIKE = {"early_detection": 10_000, "starts_in_reasoning": False}
+
+
+def outcome(way):
+    try:
+        return way()
+    except (ToolChoiceError, OutputFormatError) as error:
+        return type(error)
+
+
+@pytest.mark.parametrize("policy", POLICIES)
+@given(
+    replies,
+    st.sampled_from([1, 3, 17, 500]),
+    st.sampled_from(["stop", "length"]),
+    requests,
+    options,
+)
+def test_every_way_in_agrees(policy, text, size, reason, fields, options):
+    adapter = Adapter(policy=policy, **ALIKE | options)
+    pieces = [text[at : at + size] for at in range(0, len(text), size)]
+    first, *others = map(outcome, ways(adapter, ask(**fields), pieces, reason))
+    assert others == [first] * len(others)
