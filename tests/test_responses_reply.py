@@ -220,6 +220,14 @@ def test_logprobs_are_kept():
     assert logprob["logprob"] == logprob["top_logprobs"][0]["logprob"] == -0.5
 
 
+def test_sse_in_the_middle_of_a_text_is_read_as_closely_as_dicts():
+    scored, other = chunk(content="c"), chunk(content="x")
+    scored["choices"][0]["logprobs"] = {"content": [{"token": "c", "logprob": -1.0}]}
+    other["choices"][0]["index"] = 1
+    chunks = [chunk(content="a"), chunk(content=""), chunk(content="b"), other, scored]
+    assert without_identity(stream(sse(*chunks), DONE)) == without_identity(stream(*chunks, DONE))
+
+
 def test_only_the_first_choice_is_read():
     other = {"choices": [{"index": 1, "delta": {"content": "b"}, "finish_reason": "length"}]}
     response = stream({"choices": []}, chunk("stop", content="a"), other)

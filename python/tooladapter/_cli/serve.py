@@ -1,6 +1,7 @@
 """`tooladapter serve`: the proxy, under uvicorn."""
 
 import argparse
+import gc
 import inspect
 import logging
 import os
@@ -88,7 +89,9 @@ def _worker_app(log_level: str, settings: dict[str, Any]) -> Any:
     from ..server import create_app
 
     _set_up_logging(log_level)
-    return create_app(**settings)
+    app = create_app(**settings)
+    gc.freeze()  # A full collection stops every stream, and most of it would go on modules.
+    return app
 
 
 def _set_up_logging(level: str) -> None:

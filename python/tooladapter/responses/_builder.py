@@ -82,6 +82,13 @@ class ResponseBuilder:
         except InvalidRequestError as error:  # Here the fault is the endpoint's, not the caller's.
             self.fail(f"The upstream reply is malformed: {error}")
 
+    def continues_text(self, choice: int, text: str) -> bool:
+        """Take a chunk that holds nothing but text, if that goes on a message that is open."""
+        if choice or not text or not self._output.is_writing(TEXT):
+            return False
+        self._output.write(TEXT, text)
+        return True
+
     def finish(self) -> None:
         """End a reply that upstream sent in full."""
         if self.finished:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from .._chat.sse import DONE, UNFINISHED, last_events, read_event
-from .._core import SseFramer
+from .._core import SseFramer, sse_text_delta
 from .._json import Json, dumps
 from ._builder import ResponseBuilder
 from ._fields import JsonObject
@@ -108,6 +108,10 @@ class ResponsesStreamAdapter:
             self._read_event(event)
 
     def _read_event(self, event: bytes) -> None:
+        # Most events only lengthen the text. One with log probabilities names a "token".
+        delta = None if b'"token"' in event else sse_text_delta(event)
+        if delta is not None and self._builder.continues_text(*delta):
+            return
         chunk = read_event(event)
         if isinstance(chunk, bytes):
             self._builder.finish()

@@ -12,8 +12,10 @@ from starlette.types import Receive, Scope, Send
 
 from .._chat.sse import frame
 from .._errors import UpstreamError
+from .._streams import AsyncStream
 from .._transport.errors import describe, failure
 from ._headers import for_caller
+from ._pump import pump
 
 Answer = Callable[[Request, bytes], Awaitable[httpx.Response]]
 """Takes a request and its body. The response is either read already, or SSE."""
@@ -93,22 +95,16 @@ async def _send_whole(response: httpx.Response, send: Send) -> None:
 async def _send_stream(response: httpx.Response, send: Send) -> None:
     response.headers.update(_STREAM_HEADERS)
     status, headers = response.status_code, for_caller(response.headers.raw)
-    body = cast(httpx.AsyncByteStream, response.stream)
-    try:
+    stream = cast(AsyncStream[bytes], aiter(cast(httpx.AsyncByteStream, response.stream)))
+
+    def write(piece: bytes) -> Awaitable[None]:
+        return send({"type": "http.response.body", "body": piece, "more_body": True})
+
+    async with stream:
         await send({"type": "http.response.start", "status": status, "headers": headers})
-        pieces, last = aiter(body), b""
-        while True:
-            try:
-                piece = await anext(pieces)
-            except StopAsyncIteration:
-                break
-            except Exception as error:  # It is too late for a status.
-                last = frame(describe(_explained(error)))
-                break
-            await send({"type": "http.response.body", "body": piece, "more_body": True})
-    finally:
-        await body.aclose()
-    await send({"type": "http.response.body", "body": last})
+        if error := await pump(stream, write):  # It is too late for a status.
+            await write(frame(describe(_explained(error))))
+    await send({"type": "http.response.body", "body": b""})
 
 
 def _explained(error: Exception) -> UpstreamError:
