@@ -89,8 +89,14 @@ class WrappedCall:
         return None
 
     def _answer(self, returned: object) -> Json:
+        """`returned` is a response, a list of its chunks, or None for the inner call's."""
         # A copy, since the hook may keep its own: a cache does.
         answer = copied(self._response if returned is None else returned)
+        if answer and dicts(answer) == answer:
+            recorded = collector(self._layer.kind)
+            for chunk in answer:
+                recorded.add(chunk)
+            return recorded.response()
         if not isinstance(answer, dict):
             problem = f"must return a response as a dict, not {type(answer).__name__}"
             raise misuse(self._layer, "wrap_call", problem)

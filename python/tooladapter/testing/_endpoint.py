@@ -85,7 +85,7 @@ class ScriptedEndpoint:
 
 
 def _in_order(replies: Iterable[str | Reply]) -> Callable[[Json], str | Reply]:
-    remaining = iter([replies] if isinstance(replies, str) else replies)
+    remaining = iter([replies] if isinstance(replies, (str, Reply)) else replies)
     return lambda _: next(remaining, _error(400, "The script has no more replies."))
 
 
@@ -167,9 +167,10 @@ class _Handler(BaseHTTPRequestHandler):
             "transfer-encoding": "chunked",
             "x-request-id": f"req_{len(self.server.endpoint.requests)}",
         }
+        headers |= {name.lower(): value for name, value in reply.headers.items()}
         try:
             self.send_response(reply.status)
-            for name, value in {**headers, **reply.headers}.items():
+            for name, value in headers.items():
                 self.send_header(name, value)
             self.end_headers()
             self._write(reply, [dump_bytes(body)] if isinstance(body, dict) else body)
