@@ -74,7 +74,6 @@ def test_several_envelopes(shape):
     "<|tool_call_begin|> functions.weather:12 <|tool_call_argument_begin|> %s <|tool_call_end|>",
     " to=functions.weather<|channel|>commentary json<|message|>%s",
     "<|start|>assistant<|channel|>analysis to=functions.weather<|message|>%s<|call|>",
-    "<|channel|>commentary to=functions.weather<|channel|>commentary json<|message|>%s",
 )
 def test_a_name_then_json(shape):
     check(shape % ARGUMENTS, OSLO)
@@ -95,7 +94,6 @@ def test_a_name_then_json(shape):
     '<｜DSML｜ calls><｜DSML｜ invoke name="run"><｜DSML｜ parameter name="cmd" string="true">ls'
     "</｜DSML｜ parameter></｜DSML｜ invoke></｜DSML｜ calls>",
     '<invoke name = "run" id="1"><parameter name="cmd">ls</parameter></invoke>',
-    '<function="run"><parameter="cmd">ls</parameter></function>',
     "<tool_call><run><cmd>ls</cmd></run></tool_call>",
     "<run>\n  <cmd><![CDATA[ls]]></cmd>\n</run>",
 )

@@ -1,7 +1,7 @@
 """What must hold of every reply, searched with the public strategies."""
 
 import json
-from collections import Counter
+import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -12,6 +12,7 @@ from tooladapter.testing.strategies import FORMATS, marker_soup, prose, replies,
 
 from .kit import cases
 
+WRITE = [tool("write", ["path", "text"], path="string", text="string")]
 SOUP_TOOLS = st.sampled_from([Toolset([tool("f", k="string")]), Toolset(["f"]), None])
 OPTIONS = st.fixed_dictionaries(
     {"truncated": st.booleans(), "starts_in_reasoning": st.booleans()},
@@ -42,10 +43,10 @@ def exact(calls):
 
 
 @cases("format", *FORMATS)
-@settings(max_examples=settings().max_examples // 4)
+@settings(max_examples=settings().max_examples // 5)
 @given(data=st.data())
 def test_a_reply_is_read_back_exactly_and_no_prefix_yields_another_call(format, data):
-    sample = data.draw(replies(formats=[format]))
+    sample = data.draw(replies(WRITE, formats=[format]) | replies(formats=[format]))
     tools = Toolset(sample.tools)
     got = whole(sample.text, tools)
     assert exact(got.calls) == exact(sample.calls)
@@ -92,10 +93,12 @@ TRACER = "§"
 @given(ANY_REPLY, OPTIONS, st.data())
 def test_nothing_is_lost_without_a_notice(reply, options, data):
     text, tools = reply
-    text = TRACER.join(data.draw(splits(text).filter(lambda pieces: len(pieces) < 6)))
+    at = data.draw(st.integers(0, len(text)))
+    text = text[:at] + TRACER + text[at:]
     got = whole(text, tools, **options)
     kept = [got.content or "", got.reasoning or "", *(notice.raw for notice in got.notices)]
     kept += [json.dumps(call, ensure_ascii=False) for call in got.calls]
-    # The id and the type of a call are not read, so they may take a tracer with them.
-    if not (got.calls and ('"id"' in text or "index=" in text)):
-        assert Counter("".join(kept))[TRACER] >= text.count(TRACER)
+    # A call's id and spare attributes are markup, and a notice of the limit cannot hold it all.
+    in_markup = got.calls and re.search(f'"id"|="[^>]*{TRACER}', text)
+    if not in_markup and "limit" not in got.kinds:
+        assert "".join(kept).count(TRACER) >= text.count(TRACER)

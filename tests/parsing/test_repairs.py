@@ -89,6 +89,15 @@ def test_missing_markup_round_a_complete_body(text, call):
     check(text, call, notices=["repaired"])
 
 
+@cases(
+    "text",
+    '<|channel|>commentary to=functions.run<|channel|>commentary json<|message|>{"cmd": "ls"}',
+    '<function="run"><parameter="cmd">ls</parameter></function>',
+)
+def test_a_garbled_opener_that_still_names_its_tool(text):
+    check(text, LS, notices=["repaired"])
+
+
 def test_the_next_opener_stands_for_a_missing_closer():
     text = f'<tool_call>{BARE}\n<tool_call>{{"name": "ping"}}</tool_call>'
     check(text, OSLO, PING, notices=["repaired"])

@@ -7,7 +7,7 @@ Needs the extra `testing`. `replies` gives well-formed replies with their right 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -18,8 +18,10 @@ from ._markers import MARKERS
 from ._writers import WRITERS, Call
 
 if TYPE_CHECKING:
+    from hypothesis import reject
     from hypothesis import strategies as st
 else:
+    reject = require("hypothesis", extra="testing").reject
     st = require("hypothesis.strategies", extra="testing")
 
 __all__ = ["FORMATS", "Sample", "arguments", "marker_soup", "prose", "replies", "splits", "tools"]
@@ -31,7 +33,8 @@ _TOOL_NAMES = ("get_weather", "search", "run", "read-file", "db.query", "Lookup2
 # Some keys are also keys of the envelope round a call, or keywords of a schema.
 _KEYS = ("city", "path", "text", "n", "maxItems", "name", "id", "input", "arguments", "description")
 _SCHEMAS: tuple[Json, ...] = (
-    {"type": "string"},
+    # Most faults are in strings.
+    *[{"type": "string"}] * 6,
     {"type": "integer"},
     {"type": "number"},
     {"type": "boolean"},
@@ -65,12 +68,12 @@ def marker_soup(*, max_size: int = 20) -> st.SearchStrategy[str]:
     return st.lists(piece, max_size=max_size).map("".join)
 
 
+@cache
 def prose() -> st.SearchStrategy[str]:
     """Words in any script, with no markup and no whitespace at either end."""
-    word = st.text(st.characters(categories=("L", "N", "So")), min_size=1, max_size=8)
+    word = st.text(st.characters(categories=("L", "N", "So")), min_size=1, max_size=6)
     gap = st.sampled_from((" ", ", ", ". ", "\n", "\n\n"))
-    words = st.lists(st.tuples(word, gap).map("".join), max_size=6).map("".join)
-    return st.tuples(words, word).map("".join)
+    return st.builds(str.join, gap, st.lists(word, min_size=1, max_size=4))
 
 
 def splits(text: str) -> st.SearchStrategy[list[str]]:
@@ -80,6 +83,7 @@ def splits(text: str) -> st.SearchStrategy[list[str]]:
     return pieces | st.builds(list, st.just(text))
 
 
+@cache
 def tools() -> st.SearchStrategy[list[Json]]:
     """One to three chat tools, with parameters of every JSON type."""
     return st.lists(_tool(), min_size=1, max_size=3, unique_by=lambda t: t["function"]["name"])
@@ -111,11 +115,10 @@ def replies(
 
 @st.composite
 def _tool(draw: st.DrawFn) -> Json:
-    properties = draw(
-        st.dictionaries(st.sampled_from(_KEYS), st.sampled_from(_SCHEMAS), max_size=4)
-    )
+    keys = draw(st.lists(st.sampled_from(_KEYS), max_size=4, unique=True))
+    properties = {key: deepcopy(draw(st.sampled_from(_SCHEMAS))) for key in keys}
     required = [key for key in properties if draw(st.booleans())]
-    parameters = {"type": "object", "properties": deepcopy(properties), "required": required}
+    parameters = {"type": "object", "properties": properties, "required": required}
     name = draw(st.sampled_from(_TOOL_NAMES))
     return {"type": "function", "function": {"name": name, "parameters": parameters}}
 
@@ -148,18 +151,28 @@ def _arguments(tool: Json, can_write: Callable[[str, Any], bool]) -> st.SearchSt
     return _object(top, schema, can_write)
 
 
+@st.composite
 def _object(
-    schema: Json, root: Json, can_write: Callable[[str, Any], bool] = lambda key, value: True
-) -> st.SearchStrategy[Json]:
-    required: dict[str, st.SearchStrategy[Any]] = {}
-    optional: dict[str, st.SearchStrategy[Any]] = {}
+    draw: st.DrawFn,
+    schema: Json,
+    root: Json,
+    can_write: Callable[[str, Any], bool] = lambda key, value: True,
+) -> Json:
+    members = {}
     for key, member in schema.get("properties", {}).items():
-        group = required if key in schema.get("required", ()) else optional
-        group[key] = _value(member, root).filter(partial(can_write, key))
-    return st.fixed_dictionaries(required, optional=optional)
+        is_required = key in schema.get("required", ())
+        if is_required or draw(st.booleans()):
+            value = draw(_value(member, root))
+            if can_write(key, value):
+                members[key] = value
+            elif is_required:
+                reject()
+    return members
 
 
 def _value(schema: Json | bool, root: Json) -> st.SearchStrategy[Any]:
+    if isinstance(schema, bool):
+        return _ANY
     match schema:
         case {"$ref": str(pointer)}:
             # Deferred, since a schema may refer to itself.
