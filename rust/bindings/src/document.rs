@@ -58,7 +58,7 @@ fn below(mut fault: Box<Fault>, step: String) -> Box<Fault> {
     fault
 }
 
-#[inline]
+#[inline(always)]
 fn write(value: &Bound<'_, PyAny>, out: &mut Document, depth: usize) -> Written {
     if out.text().len() > MAX_BYTES {
         wrong("is more than 64 MiB as JSON")

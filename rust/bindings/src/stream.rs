@@ -8,7 +8,7 @@ use tooladapter_core::{Demands, Event, Options, Scanner, StrictFormat};
 use crate::errors::{ToolAdapterError, invalid};
 use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
 use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
-use crate::text::{bytes_of, expect_string, scan, string_of};
+use crate::text::{LARGE, bytes_of, expect_string, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
 
 struct Reading {
@@ -29,6 +29,9 @@ impl Reading {
             return Err(ToolAdapterError::new_err("the reply has already been finished"));
         }
         let bytes = bytes_of(piece)?;
+        if truncated.is_none() && bytes.len() < LARGE && self.scanner.pass(&bytes) {
+            return Ok(true);
+        }
         scan(piece.py(), bytes.len(), || match truncated {
             None => self.scanner.feed(&bytes, &self.tools, &mut self.events),
             Some(truncated) => {

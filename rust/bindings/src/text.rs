@@ -9,18 +9,20 @@ use pyo3::types::{PyBytes, PyString};
 use crate::errors::invalid;
 
 /// Below this size, getting the GIL back can cost more than the work.
-const LARGE: usize = 256 << 10;
+pub const LARGE: usize = 256 << 10;
 
-#[inline]
+#[inline(always)]
 pub fn bytes_of<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, [u8]>> {
     match text.to_str() {
         Ok(text) => Ok(text.as_bytes().into()),
-        Err(_) => {
-            let encoded =
-                text.call_method1(intern!(text.py(), "encode"), ("utf-8", "surrogatepass"))?;
-            Ok(encoded.cast::<PyBytes>()?.as_bytes().to_vec().into())
-        }
+        Err(_) => with_surrogates(text).map(Cow::Owned),
     }
+}
+
+#[cold]
+fn with_surrogates(text: &Bound<'_, PyString>) -> PyResult<Vec<u8>> {
+    let encoded = text.call_method1(intern!(text.py(), "encode"), ("utf-8", "surrogatepass"))?;
+    Ok(encoded.cast::<PyBytes>()?.as_bytes().to_vec())
 }
 
 #[inline]

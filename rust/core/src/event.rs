@@ -1,12 +1,15 @@
 //! What the scanner reports. Text is bytes: UTF-8, or UTF-8 with the lone surrogates that a Python
 //! string can hold. No event ends inside a character.
 
+use std::sync::Arc;
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Event {
     Text(Vec<u8>),
     Reasoning(Vec<u8>),
-    Call(Call),
+    /// Shared with the scanner, which compares the next call with it.
+    Call(Arc<Call>),
     Notice(Notice),
     /// The array or section that held the calls so far has closed.
     SectionEnd,

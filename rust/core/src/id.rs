@@ -1,5 +1,6 @@
 //! Call ids: `call_` and a UUIDv7.
 
+use std::hash::{BuildHasher, RandomState};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use uuid::{Builder, Uuid};
@@ -23,8 +24,8 @@ impl CallId {
 
 /// Makes the ids of one batch of calls.
 ///
-/// Each batch is seeded by the operating system. A generator that lived longer would be copied by
-/// `fork`, and two workers would hand out the same ids.
+/// `RandomState` has keys from the operating system that differ from use to use, but `fork` copies
+/// them. With the process and the nanosecond in the seed, two workers still share no id.
 pub struct IdSource {
     millis: u64,
     generators: [fastrand::Rng; 2],
@@ -33,20 +34,15 @@ pub struct IdSource {
 impl IdSource {
     pub fn seeded() -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let mut seed = [0; 16];
-        let seed = match getrandom::fill(&mut seed) {
-            Ok(()) => u128::from_le_bytes(seed),
-            Err(_) => now.as_nanos() << 64 | u128::from(std::process::id()),
-        };
-        let generators = [seed as u64, (seed >> 64) as u64].map(fastrand::Rng::with_seed);
-        Self { millis: now.as_millis() as u64, generators }
+        let moment = u64::from(std::process::id()) << 32 | u64::from(now.subsec_nanos());
+        let seeded = |_| fastrand::Rng::with_seed(RandomState::new().hash_one(moment));
+        Self { millis: now.as_millis() as u64, generators: std::array::from_fn(seeded) }
     }
 
     pub fn next_id(&mut self) -> CallId {
-        let mut random = [0; 10];
-        for (half, generator) in random.chunks_mut(5).zip(&mut self.generators) {
-            generator.fill(half);
-        }
+        let [[a, b, c, d, e, ..], [f, g, h, i, j, ..]] =
+            self.generators.each_mut().map(|generator| generator.u64(..).to_le_bytes());
+        let random = [a, b, c, d, e, f, g, h, i, j];
         CallId(Builder::from_unix_timestamp_millis(self.millis, &random).into_uuid())
     }
 }

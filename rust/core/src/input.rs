@@ -35,16 +35,13 @@ impl<'a> Input<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn has(self, pos: usize, literal: &[u8]) -> Wait<bool> {
         let rest = &self.bytes[pos..];
-        // Byte by byte: markers are short, and most differ within two bytes.
-        if literal.iter().zip(rest).any(|(wanted, found)| wanted != found) {
-            Ok(false)
-        } else if rest.len() >= literal.len() {
-            Ok(true)
-        } else {
-            self.at_end(false)
+        match rest.get(..literal.len()) {
+            Some(found) => Ok(same(found, literal)),
+            None if same(rest, &literal[..rest.len()]) => self.at_end(false),
+            None => Ok(false),
         }
     }
 
@@ -59,10 +56,12 @@ impl<'a> Input<'a> {
     /// Moves `pos` over accepted bytes, however many, and gives the byte that stopped it.
     #[inline]
     pub fn skip(self, pos: &mut usize, accept: impl Fn(u8) -> bool) -> Wait<Option<u8>> {
-        while self.bytes.get(*pos).is_some_and(|&byte| accept(byte)) {
-            *pos += 1;
+        let mut at = *pos;
+        while self.bytes.get(at).is_some_and(|&byte| accept(byte)) {
+            at += 1;
         }
-        self.get(*pos)
+        *pos = at;
+        self.get(at)
     }
 }
 
@@ -86,17 +85,35 @@ impl Held {
             self.0.extend_from_slice(chunk);
         }
         let used = decide(if in_place { chunk } else { &self.0 });
-        if in_place {
+        if in_place && used < chunk.len() {
             self.0.extend_from_slice(&chunk[used..]);
-        } else if used > 0 {
+        } else if !in_place && used > 0 {
             self.0.drain(..used);
             self.0.shrink_to(Self::KEPT_CAPACITY.max(2 * self.0.len()));
         }
     }
 }
 
+/// `left == right`, but quicker for markers and keys: they are short, so a call to `memcmp` costs
+/// more than comparing their two ends as words.
+#[inline(always)]
+pub fn same(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(text: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (text.first_chunk(), text.last_chunk())
+    }
+    left.len() == right.len()
+        && match left.len() {
+            0 => true,
+            n @ 1..4 => {
+                left[0] == right[0] && left[n / 2] == right[n / 2] && left[n - 1] == right[n - 1]
+            }
+            4..8 => ends::<4>(left) == ends(right),
+            n => ends::<8>(left) == ends(right) && (n <= 16 || left == right),
+        }
+}
+
 #[inline]
-pub fn is_space(byte: u8) -> bool {
+pub const fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 

@@ -100,25 +100,42 @@ impl<'a> View<'a> {
     }
 
     /// `earlier` gives `SameName` and `SameKey` their meaning. An empty pattern matches nothing.
-    #[inline]
+    #[inline(always)]
     pub fn find_with(
         &self,
         pattern: Pattern,
         pos: usize,
         earlier: &Captures,
     ) -> Wait<Option<Match>> {
-        // Most attempts end at their first literal.
-        match pattern {
+        // Most attempts are decided by their first literal.
+        let (pattern, pos) = match pattern {
             [] => return Ok(None),
             [Step::Is(text), ..] if !self.input.has(pos, text.as_bytes())? => return Ok(None),
-            _ => {}
-        }
+            [Step::Is(text)] => {
+                return Ok(Some(Match { end: pos + text.len(), captures: earlier.clone() }));
+            }
+            [Step::Is(text), rest @ ..] => (rest, pos + text.len()),
+            _ => (pattern, pos),
+        };
+        self.match_steps(pattern, pos, earlier)
+    }
+
+    fn match_steps(&self, pattern: Pattern, pos: usize, earlier: &Captures) -> Wait<Option<Match>> {
         let mut matcher = Matcher { view: self, captures: earlier.clone(), literal_bytes: 0 };
         match matcher.all(pattern, pos) {
             Ok(end) => Ok(Some(Match { end, captures: matcher.captures })),
             Err(Halt::Mismatch) => Ok(None),
             Err(Halt::More) => Err(More),
         }
+    }
+
+    /// A quick look at one byte, which rules most patterns out.
+    #[inline(always)]
+    pub fn cannot_start(&self, pattern: Pattern, pos: usize) -> bool {
+        let ([Step::Is(text), ..] | [Step::Before([Step::Is(text), ..]), ..]) = pattern else {
+            return false;
+        };
+        self.input.bytes.get(pos).is_some_and(|byte| Some(byte) != text.as_bytes().first())
     }
 
     pub fn has(&self, pattern: Pattern, pos: usize) -> Wait<bool> {
@@ -146,6 +163,12 @@ impl From<More> for Halt {
     }
 }
 
+/// `contains` would call `memchr`, which is slow on so few bytes.
+#[inline]
+fn is_not_in(stops: &[u8], byte: u8) -> bool {
+    stops.iter().all(|&stop| stop != byte)
+}
+
 fn require(condition: bool) -> Result<(), Halt> {
     if condition { Ok(()) } else { Err(Halt::Mismatch) }
 }
@@ -157,27 +180,34 @@ struct Matcher<'v, 'a> {
 }
 
 impl Matcher<'_, '_> {
+    /// Literals, which are most steps, are matched without a call.
+    #[inline(always)]
     fn all(&mut self, pattern: Pattern, mut pos: usize) -> Result<usize, Halt> {
         for step in pattern {
-            let end = self.step(step, pos)?;
+            let end = match step {
+                Step::Is(text) => self.marker(text.as_bytes(), pos)?,
+                _ => self.step(step, pos)?,
+            };
             self.view.charge(end - pos + 1);
             pos = end;
         }
         Ok(pos)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn marker(&mut self, text: &[u8], pos: usize) -> Result<usize, Halt> {
+        let end = self.literal(text, pos);
+        if end != Err(Halt::Mismatch) {
+            self.literal_bytes += text.len().min(self.view.input.bytes.len() - pos);
+        }
+        end
+    }
+
     fn step(&mut self, step: &Step, pos: usize) -> Result<usize, Halt> {
         let input = self.view.input;
         let some = |end: usize| require(end > pos).map(|()| end);
         Ok(match *step {
-            Step::Is(text) => {
-                let end = self.literal(text.as_bytes(), pos);
-                if end != Err(Halt::Mismatch) {
-                    self.literal_bytes += text.len().min(input.bytes.len() - pos);
-                }
-                end?
-            }
+            Step::Is(text) => self.marker(text.as_bytes(), pos)?,
             Step::Caseless(text) => {
                 for (offset, wanted) in text.bytes().enumerate() {
                     require(
@@ -193,7 +223,7 @@ impl Matcher<'_, '_> {
                 require(end - pos >= least).map(|()| end)?
             }
             Step::Word => some(input.run(pos, MAX_WORD, |b| is_name_byte(b) && b != b'.')?)?,
-            Step::Until(stops) => input.run(pos, MAX_RUN, |byte| !stops.contains(&byte))?,
+            Step::Until(stops) => input.run(pos, MAX_RUN, |byte| is_not_in(stops, byte))?,
             Step::Name | Step::OfferedName => {
                 let end = self.name(pos, matches!(step, Step::OfferedName))?;
                 self.captures.name = pos..end;
@@ -201,7 +231,7 @@ impl Matcher<'_, '_> {
             }
             Step::SameName => self.literal(&input.bytes[self.captures.name.clone()], pos)?,
             Step::Key(stops) => {
-                let end = some(input.run(pos, MAX_RUN, |b| b != b'\n' && !stops.contains(&b))?)?;
+                let end = some(input.run(pos, MAX_RUN, |b| b != b'\n' && is_not_in(stops, b))?)?;
                 self.captures.key = pos..end;
                 end
             }
@@ -227,7 +257,11 @@ impl Matcher<'_, '_> {
         })
     }
 
+    #[inline(always)]
     fn attempt(&mut self, pattern: Pattern, pos: usize) -> Wait<Option<usize>> {
+        if self.view.cannot_start(pattern, pos) {
+            return Ok(None);
+        }
         let before = (self.captures.clone(), self.literal_bytes);
         match self.all(pattern, pos) {
             Ok(end) => Ok(Some(end)),
@@ -263,20 +297,28 @@ impl Matcher<'_, '_> {
     }
 }
 
-/// Whether a match of `pattern` can begin with `byte`. It must open with literal text or backticks.
-pub const fn can_start(pattern: Pattern, byte: u8) -> bool {
-    match pattern {
-        [Step::Is(text), ..] => text.as_bytes()[0] == byte,
-        [Step::Ticks(_), ..] => byte == b'`',
-        [Step::Before(inner), ..] => can_start(inner, byte),
-        [Step::Maybe(inner), rest @ ..] => can_start(inner, byte) || can_start(rest, byte),
-        [Step::OneOf(patterns), ..] => {
+/// Whether a match of `pattern` may have `byte` as its first byte, or with `skip` 1 its second.
+/// Where that is hard to tell, it may.
+pub const fn may_have(pattern: Pattern, skip: usize, byte: u8) -> bool {
+    match (pattern, skip) {
+        ([Step::Is(text), ..], _) if skip < text.len() => text.as_bytes()[skip] == byte,
+        ([Step::Is(_), rest @ ..], _) => may_have(rest, 0, byte),
+        ([Step::Ticks(least), ..], _) if skip < *least => byte == b'`',
+        ([Step::Ticks(_), rest @ ..], _) => byte == b'`' || may_have(rest, 0, byte),
+        ([Step::Gap | Step::Blank, rest @ ..], 0) => is_space(byte) || may_have(rest, 0, byte),
+        ([Step::Word, ..], 0) => is_name_byte(byte),
+        ([Step::Name | Step::OfferedName, ..], 0) => !is_space(byte),
+        ([Step::Before(inner), ..], _) => may_have(inner, skip, byte),
+        ([Step::Maybe(inner), rest @ ..], _) => {
+            may_have(inner, skip, byte) || may_have(rest, skip, byte)
+        }
+        ([Step::OneOf(patterns), ..], _) => {
             let mut index = 0;
-            while index < patterns.len() && !can_start(patterns[index], byte) {
+            while index < patterns.len() && !may_have(patterns[index], skip, byte) {
                 index += 1;
             }
             index < patterns.len()
         }
-        _ => panic!("a pattern that is looked for in text must open with a literal"),
+        _ => true,
     }
 }

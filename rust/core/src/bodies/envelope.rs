@@ -69,7 +69,7 @@ impl Envelope {
     /// Notes the key that was just read, and says whether a call could have it.
     fn take_key(&mut self, view: &View<'_>) -> bool {
         let key = self.reader.last(view.input.bytes);
-        let text = key.text().unwrap_or_default();
+        let text = key.key();
         if is_name_key(&text) {
             self.named_earlier = self.name.is_some() && self.has_offered_name(view);
             self.name = Some(key.id() + 1);
@@ -105,7 +105,7 @@ impl Judge<'_> {
     fn object(&self, object: Value<'_>) -> Verdict {
         let mut telling = object.members().filter(|(key, _)| !is_ignored_key(key));
         if let (Some((key, inner)), None) = (telling.next(), telling.next())
-            && *key == *b"function"
+            && key == b"function"
             && inner.kind() == Kind::Object
         {
             return self.object(inner);

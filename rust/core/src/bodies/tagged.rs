@@ -118,9 +118,9 @@ impl Tagged {
     fn parameter(&self, view: &View<'_>, setting: &Setting<'_>, pos: usize) -> Wait<Option<Match>> {
         let found = view.find_with(self.tags.open, pos, setting.captures)?;
         Ok(found.filter(|found| {
-            let listed = schema(view, setting).filter(|schema| schema.lists_parameters());
+            let listed = || schema(view, setting).filter(|schema| schema.lists_parameters());
             let key = view.text(found.captures.key.clone());
-            !self.tags.key_is_tag || listed.is_none_or(|schema| schema.declares(key))
+            !self.tags.key_is_tag || listed().is_none_or(|schema| schema.declares(key))
         }))
     }
 
@@ -140,7 +140,10 @@ impl Tagged {
                 return Ok(end);
             };
             self.pos += offset;
+            // In source code, most are comparisons.
+            let may_be_tag = bytes.get(self.pos + 1) != Some(&b' ');
             if !self.cdata(view, value)?
+                && may_be_tag
                 && let Some(end) = self.tag(view, setting, value)?
             {
                 return Ok(Some(end));
@@ -223,8 +226,10 @@ impl Tagged {
 
     /// Whether a parameter begins at `pos`, even one that is malformed and so breaks the call.
     fn begins_parameter(&self, view: &View<'_>, setting: &Setting<'_>, pos: usize) -> Wait<bool> {
-        Ok(self.parameter(view, setting, pos)?.is_some()
-            || !self.tags.key_is_tag && view.has(&self.tags.open[..1], pos)?)
+        match self.tags.key_is_tag {
+            true => Ok(self.parameter(view, setting, pos)?.is_some()),
+            false => view.has(&self.tags.open[..1], pos),
+        }
     }
 
     fn was_given(&self, view: &View<'_>, key: &[u8]) -> bool {
@@ -281,6 +286,8 @@ impl Tagged {
         if schema.is_some_and(|schema| schema.declares(key)) && !self.was_given(view, written) {
             self.given.push(opener.key.clone());
         }
+        // Enough for the usual call, and for a long value's escapes.
+        self.json.reserve(raw.len() + raw.len() / 8 + if self.json.is_empty() { 128 } else { 0 });
         self.json.extend_from_slice(if self.json.is_empty() { b"{" } else { b", " });
         string::write(key, &mut self.json);
         self.json.extend_from_slice(b": ");

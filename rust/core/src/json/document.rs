@@ -24,8 +24,7 @@ impl Document {
 
     /// An empty document with room for about `bytes` of text.
     pub fn with_capacity(bytes: usize) -> Self {
-        let tape = Tape { nodes: Vec::with_capacity(bytes / 10), respelled: Vec::new() };
-        Self { text: Vec::with_capacity(bytes), tape }
+        Self { text: Vec::with_capacity(bytes), tape: Tape::with_capacity(bytes / 10) }
     }
 
     pub fn text(&self) -> &[u8] {
@@ -37,7 +36,7 @@ impl Document {
     }
 
     /// Each member's key, its value's JSON text, and the value's contents if it is a string.
-    pub fn members(&self) -> impl Iterator<Item = (Cow<'_, [u8]>, &[u8], Option<Cow<'_, [u8]>>)> {
+    pub fn members(&self) -> impl Iterator<Item = (&[u8], &[u8], Option<Cow<'_, [u8]>>)> {
         self.root().members().map(|(key, value)| (key, value.token(), value.text()))
     }
 
@@ -88,14 +87,23 @@ impl Document {
 
     #[inline]
     pub fn string(&mut self, text: &[u8]) {
+        self.quoted(text);
+    }
+
+    /// Adds a string, and says whether that took an escape.
+    #[inline(always)]
+    fn quoted(&mut self, text: &[u8]) -> bool {
         let start = self.begin();
         let escaped = string::write(text, &mut self.text);
         self.push(Kind::String, start, escaped);
+        escaped
     }
 
     #[inline]
     pub fn key(&mut self, text: &[u8]) {
-        self.string(text);
+        if self.quoted(text) {
+            self.tape.add_escaped_key(text.to_vec());
+        }
         self.text.extend_from_slice(b": ");
     }
 

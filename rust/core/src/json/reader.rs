@@ -90,7 +90,7 @@ impl Reader {
         Self {
             dialect,
             // Room for a call with five arguments.
-            tape: Tape { nodes: Vec::with_capacity(16), respelled: Vec::new() },
+            tape: Tape::with_capacity(16),
             pos,
             expect: Expect::Value,
             token: None,
@@ -196,7 +196,8 @@ impl Reader {
     fn step(&mut self, input: Input<'_>, byte: u8) -> Went {
         match (self.expect, byte) {
             (Expect::Colon, _) => {
-                if byte != if self.opener(input) == b'(' { b'=' } else { b':' } {
+                let is_keyword = self.dialect == Dialect::Python && self.depth == 1;
+                if byte != if is_keyword && self.opener(input) == b'(' { b'=' } else { b':' } {
                     return Ok(false);
                 }
                 (self.expect, self.after_comma, self.has_member) = (Expect::Value, false, true);
@@ -210,6 +211,7 @@ impl Reader {
                 let kind = if self.depth == 0 { Kind::Object } else { Kind::Array };
                 return Ok(self.open(kind, true));
             }
+            (_, b'"') if self.plain_string(input) => return Ok(true),
             (_, b'"' | b'\'' | b'<') => return self.begin_quoted(input, self.pos, false),
             _ => return self.word(input, self.pos),
         }
@@ -292,7 +294,7 @@ impl Reader {
     }
 
     /// Records the scalar that ends here. A `loose` one starts in `respelled` and ends with it.
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self, kind: Kind, start: usize, loose: bool, escaped: bool) {
         let end = if loose { self.tape.respelled.len() } else { self.pos };
         let next = self.tape.nodes.len() as u32 + 1;
@@ -309,12 +311,22 @@ impl Reader {
         };
     }
 
+    #[inline]
+    fn string(&mut self, input: Input<'_>, start: usize, loose: bool, escaped: bool) {
+        self.scalar(Kind::String, start, loose, escaped);
+        if escaped && self.expect == Expect::Colon {
+            let contents = self.last(input.bytes).text().unwrap_or_default().into_owned();
+            self.tape.add_escaped_key(contents);
+        }
+    }
+
     fn word(&mut self, input: Input<'_>, start: usize) -> Went {
         self.token = Some(Token::Word { start });
         if self.expect == Expect::Key {
             return self.bare_key(input, start);
         }
-        let in_word = |byte: u8| byte.is_ascii_alphanumeric() || b"._+-".contains(&byte);
+        let in_word =
+            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-');
         let next = input.skip(&mut self.pos, in_word)?;
         let number;
         let (kind, json): (_, Option<&[u8]>) = match &input.bytes[start..self.pos] {
@@ -363,7 +375,7 @@ impl Reader {
         let respelled = self.tape.respelled.len();
         let escaped = string::write(trim_end(&input.bytes[start..end]), &mut self.tape.respelled);
         self.pos = end;
-        self.scalar(Kind::String, respelled, true, escaped);
+        self.string(input, respelled, true, escaped);
         Ok(true)
     }
 
@@ -372,7 +384,18 @@ impl Reader {
         false
     }
 
-    #[inline]
+    /// Reads the usual string: all there, not empty and without an escape, so alike in every dialect.
+    #[inline(always)]
+    fn plain_string(&mut self, input: Input<'_>) -> bool {
+        let (start, end) = (self.pos, string::next_special(input.bytes, self.pos + 1, b'"'));
+        let is_plain = end > start + 1 && input.bytes.get(end) == Some(&b'"');
+        if is_plain {
+            (self.pos, self.last_string) = (end + 1, (start, end + 1));
+            self.scalar(Kind::String, start, false, false);
+        }
+        is_plain
+    }
+
     fn begin_quoted(&mut self, input: Input<'_>, start: usize, raw: bool) -> Went {
         let python = if raw { Escapes::Raw } else { Escapes::Python };
         let (quote, escapes): (&[u8], _) = match (self.dialect, input.bytes[start]) {
@@ -399,8 +422,13 @@ impl Reader {
         let body = quoted.start + quoted.quote.len()..self.pos;
         self.pos += quoted.quote.len();
         self.last_string = (quoted.start, self.pos);
-        if quoted.escapes == Escapes::Json && !quoted.raw_control && !quoted.invalid_escape {
-            self.scalar(Kind::String, quoted.start, false, quoted.escaped);
+        // Python reads all of JSON's escapes alike, but for this one.
+        let is_json = quoted.escapes == Escapes::Json
+            || quoted.escapes == Escapes::Python
+                && quoted.quote == b"\""
+                && memchr::memmem::find(&input.bytes[body.clone()], b"\\/").is_none();
+        if is_json && !quoted.raw_control && !quoted.invalid_escape {
+            self.string(input, quoted.start, false, quoted.escaped);
             return Ok(true);
         }
         if quoted.raw_control {
@@ -412,7 +440,8 @@ impl Reader {
         if !respelled {
             return Ok(self.fail_at(self.pos));
         }
-        self.scalar(Kind::String, start, true, true);
+        let escaped = self.tape.respelled[start..].contains(&b'\\');
+        self.string(input, start, true, escaped);
         Ok(true)
     }
 
@@ -438,7 +467,9 @@ impl Reader {
                     quoted.invalid_escape = true;
                     self.pos += 1;
                 }
-                Some(b'\n') if self.expect == Expect::Key => return Ok(false),
+                Some(b'\n') if self.expect == Expect::Key && quoted.quote.len() == 1 => {
+                    return Ok(false);
+                }
                 Some(..b' ') => quoted.raw_control = true,
                 Some(_) if input.has(self.pos, quoted.quote)? => return Ok(true),
                 Some(_) => {}

@@ -16,11 +16,10 @@ pub enum Escapes {
 
 /// Appends `body` as a JSON string. Fails on an escape that has more than one reading.
 pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut Vec<u8>) -> bool {
-    if matches!(escapes, Escapes::Raw | Escapes::None) {
+    if matches!(escapes, Escapes::Raw | Escapes::None) || !body.contains(&b'\\') {
         string::write(body, out);
         return true;
-    }
-    if is_windows_path(body) && has_invalid_escape(body) {
+    } else if is_windows_path(body) && has_invalid_escape(body) {
         repairs.add(Repair::WindowsPath);
         string::write(body, out);
         return true;
@@ -50,7 +49,7 @@ pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut V
 }
 
 /// The length of the valid JSON escape that `text` starts with.
-#[inline]
+#[inline(always)]
 pub fn json_escape(text: &[u8]) -> Option<usize> {
     match text.get(1)? {
         b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),

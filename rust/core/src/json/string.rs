@@ -1,49 +1,81 @@
 //! Strict JSON strings: finding their special bytes, writing them and reading them.
 
-/// The first `quote`, backslash or control character at or after `pos`, or else the length.
-#[inline]
-pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
+/// How many of these bytes come before a `quote`, backslash or control character.
+#[inline(always)]
+fn plain_bytes(block: &[u8; 8], quote: u8) -> usize {
     const ONES: u64 = u64::MAX / 255;
-    // Eight bytes at a time. A borrow can only flag bytes above the first true one.
+    // All eight at once. A borrow can only flag bytes above the first true one.
     let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
     let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-    while let Some(block) = bytes[pos..].first_chunk::<8>() {
-        let word = u64::from_le_bytes(*block);
-        let found = (equal(word, quote) | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
-        if found != 0 {
-            return pos + found.trailing_zeros() as usize / 8;
+    let word = u64::from_le_bytes(*block);
+    let found = (equal(word, quote) | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
+    found.trailing_zeros() as usize / 8
+}
+
+/// Fewer than eight bytes, followed by zeros, which are control characters.
+#[inline(always)]
+fn padded(text: &[u8]) -> [u8; 8] {
+    let word = match (text.first_chunk(), text.last_chunk()) {
+        (Some(&first), Some(&last)) => {
+            let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
+            first | last << (8 * (text.len() - 4))
         }
-        pos += 8;
+        _ => text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
+    };
+    word.to_le_bytes()
+}
+
+#[inline(always)]
+fn first_block(text: &[u8]) -> [u8; 8] {
+    text.first_chunk().copied().unwrap_or_else(|| padded(text))
+}
+
+/// The first `quote`, backslash or control character at or after `pos`, or else the length.
+#[inline(always)]
+pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
+    loop {
+        match plain_bytes(&first_block(&bytes[pos..]), quote) {
+            8 => pos += 8,
+            plain => return pos + plain,
+        }
     }
-    let plain = |byte: &&u8| **byte != quote && **byte != b'\\' && **byte >= b' ';
-    pos + bytes[pos..].iter().take_while(plain).count()
 }
 
 /// Appends `text` as a JSON string, and says whether that took an escape.
 #[inline]
-pub fn write(text: &[u8], out: &mut Vec<u8>) -> bool {
-    out.reserve(text.len() + 2);
+pub fn write(mut text: &[u8], out: &mut Vec<u8>) -> bool {
+    let mut escaped = false;
     out.push(b'"');
-    let mut pos = 0;
     loop {
-        let special = next_special(text, pos, b'"');
-        out.extend_from_slice(&text[pos..special]);
-        let Some(&byte) = text.get(special) else { break };
-        write_byte(byte, out);
-        pos = special + 1;
+        // Copying a whole block and taking some back is quicker than a copy of unknown length.
+        let block = first_block(text);
+        let plain = plain_bytes(&block, b'"');
+        out.extend_from_slice(&block);
+        if plain == 8 {
+            text = &text[8..];
+            continue;
+        }
+        out.truncate(out.len() - 8 + plain);
+        let [special, rest @ ..] = &text[plain..] else { break };
+        write_byte(*special, out);
+        (text, escaped) = (rest, true);
     }
     out.push(b'"');
-    pos > 0
+    escaped
 }
 
 /// Appends one byte of a string's contents.
+#[inline(always)]
 pub fn write_byte(byte: u8, out: &mut Vec<u8>) {
     match byte {
         b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
         b'\n' => out.extend_from_slice(b"\\n"),
         b'\r' => out.extend_from_slice(b"\\r"),
         b'\t' => out.extend_from_slice(b"\\t"),
-        ..b' ' => out.extend_from_slice(format!("\\u{byte:04x}").as_bytes()),
+        ..b' ' => {
+            let last = b"0123456789abcdef"[usize::from(byte & 15)];
+            out.extend_from_slice(&[b'\\', b'u', b'0', b'0', b'0' + (byte >> 4), last]);
+        }
         _ => out.push(byte),
     }
 }

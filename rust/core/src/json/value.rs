@@ -3,8 +3,10 @@
 //! Nothing is converted: numbers stay text, and clean input is written back by copying its span.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use super::string;
+use crate::input::same;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -34,6 +36,26 @@ pub(super) struct Node {
 pub(super) struct Tape {
     pub nodes: Vec<Node>,
     pub respelled: Vec<u8>,
+    /// The id and contents of each key that holds an escape. Keys are read again and again, so
+    /// these few are decoded once and the rest are borrowed.
+    pub escaped_keys: Vec<(u32, Vec<u8>)>,
+}
+
+impl Tape {
+    pub fn with_capacity(nodes: usize) -> Self {
+        Self { nodes: Vec::with_capacity(nodes), ..Self::default() }
+    }
+
+    /// Records the contents of the key that was added last.
+    #[cold]
+    pub fn add_escaped_key(&mut self, contents: Vec<u8>) {
+        self.escaped_keys.push((self.nodes.len() as u32 - 1, contents));
+    }
+
+    #[cold]
+    fn escaped_key(&self, id: u32) -> &[u8] {
+        &self.escaped_keys[self.escaped_keys.partition_point(|key| key.0 < id)].1
+    }
 }
 
 /// A change to make to a value as it is written.
@@ -72,6 +94,7 @@ impl<'a> Value<'a> {
     }
 
     /// The strict JSON text of a scalar, or of a container that needed no repair.
+    #[inline]
     pub fn token(self) -> &'a [u8] {
         let node = self.node();
         let text = if node.loose { &self.tape.respelled } else { self.source };
@@ -79,7 +102,7 @@ impl<'a> Value<'a> {
     }
 
     /// A string's contents.
-    #[inline]
+    #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, [u8]>> {
         (self.kind() == Kind::String).then(|| {
             let token = self.token();
@@ -88,6 +111,18 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// The contents of a string that is a key.
+    #[inline(always)]
+    pub fn key(self) -> &'a [u8] {
+        let node = self.node();
+        let text = if node.loose { &self.tape.respelled } else { self.source };
+        match node.escaped {
+            false => &text[node.start as usize + 1..node.end as usize - 1],
+            true => self.tape.escaped_key(self.index),
+        }
+    }
+
+    #[inline]
     pub fn is_text(self, wanted: &str) -> bool {
         self.text().is_some_and(|text| *text == *wanted.as_bytes())
     }
@@ -96,25 +131,26 @@ impl<'a> Value<'a> {
         self.kind() == Kind::Bool && self.token() == b"true"
     }
 
-    fn children_if(self, kind: Kind) -> impl Iterator<Item = Self> + Clone {
-        let end = if self.kind() == kind { self.node().next } else { 0 };
-        let mut index = self.index + 1;
-        std::iter::from_fn(move || {
-            let child = (index < end).then(|| self.with_id(index))?;
-            index = child.node().next;
-            Some(child)
-        })
+    /// The ids of what this value holds, if it is of this kind.
+    #[inline]
+    fn contents_if(self, kind: Kind) -> Range<u32> {
+        self.index + 1..if self.kind() == kind { self.node().next } else { 0 }
     }
 
     /// An array's items; none for any other value.
     pub fn items(self) -> impl Iterator<Item = Self> + Clone {
-        self.children_if(Kind::Array)
+        let mut ids = self.contents_if(Kind::Array);
+        std::iter::from_fn(move || {
+            let item = self.with_id(ids.next()?);
+            ids.start = item.node().next;
+            Some(item)
+        })
     }
 
     /// An object's keys and values; none for any other value.
-    pub fn members(self) -> impl Iterator<Item = (Cow<'a, [u8]>, Self)> + Clone {
-        let mut children = self.children_if(Kind::Object);
-        std::iter::from_fn(move || Some((children.next()?.text()?, children.next()?)))
+    #[inline]
+    pub fn members(self) -> Members<'a> {
+        Members { object: self, ids: self.contents_if(Kind::Object) }
     }
 
     /// This value and everything in it.
@@ -122,8 +158,9 @@ impl<'a> Value<'a> {
         (self.index..self.node().next).map(move |index| self.with_id(index))
     }
 
+    #[inline]
     pub fn get(self, key: impl AsRef<[u8]>) -> Option<Self> {
-        self.members().find(|(found, _)| **found == *key.as_ref()).map(|(_, value)| value)
+        self.members().find(|(found, _)| same(found, key.as_ref())).map(|(_, value)| value)
     }
 
     /// Whether any object in this value has a key twice, which parsers resolve in different ways.
@@ -131,16 +168,16 @@ impl<'a> Value<'a> {
         // Up to this size, comparing every pair is quicker than sorting.
         const FEW: usize = 8;
         self.descendants().filter(|value| value.kind() == Kind::Object).any(|object| {
-            let mut keys = object.members().map(|(key, _)| key);
-            if keys.clone().nth(FEW).is_some() {
-                let mut keys: Vec<_> = keys.collect();
-                keys.sort_unstable();
-                return keys.windows(2).any(|pair| pair[0] == pair[1]);
-            }
-            while let Some(key) = keys.next() {
-                if keys.clone().any(|later| later == key) {
+            let mut earlier: [&[u8]; FEW] = [&[]; FEW];
+            for (count, (key, _)) in object.members().enumerate() {
+                if count == FEW {
+                    let mut keys: Vec<_> = object.members().map(|(key, _)| key).collect();
+                    keys.sort_unstable();
+                    return keys.windows(2).any(|pair| pair[0] == pair[1]);
+                } else if earlier[..count].iter().any(|other| same(other, key)) {
                     return true;
                 }
+                earlier[count] = key;
             }
             false
         })
@@ -148,9 +185,9 @@ impl<'a> Value<'a> {
 
     /// Equality up to spacing, key order and escapes. Numbers are compared as text.
     pub fn same_as(self, other: Value<'_>) -> bool {
-        fn sorted(object: Value<'_>) -> Vec<(Cow<'_, [u8]>, Value<'_>)> {
+        fn sorted(object: Value<'_>) -> Vec<(&[u8], Value<'_>)> {
             let mut members: Vec<_> = object.members().collect();
-            members.sort_unstable_by(|left, right| left.0.cmp(&right.0));
+            members.sort_unstable_by_key(|member| member.0);
             members
         }
         match self.kind() {
@@ -172,6 +209,10 @@ impl<'a> Value<'a> {
     /// Appends strict JSON. `edits` are sorted by id.
     pub fn write(self, edits: &[(u32, Edit)], out: &mut Vec<u8>) {
         let node = self.node();
+        if node.loose && matches!(node.kind, Kind::Array | Kind::Object) {
+            // Quotes and spaces are added.
+            out.reserve(2 * (node.end - node.start).min(256) as usize);
+        }
         let edits = &edits[edits.partition_point(|edit| edit.0 < self.index)..];
         let edited = edits.first().is_some_and(|edit| edit.0 < node.next);
         match node.kind {
@@ -204,6 +245,24 @@ impl<'a> Value<'a> {
             }
             _ => out.extend_from_slice(self.token()),
         }
+    }
+}
+
+#[derive(Clone)]
+pub struct Members<'a> {
+    object: Value<'a>,
+    ids: Range<u32>,
+}
+
+impl<'a> Iterator for Members<'a> {
+    type Item = (&'a [u8], Value<'a>);
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Self::Item> {
+        let key = self.object.with_id(self.ids.next()?);
+        let value = key.with_id(key.index + 1);
+        self.ids.start = value.node().next;
+        Some((key.key(), value))
     }
 }
 

@@ -15,17 +15,21 @@ mod output;
 mod prose;
 mod referee;
 mod text;
+mod trigger;
 mod trim;
 mod wreck;
 
 use std::cell::Cell;
 
+use memchr::memmem::find_iter;
 pub use options::{Demands, Options, StrictFormat};
 
 use self::candidate::{Candidate, Overflow, Progress};
+use self::findings::{Findings, Item};
 use self::output::Output;
 use self::prose::Prose;
 use self::wreck::Wreck;
+use crate::bodies::Verdict;
 use crate::event::{Event, NoticeKind};
 use crate::formats::{Block, PREOPENED_THOUGHT};
 use crate::input::{Held, Input, More, Wait, trim_start};
@@ -109,6 +113,18 @@ impl Scanner {
         std::mem::swap(&mut self.output.events, events);
         self.scan(chunk, tools);
         std::mem::swap(&mut self.output.events, events);
+    }
+
+    /// Reads `chunk` if `feed` would only give it back as text, as it does most deltas. If not,
+    /// nothing is read. This spares the caller an event and a copy.
+    #[inline]
+    pub fn pass(&mut self, chunk: &[u8]) -> bool {
+        let passes = matches!((&self.mode, self.block, self.end), (Mode::Text, None, End::NotYet))
+            && self.held.bytes().is_empty()
+            && self.output.content.passes(chunk)
+            && self.prose.pass_if_ordinary(chunk);
+        self.offset += if passes { chunk.len() } else { 0 };
+        passes
     }
 
     /// Reads the last piece, which may be empty or the whole reply.
@@ -211,8 +227,9 @@ impl Scanner {
         let in_thought = candidate.surroundings.in_thought;
         Ok(match progress {
             Progress::Part(length) => {
-                self.output.findings(view.text(0..length), std::mem::take(&mut candidate.findings));
+                let findings = std::mem::take(&mut candidate.findings);
                 candidate.shift(length);
+                self.report(view.text(0..length), findings);
                 length
             }
             Progress::Whole(length) => {
@@ -223,7 +240,7 @@ impl Scanner {
                         "read the calls at the end of a thinking block that was never closed";
                     self.output.notice(NoticeKind::Repaired, message, view.text(0..length));
                 }
-                self.output.findings(view.text(0..length), findings);
+                self.report(view.text(0..length), findings);
                 (self.mode, self.prose) = (Mode::Text, Prose::default());
                 length
             }
@@ -238,6 +255,22 @@ impl Scanner {
                 self.release_unread(view.text(0..plain))
             }
         })
+    }
+
+    #[inline]
+    fn report(&mut self, markup: &[u8], findings: Findings) {
+        // A call that was left unfinished may have been a draft, in a thought that ends inside it.
+        const CLOSER: &[u8] = b"</think>";
+        let holds_closer = |item: &Item| {
+            let (text, at) = (&markup[item.span.clone()], CLOSER.len());
+            matches!(item.verdict, Verdict::Rejected { name: None, .. })
+                && find_iter(text, CLOSER)
+                    .any(|start| matches!(text[start + at..], [] | [b'\n', ..]))
+        };
+        if !self.has_thought && findings.items.iter().any(holds_closer) {
+            self.lone_think_closer(CLOSER);
+        }
+        self.output.findings(markup, findings);
     }
 
     fn trip_limit(&mut self, view: &View<'_>) -> usize {

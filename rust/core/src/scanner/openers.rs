@@ -2,44 +2,58 @@
 
 use crate::formats::{FORMATS, Format, MARKERS, Marker};
 use crate::input::Wait;
-use crate::pattern::{Match, View, can_start};
+use crate::pattern::{Match, View, may_have};
 
-/// For each byte, a bit for each entry of the list that can begin with it.
-macro_rules! by_first_byte {
+/// For each first byte, and for each second, a bit for each entry of a list that may have it.
+struct Index<T: 'static> {
+    list: &'static [&'static T],
+    bits: [[u64; 256]; 2],
+}
+
+macro_rules! index {
     ($list:expr) => {{
-        let mut table = [0u64; 256];
-        let mut entry = 0;
-        while entry < 256 * $list.len() {
-            let (index, byte) = (entry / 256, entry % 256);
-            table[byte] |= (can_start($list[index].open, byte as u8) as u64) << index;
-            entry += 1;
+        let mut bits = [[0u64; 256]; 2];
+        let mut cell = 0;
+        while cell < 512 * $list.len() {
+            let (entry, skip, byte) = (cell / 512, cell / 256 % 2, cell % 256);
+            bits[skip][byte] |= (may_have($list[entry].open, skip, byte as u8) as u64) << entry;
+            cell += 1;
         }
-        table
+        Index { list: $list, bits }
     }};
 }
 
-static FORMAT_BITS: [u64; 256] = by_first_byte!(FORMATS);
-static MARKER_BITS: [u64; 256] = by_first_byte!(MARKERS);
+static FORMAT_INDEX: Index<Format> = index!(FORMATS);
+static MARKER_INDEX: Index<Marker> = index!(MARKERS);
+
+impl<T> Index<T> {
+    #[inline]
+    fn at(&'static self, text: &[u8]) -> impl Iterator<Item = &'static T> + use<T> {
+        let having = |skip: usize| text.get(skip).map(|&byte| self.bits[skip][usize::from(byte)]);
+        let mut bits = having(0).unwrap_or(0) & having(1).unwrap_or(u64::MAX);
+        std::iter::from_fn(move || {
+            let entry = *self.list.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(entry)
+        })
+    }
+}
 
 #[inline]
 pub fn can_open(byte: u8) -> bool {
-    FORMAT_BITS[usize::from(byte)] | MARKER_BITS[usize::from(byte)] != 0
+    FORMAT_INDEX.bits[0][usize::from(byte)] | MARKER_INDEX.bits[0][usize::from(byte)] != 0
 }
 
-fn listed<T>(list: &'static [&'static T], mut bits: u64) -> impl Iterator<Item = &'static T> {
-    std::iter::from_fn(move || {
-        let entry = *list.get(bits.trailing_zeros() as usize)?;
-        bits &= bits - 1;
-        Some(entry)
-    })
+/// The formats that `text` may begin with.
+#[inline]
+pub fn formats(text: &[u8]) -> impl Iterator<Item = &'static Format> + use<> {
+    FORMAT_INDEX.at(text)
 }
 
-pub fn formats(first: u8) -> impl Iterator<Item = &'static Format> {
-    listed(FORMATS, FORMAT_BITS[usize::from(first)])
-}
-
-pub fn markers(first: u8) -> impl Iterator<Item = &'static Marker> {
-    listed(MARKERS, MARKER_BITS[usize::from(first)])
+/// The markers that `text` may begin with.
+#[inline]
+pub fn markers(text: &[u8]) -> impl Iterator<Item = &'static Marker> + use<> {
+    MARKER_INDEX.at(text)
 }
 
 /// The first of `formats` that opens at `pos`.
@@ -49,7 +63,7 @@ pub fn first_of(
     view: &View<'_>,
     pos: usize,
 ) -> Wait<Option<(&'static Format, Match)>> {
-    for format in formats {
+    for format in formats.filter(|format| !view.cannot_start(format.open, pos)) {
         if let Some(found) = view.find(format.open, pos)? {
             return Ok(Some((format, found)));
         }
@@ -59,13 +73,13 @@ pub fn first_of(
 
 /// Whether a marked format opens at `pos`.
 pub fn marked_opens(view: &View<'_>, pos: usize) -> Wait<bool> {
-    let Some(first) = view.input.get(pos)? else { return Ok(false) };
-    Ok(first_of(formats(first).filter(|format| format.marked), view, pos)?.is_some())
+    let marked = formats(&view.input.bytes[pos..]).filter(|format| format.marked);
+    Ok(view.input.get(pos)?.is_some() && first_of(marked, view, pos)?.is_some())
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::prose::is_special;
+    use super::super::trigger::is_special;
     use super::*;
     use crate::formats::Place;
 
@@ -75,7 +89,7 @@ mod tests {
             // Harmony's `to=` follows a role that the template wrote, so it begins the reply.
             let mid_line =
                 |format: &Format| format.place != Place::OwnLine && format.name != "harmony";
-            assert!(!formats(byte).any(mid_line), "{:?}", char::from(byte));
+            assert!(!formats(&[byte]).any(mid_line), "{:?}", char::from(byte));
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Turns what the scanner has decided into events. Whatever is removed or changed gets its notice.
 
-use super::dedupe::LastCall;
+use std::sync::Arc;
+
+use super::dedupe::repeats;
 use super::findings::{Findings, Item};
 use super::options::Options;
 use super::referee::{Referee, Seen};
@@ -17,7 +19,7 @@ pub struct Output {
     pub reasoning: Trimmer,
     /// A call has been made, even if it was then held back.
     pub has_called: bool,
-    last_call: LastCall,
+    last_call: Option<Arc<Call>>,
     referee: Referee,
 }
 
@@ -140,7 +142,11 @@ impl Output {
         {
             return self.events.push(Event::Violation(violation));
         }
-        if self.options.dedupe_calls && self.last_call.repeats(&call.name, &call.arguments.json) {
+        if self
+            .last_call
+            .as_ref()
+            .is_some_and(|last| repeats(last, &call.name, &call.arguments.json))
+        {
             let message = format!("dropped a repeat of the call to {}", name());
             return self.notice(NoticeKind::Duplicate, message, raw);
         }
@@ -159,11 +165,9 @@ impl Output {
             self.notice(NoticeKind::InvalidArguments, message, raw);
         }
         self.see(Seen::Call(layout));
-        self.events.push(Event::Call(Call {
-            name: call.name,
-            arguments: call.arguments.json,
-            layout,
-        }));
+        let call = Arc::new(Call { name: call.name, arguments: call.arguments.json, layout });
+        self.last_call = self.options.dedupe_calls.then(|| call.clone());
+        self.events.push(Event::Call(call));
     }
 
     pub fn finish(&mut self, truncated: bool) {

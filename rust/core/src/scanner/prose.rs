@@ -3,24 +3,9 @@
 
 use super::brackets::Brackets;
 use super::openers::can_open;
+use super::trigger::{is_special, ordinary_run};
 use crate::formats::Place;
 use crate::input::is_blank;
-
-/// Whether a byte can open markup or change the context in the middle of a line.
-#[inline]
-pub const fn is_special(byte: u8) -> bool {
-    (byte == b'<') | (byte == b'[') | (byte == b'{') | (byte == b'`') | (byte == b'\n')
-}
-
-/// The number of bytes before the first special one.
-#[inline]
-fn ordinary_run(text: &[u8]) -> usize {
-    // A test of a whole block has no branch, so the compiler turns it into vector instructions.
-    let (blocks, _) = text.as_chunks::<16>();
-    let is_ordinary = |block: &&[u8; 16]| !block.iter().fold(false, |any, &b| any | is_special(b));
-    let skipped = 16 * blocks.iter().take_while(is_ordinary).count();
-    skipped + text[skipped..].iter().take_while(|&&byte| !is_special(byte)).count()
-}
 
 /// A run of backticks or tildes.
 #[derive(Debug, Default, Clone, Copy)]
@@ -81,15 +66,43 @@ impl Prose {
                 pos += run.len();
             }
             let Some(&byte) = text.get(pos) else { return pos };
+            if !self.mid_line
+                && byte == b' '
+                && self.previous == b' '
+                && self.before_previous == b' '
+            {
+                // More of an indent changes nothing.
+                pos += 1;
+                continue;
+            }
             if self.run.length > 0 && byte != self.run.byte {
                 self.end_run(byte);
             }
-            if self.run.length == 0 && can_open(byte) && (!self.mid_line || is_special(byte)) {
+            if self.run.length == 0 && can_open(byte) && self.may_open(byte) {
                 return pos;
             }
             self.pass(byte);
             pos += 1;
         }
+    }
+
+    /// In code, only a block's closer or a marker that shows a backtick to be stray is markup.
+    #[inline]
+    fn may_open(&self, byte: u8) -> bool {
+        match self.in_code() {
+            true => matches!(byte, b'<' | b'['),
+            false => !self.mid_line || is_special(byte),
+        }
+    }
+
+    /// Moves over `text` if all of it is the plain middle of a line.
+    #[inline]
+    pub fn pass_if_ordinary(&mut self, text: &[u8]) -> bool {
+        let is_ordinary = self.is_calm() && ordinary_run(text) == text.len();
+        if is_ordinary {
+            self.pass_ordinary(text);
+        }
+        is_ordinary
     }
 
     /// Moves over text in which nothing is markup.
@@ -129,7 +142,7 @@ impl Prose {
     }
 
     /// Moves over one byte, at which `next_opening` stopped and no markup began.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&mut self, byte: u8) {
         let literal = self.brackets.in_string() || self.previous == b'\\' && !self.in_code();
         let in_run = self.run.length > 0;
@@ -194,7 +207,7 @@ impl Prose {
     pub fn is_cited(&self) -> bool {
         const OPENING_QUOTE: u32 = 0xE2_809C;
         self.is_quotation
-            || matches!((self.before_previous, self.previous), (b' ', b'"' | b'\''))
+            || matches!((self.before_previous, self.previous), (0 | b'\n' | b' ', b'"' | b'\''))
             || self.previous == OPENING_QUOTE as u8 && self.solid == OPENING_QUOTE
     }
 

@@ -79,7 +79,7 @@ impl Scanner {
             && self.block.is_none()
             && self.looks_for_calls(view, offset)
             && (self.end == End::Cut || !self.prose.is_mid_sentence())
-            && openers::formats(view.input.bytes[0]).any(is_begun);
+            && openers::formats(view.input.bytes).any(is_begun);
         Ok(if unfinished { Some(Opening::Unfinished) } else { found })
     }
 
@@ -107,15 +107,15 @@ impl Scanner {
         if self.prose.is_quoted() {
             return Ok(None);
         }
-        let first = view.input.bytes[0];
-        let formats = openers::formats(first).filter(|format| self.prose.suits(&format.place));
+        let bytes = view.input.bytes;
+        let formats = openers::formats(bytes).filter(|format| self.prose.suits(&format.place));
         let call = first_of(formats, view, 0);
         // Asked last, because it compiles the toolset.
         let counts = !matches!(call, Ok(None)) && self.looks_for_calls(view, offset);
         let call = if counts { call? } else { None };
         // `<think>` is a marker even where a tool has that name.
         let is_marked = call.as_ref().is_some_and(|(format, _)| format.marked);
-        for marker in openers::markers(first).take_while(|_| !is_marked) {
+        for marker in openers::markers(bytes).take_while(|_| !is_marked) {
             if self.could_act(&marker.effect)
                 && let Some(found) = view.find(marker.open, 0)?
                 && self.is_meant(&marker.effect, view, found.end)?
@@ -164,6 +164,7 @@ impl Scanner {
                 let surroundings = Surroundings {
                     mid_sentence: self.prose.is_mid_sentence(),
                     in_thought: self.block.is_some(),
+                    thought_close: self.block.map_or(&[], |block| block.close),
                     impatient: self.impatient,
                 };
                 self.candidates += 1;
@@ -185,10 +186,7 @@ impl Scanner {
     fn marker(&mut self, marker: &'static Marker, text: &[u8]) -> usize {
         match &marker.effect {
             Effect::ClosesThought => {
-                (self.has_thought, self.has_lone_think_closer) = (true, true);
-                let message = "a thinking block was closed that had not been opened, so the reasoning \
-                               before it was taken for content; set starts_in_reasoning=True";
-                self.output.notice(NoticeKind::LateReasoning, message, text);
+                self.lone_think_closer(text);
                 self.release(text);
                 self.prose = Prose::default();
                 return text.len();
@@ -221,6 +219,13 @@ impl Scanner {
         self.output.content.markup();
         self.prose = Prose::default();
         text.len()
+    }
+
+    pub(super) fn lone_think_closer(&mut self, closer: &[u8]) {
+        (self.has_thought, self.has_lone_think_closer) = (true, true);
+        let message = "a thinking block was closed that had not been opened, so the reasoning \
+                       before it was taken for content; set starts_in_reasoning=True";
+        self.output.notice(NoticeKind::LateReasoning, message, closer);
     }
 
     pub(super) fn open_block(&mut self, block: &'static Block) {

@@ -1,6 +1,6 @@
 //! Removes the whitespace that markup leaves at either end of a text, and no other.
 
-use crate::input::{trim_end, trim_start};
+use crate::input::{is_space, trim_end, trim_start};
 
 #[derive(Debug, Default)]
 pub struct Trimmer {
@@ -18,6 +18,14 @@ pub struct Trimmer {
 impl Trimmer {
     pub fn markup(&mut self) {
         self.after_markup = true;
+    }
+
+    /// Whether `text` would come out as it is, and change nothing here.
+    #[inline]
+    pub fn passes(&self, text: &[u8]) -> bool {
+        let is_settled =
+            self.started && !self.after_markup && self.held.is_empty() && !self.spilled;
+        is_settled && text.last().is_some_and(|&last| !is_space(last))
     }
 
     /// Joins what follows to what came before with one newline.

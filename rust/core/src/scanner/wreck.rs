@@ -4,7 +4,7 @@
 use super::openers::marked_opens;
 use crate::formats::Format;
 use crate::input::{Wait, is_blank, is_space};
-use crate::pattern::{Captures, Pattern, Step, View, can_start};
+use crate::pattern::{Captures, Pattern, Step, View, may_have};
 
 pub struct Wreck {
     format: &'static Format,
@@ -65,7 +65,7 @@ impl Wreck {
     /// A bracket is too common to show where a call ends.
     fn has_closing_marker(&self) -> bool {
         let close = self.format.close;
-        !close.is_empty() && b"<`".iter().any(|&byte| can_start(close, byte))
+        !close.is_empty() && b"<`".iter().any(|&byte| may_have(close, 0, byte))
     }
 
     fn ends_at_marker(&mut self, view: &View<'_>, captures: &Captures) -> Wait<bool> {

@@ -92,7 +92,7 @@ impl<'a> Compiler<'a> {
             b"enum" if value.kind() == Kind::Array => restrict(shape, value.items()),
             b"const" => restrict(shape, std::iter::once(value)),
             b"properties" => {
-                let compiled = value.members().map(|(key, part)| (key.into_owned(), self.id(part)));
+                let compiled = value.members().map(|(key, part)| (key.to_vec(), self.id(part)));
                 shape.properties.get_or_insert_default().extend(compiled);
             }
             b"required" => {

@@ -21,26 +21,25 @@ pub fn is_schema(value: Value<'_>) -> bool {
     value.members().next().is_some() && value.members().all(|(key, _)| is_keyword(&key))
 }
 
-/// The object under `properties`, if `value` has only that and other schema keywords, none of
-/// which `shape` declares.
-fn properties<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> {
-    let inner = value.get("properties").filter(|inner| inner.kind() == Kind::Object)?;
-    let foreign = |key: &[u8]| is_keyword(key) && shape.property(key).is_none();
-    value.members().all(|(key, _)| foreign(&key)).then_some(inner)
+/// Whether `value` has only schema keywords, none of which `shape` declares.
+fn is_foreign_schema(value: Value<'_>, shape: &Shape) -> bool {
+    value.members().all(|(key, _)| shape.property(key).is_none() && is_keyword(key))
 }
 
 /// Whether `value` is the schema of an object rather than an object of this `shape`.
 pub fn is_object_schema(value: Value<'_>, shape: &Shape) -> bool {
-    properties(value, shape).is_some_and(|inner| {
-        value.get("type").is_some_and(|name| name.is_text("object"))
-            && inner.members().all(|(_, member)| is_schema(member))
-    })
+    let describes = |inner: Value<'_>| inner.members().all(|(_, member)| is_schema(member));
+    is_foreign_schema(value, shape)
+        && value.get("type").is_some_and(|name| name.is_text("object"))
+        && value
+            .get("properties")
+            .is_none_or(|inner| inner.kind() == Kind::Object && describes(inner))
 }
 
 /// The values that the model wrapped in `{"properties": …}`, if it did.
 pub fn wrapped_values<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> {
-    shape.properties.as_ref()?;
-    properties(value, shape).filter(|inner| {
+    (shape.properties.is_some() && is_foreign_schema(value, shape)).then_some(())?;
+    value.get("properties").filter(|inner| inner.kind() == Kind::Object).filter(|inner| {
         inner.members().next().is_none()
             || inner.members().any(|(key, _)| shape.property(&key).is_some())
     })

@@ -10,6 +10,7 @@ pub use conform::{Conformed, conform};
 pub use raw::{Hint, write_raw};
 pub use strict::Validator;
 
+use crate::input::same;
 use crate::json::{Kind, Value};
 
 /// A set of JSON Schema types.
@@ -114,7 +115,7 @@ impl Shape {
     };
 
     fn property(&self, key: &[u8]) -> Option<Id> {
-        self.properties.as_ref()?.iter().find(|entry| entry.0 == key).map(|entry| entry.1)
+        self.properties.as_ref()?.iter().find(|entry| same(&entry.0, key)).map(|entry| entry.1)
     }
 
     fn member(&self, key: &[u8]) -> Id {
@@ -122,7 +123,7 @@ impl Shape {
     }
 
     fn requires(&self, key: &[u8]) -> bool {
-        self.required.iter().any(|required| required == key)
+        self.required.iter().any(|required| same(required, key))
     }
 }
 

@@ -73,7 +73,7 @@ struct Keywords<'a> {
     others: Option<Value<'a>>,
     description: Option<Value<'a>>,
     default: Option<Value<'a>>,
-    rest: Vec<(Cow<'a, [u8]>, Value<'a>)>,
+    rest: Vec<(&'a [u8], Value<'a>)>,
 }
 
 impl<'a> Keywords<'a> {
@@ -130,6 +130,7 @@ struct Lines<'a, 'o> {
 }
 
 impl<'a> Lines<'a, '_> {
+    #[inline(always)]
     fn put(&mut self, text: impl AsRef<[u8]>) {
         self.out.extend_from_slice(text.as_ref());
     }
@@ -155,7 +156,20 @@ impl<'a> Lines<'a, '_> {
 
     fn parameters(&mut self, schema: Value<'a>) {
         let found = Keywords::of(schema, b"");
-        let special = [found.reference, found.either, found.all, found.others, found.description];
+        let Keywords {
+            reference,
+            either,
+            all,
+            others,
+            description,
+            values,
+            constant,
+            items,
+            default,
+            ..
+        } = found;
+        let special =
+            [reference, either, all, others, description, values, constant, items, default];
         if special.iter().all(Option::is_none) && found.rest.is_empty() {
             self.fields(found.properties, found.required, 1);
         } else {
@@ -165,12 +179,15 @@ impl<'a> Lines<'a, '_> {
 
     fn fields(&mut self, properties: Option<Value<'a>>, required: Option<Value<'a>>, level: usize) {
         let required = required.into_iter().flat_map(Value::items).filter_map(Value::text);
-        let mut unlisted: Vec<_> = required.collect();
+        // Each name, and whether it has had its line.
+        let mut names: Vec<_> = required.map(|name| (name, false)).collect();
+        names.sort_unstable();
+        names.dedup();
         for (key, schema) in properties.into_iter().flat_map(Value::members) {
-            let at = unlisted.iter().position(|name| *name == key);
-            self.line(&key, Some(schema), at.map(|at| unlisted.swap_remove(at)).is_some(), level);
+            let at = names.binary_search_by(|(name, _)| (**name).cmp(key));
+            self.line(key, Some(schema), at.map(|at| names[at].1 = true).is_ok(), level);
         }
-        for key in unlisted {
+        for (key, _) in names.into_iter().filter(|(_, is_listed)| !is_listed) {
             self.line(&key, None, true, level);
         }
     }
@@ -206,7 +223,7 @@ impl<'a> Lines<'a, '_> {
     /// Writes each keyword that is left, with a comma in front.
     fn details(&mut self, found: &Keywords<'a>) {
         let default = found.default.map(|value| (&b"default"[..], value));
-        for (keyword, value) in default.into_iter().chain(found.rest.iter().map(|e| (&*e.0, e.1))) {
+        for (keyword, value) in default.into_iter().chain(found.rest.iter().copied()) {
             self.put(", ");
             self.put(keyword);
             self.put(" ");

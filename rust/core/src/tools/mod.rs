@@ -13,6 +13,7 @@ pub use describe::Style;
 pub use name::validate_name;
 pub(crate) use name::{MAX_NAME, is_name_byte};
 
+use crate::input::same;
 use crate::json::{Document, Value};
 use crate::schema::{Schema, Validator};
 
@@ -125,7 +126,14 @@ impl Toolset {
 
     /// The tool with exactly this name.
     pub fn get(&self, name: &[u8]) -> Option<Offered<'_>> {
-        self.first_from(name).filter(|tool| tool.name == name).map(|tool| self.offer(tool))
+        // Among a few names, most are told apart by their length alone.
+        const FEW: usize = 16;
+        let is_named = |tool: &&Tool| same(&tool.name, name);
+        let found = match self.tools.len() {
+            ..=FEW => self.tools.iter().find(is_named),
+            _ => self.first_from(name).filter(is_named),
+        };
+        found.map(|tool| self.offer(tool))
     }
 
     /// The tool that a model means by `name`.

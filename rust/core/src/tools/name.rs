@@ -7,7 +7,7 @@ const MAX_VALID_NAME: usize = 64;
 /// Whether markup may hold this byte in a name. Wider than [`validate_name`], so that a call to a
 /// tool that does not exist is seen and reported.
 #[inline]
-pub fn is_name_byte(byte: u8) -> bool {
+pub const fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
 }
 

@@ -41,6 +41,8 @@ pub struct Surroundings {
     pub mid_sentence: bool,
     /// Calls count only if nothing else follows them in the reply.
     pub in_thought: bool,
+    /// What would close that thought.
+    pub thought_close: Pattern,
     /// See [`BodyReader::read_to_end_in_vain`].
     pub impatient: bool,
 }
@@ -307,6 +309,7 @@ impl Candidate {
         let accept = Ok(Some(Progress::Whole(self.markup_end)));
         let next =
             view.input.skip(&mut self.pos, if crosses_lines { is_space } else { is_blank })?;
+        let rest = &view.input.bytes[self.pos..];
         match next {
             None | Some(b'\n') if !self.comma && (!in_thought || self.findings.has_call()) => {
                 return accept;
@@ -319,7 +322,8 @@ impl Candidate {
                 self.comma = next == Some(b',');
                 return Ok(None);
             }
-            Some(byte) => match first_of(openers::formats(byte), view, self.pos)? {
+            Some(_) if view.has(self.surroundings.thought_close, self.pos)? => {}
+            Some(_) => match first_of(openers::formats(rest), view, self.pos)? {
                 Some((format, _)) if format.place == Place::Anywhere && !in_thought => {
                     return accept;
                 }
@@ -328,7 +332,7 @@ impl Candidate {
                     return Ok(None);
                 }
                 None => {
-                    for marker in openers::markers(byte) {
+                    for marker in openers::markers(rest) {
                         let Some(found) = view.find(marker.open, self.pos)? else { continue };
                         match marker.effect {
                             Effect::ClosesCall | Effect::EndsCall if in_thought => {
