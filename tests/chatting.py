@@ -8,7 +8,6 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from reading import tool
 
 from tooladapter import Adapter
-from tooladapter.testing import ScriptedEndpoint
 
 WEATHER = tool("get_weather", required=["city"], city="string")
 TIME = tool("get_time", zone="string")
@@ -168,7 +167,7 @@ def streamed(pieces, request=None, reason="stop", **options):
 def ways(adapter, request, pieces, reason="stop"):
     """Functions that each read one reply by another way in."""
     response, stream = completion("".join(pieces), reason=reason), chunks(pieces, reason)
-    objects = map(ChatCompletionChunk.model_validate, stream)
+    objects = [ChatCompletionChunk(**item) for item in stream]
     return [
         lambda: answer_of(adapter.transform_response(response, request)),
         lambda: answer_of(adapter.transform_response(ChatCompletion(**response), request)),
@@ -250,7 +249,3 @@ async def drained(stream):
 def run(coroutine):
     """A hang is a failure."""
     return asyncio.run(asyncio.wait_for(coroutine, 60))
-
-
-def connect(kind, endpoint: ScriptedEndpoint, **settings):
-    return kind(base_url=endpoint.base_url, api_key="key", **{"max_retries": 0, **settings})

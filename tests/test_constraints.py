@@ -1,6 +1,7 @@
 """`tool_choice`, strict tools, `strict_format` and `response_format`: stated, then checked."""
 
 import json
+import re
 
 import jsonschema
 import pytest
@@ -24,8 +25,10 @@ from chatting import (
     gathered,
     markup,
     sent,
+    streamed,
     user,
     ways,
+    whole,
 )
 from reading import tool
 
@@ -179,6 +182,19 @@ def test_strict_format(protocol):
     for text in (f"Sure.\n{taught}", f"{taught}\nDone.", '[get_weather(city="Oslo")]'):
         refused(OutputFormatError, text, **options)
     refused(OutputFormatError, taught.replace("get_weather", "unknown"), **options)
+
+
+@pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])
+def test_a_cut_does_not_break_strict_format(protocol):
+    history = ask(user(), called(("a", *IN_LISBON), ("b", "get_time", {})))
+    taught = sent(history, protocol=protocol)[1]["content"]
+    for text in (f"<think>Hm</think>{taught}", "<final_answer>Hi</final_answer>"):
+        for cut in range(len(text)):
+            if re.search(r"<\w*$", text[:cut]):
+                continue  # The start of a tag is ordinary text.
+            for read in (whole, streamed):
+                options = {"protocol": protocol, "strict_format": True}
+                assert read(text[:cut], reason="length", **options).reason == "length"
 
 
 def test_strict_format_wants_a_wrapped_answer_only_where_one_was_taught():

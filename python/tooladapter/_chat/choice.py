@@ -229,7 +229,8 @@ class ChoiceReader:
 
     def entry(self, call: ToolCall) -> Json:
         """`call` as an entry of `tool_calls`."""
-        if self._plan.tools is not None and self._plan.tools._is_custom(call.name):
+        tools = self._plan.tools
+        if tools is not None and not self._plan.is_legacy and tools._is_custom(call.name):
             custom = {"name": call.name, "input": input_of(call.arguments)}
             return {"id": call.id, "type": "custom", "custom": custom}
         function = {"name": call.name, "arguments": call.arguments}
