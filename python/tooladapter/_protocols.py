@@ -21,6 +21,9 @@ class Protocol:
     )
     """The instructions. `{tools}` stands for the list of tools; other braces are literal."""
 
+    after_results = "Answer in plain text if that is enough."
+    """Follows each turn's results, unless empty. Without it a small model repeats its call."""
+
     wraps_answer = False
     """Whether an answer goes in `<final_answer>`."""
 
@@ -66,6 +69,7 @@ class _Tagged(_Json):
         "<final_answer>your answer</final_answer>\n\n"
         "Tools:\n{tools}"
     )
+    after_results = "Answer in <final_answer> if that is enough."
     wraps_answer = True
 
     def render_call(self, call: ToolCall) -> str:
