@@ -9,8 +9,8 @@ import subprocess
 
 import pytest
 from codex_cli_bin import bundled_codex_path
-
 from serving import closed_port, serve_command
+
 from tooladapter.testing import ScriptedEndpoint
 
 CONFIG = """

@@ -43,6 +43,11 @@ def chunk(finish_reason=None, **delta):
     return {"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}]}
 
 
+def scored(text, **fields):
+    logprobs = {"content": [{"token": text, "logprob": -1.0, **fields}]}
+    return {"choices": [{"index": 0, "delta": {"content": text}, "logprobs": logprobs}]}
+
+
 def completion(finish_reason="stop", **message):
     return {"choices": [{"index": 0, "message": message, "finish_reason": finish_reason}]}
 
@@ -221,10 +226,9 @@ def test_logprobs_are_kept():
 
 
 def test_sse_in_the_middle_of_a_text_is_read_as_closely_as_dicts():
-    scored, other = chunk(content="c"), chunk(content="x")
-    scored["choices"][0]["logprobs"] = {"content": [{"token": "c", "logprob": -1.0}]}
+    other = chunk(content="x")
     other["choices"][0]["index"] = 1
-    chunks = [chunk(content="a"), chunk(content=""), chunk(content="b"), other, scored]
+    chunks = [chunk(content="a"), chunk(content=""), chunk(content="b"), other, scored("c")]
     assert without_identity(stream(sse(*chunks), DONE)) == without_identity(stream(*chunks, DONE))
 
 
@@ -388,6 +392,8 @@ def test_finished_but_invalid_arguments_are_left_for_the_client_to_refuse():
         (["data: null\n\n", DONE], "completed"),
         ([chunk(content=3), DONE], "failed"),
         ([{"choices": [None]}, DONE], "failed"),
+        ([scored("!", bytes="!"), DONE], "failed"),
+        ([scored("!", bytes=[None]), DONE], "failed"),
     ],
 )
 def test_endings(ending, status):

@@ -241,6 +241,24 @@ def test_a_reply_that_breaks_off():
             assert "upstream" in last_error(response)
 
 
+def test_what_arrived_before_a_break_is_not_lost():
+    whole = HELLO + b"data: [DONE]\n\n"
+
+    async def ask(app):
+        async def slow(scope, receive, send):
+            async def send_late(message):
+                await asyncio.sleep(0.1)  # Meanwhile the rest arrives, and the connection drops.
+                await send(message)
+
+            await app(scope, receive, send_late)
+
+        async with in_process(slow) as client:
+            return await client.post("/v1/responses", json=RESPONSES | STREAM)
+
+    with ScriptedEndpoint([Reply(body=[whole], cut_after=len(whole))]) as endpoint:
+        assert "response.completed" in asyncio.run(ask(create_app(endpoint.base_url))).text
+
+
 def test_a_stream_that_falls_silent_ends_in_an_error():
     over = threading.Event()
 

@@ -52,6 +52,8 @@ class Exchange:
         except UpstreamError as error:
             return self._built(error.status_code, error.headers, content=error.body)
 
+        if self._upstream is not None and not self._upstream.is_success:
+            self._upstream = None  # Middleware has answered in its place.
         status = self._upstream.status_code if self._upstream else 200
         headers = self._http.Headers(self._upstream.headers if self._upstream else None)
         is_json = isinstance(reply, dict)

@@ -81,11 +81,14 @@ def _parts_at(holder: Fields, key: str) -> list[Fields]:
 
 
 def _logprob(token: Fields) -> Json:
+    utf8 = token.get("bytes", list) or []
+    if any(type(byte) is not int for byte in utf8):
+        raise token.error("bytes", "must hold integers")
     return {
         "token": token.require("token", str),
         # JSON has no minus infinity: some endpoints send null for it, and OpenAI sends this.
         "logprob": token.get("logprob", float) if token.has("logprob") else -9999.0,
-        "bytes": token.data.get("bytes") or [],
+        "bytes": utf8,
     }
 
 

@@ -1,7 +1,7 @@
 """The one endpoint behind the proxy, and a pool of connections to it.
 
 The flow is written to httpx's requests and responses, but aiohttp carries them here. httpx's pool
-looks through every connection at the start and end of each request, and its reads cost more.
+looks through every connection as each request starts and ends, which is quadratic under load.
 """
 
 import asyncio
@@ -112,6 +112,9 @@ class _Response(httpx.Response):
                 yield data
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             self._response.close()
+            # aiohttp raises ahead of what it has already received, which may be the whole reply.
+            if rest := b"".join(getattr(self._response.content, "_buffer", ())):
+                yield rest
             raise _as_failure(error) from error
 
     async def aclose(self) -> None:
@@ -125,8 +128,8 @@ class _Response(httpx.Response):
 
 def _as_failure(error: Exception) -> UpstreamError:
     # An HTTP error's text holds the URL, whose query may hold a key.
-    detail = error if isinstance(error, OSError) else ""
-    _logger.warning("upstream failed with %s %s", type(error).__name__, detail)
+    detail = f": {error}" if isinstance(error, OSError) and str(error) else ""
+    _logger.warning("upstream failed with %s%s", type(error).__name__, detail)
     if isinstance(error, asyncio.TimeoutError):
         return failure(504, "The upstream endpoint was silent for too long.", "upstream_timeout")
     if isinstance(error, aiohttp.ClientConnectorError):
