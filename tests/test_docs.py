@@ -33,7 +33,7 @@ def test_blocks_run(page, monkeypatch):
     with ScriptedEndpoint(model) as endpoint:
         for _, block in BLOCK.findall(PAGES[page]):
             code = re.sub(r"http://localhost:\d+/v1", endpoint.base_url, block)
-            exec(compile(code, page, "exec"), namespace)
+            exec(compile(code, f"<{page}>", "exec"), namespace)
 
 
 def anchors(text):

@@ -1,0 +1,23 @@
+"""Draws how many times faster we are than the fastest peer that gave the right answer."""
+
+from pathlib import Path
+
+import matplotlib
+from matplotlib.figure import Figure
+from results import Faster, Row, figure
+
+
+def draw(rows: list[Row], path: Path) -> None:
+    bars = [(str(row[0]), row[2]) for row in rows if isinstance(row[2], Faster)]
+    # Text stays text, and the file is the same for the same figures.
+    matplotlib.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "fixed", "font.size": 9})
+    chart = Figure(figsize=(8, 0.24 * len(bars) + 0.9), layout="tight")
+    axes = chart.subplots()
+    drawn = axes.barh([work for work, _ in bars], [bar.ratio for _, bar in bars], color="#2f6f9f")
+    axes.bar_label(drawn, [f"{figure(bar.ratio)}×  {bar.peer}" for _, bar in bars], padding=4)
+    axes.set(xscale="log", xlim=(1, 6 * max(bar.ratio for _, bar in bars)), ymargin=0.01)
+    axes.set_xlabel("times faster than the fastest right peer (log scale)")
+    axes.xaxis.set_major_formatter("{x:g}×")
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.invert_yaxis()
+    chart.savefig(path, metadata={"Date": None})

@@ -1,0 +1,58 @@
+"""`StreamParser.feed`, four characters at a time."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from contenders import OURS, STREAMERS, Streamer, is_right
+from results import Cost, Faster, Row, table
+from timing import microseconds
+from workloads import WRITERS, Call, deltas, large_call, markdown, non_ascii, prose
+
+
+def rows() -> Iterator[Row]:
+    yield _row("prose", prose(4096), [], 2)
+    yield _row("Markdown", markdown(4096), [], 2)
+    yield _row("prose, not ASCII", non_ascii(4096), [], 2)
+    yield _row("inside a 4 KB argument", "", large_call(4096), 20)
+    ours = STREAMERS[OURS]
+    times = _per_delta(
+        {str(size): (ours, _deltas(ours, "", large_call(size))) for size in (4096, 1 << 20)}
+    )
+    small, large = times.values()
+    yield ["inside a 1 MB argument", large, Cost(large / small, 1.3, "× the cost at 4 KB")]
+
+
+def streaming_table(rows: list[Row]) -> str:
+    heading = "Faster than any peer (targets: 2× on prose, 20× in an argument, 1.3× at 1 MB)"
+    return table(["`StreamParser.feed`", "µs a delta", heading], rows)
+
+
+def _row(work: str, text: str, calls: list[Call], target: float) -> Row:
+    right = {}
+    for name, streamer in STREAMERS.items():
+        pieces = _deltas(streamer, text, calls)
+        if is_right(partial(streamer.read, pieces), text, calls):
+            right[name] = (streamer, pieces)
+    times = _per_delta(right)
+    ours = times.pop(OURS)
+    fastest = min(times, key=times.__getitem__)
+    return [work, ours, Faster(fastest, times[fastest] / ours, target)]
+
+
+def _deltas(streamer: Streamer, text: str, calls: list[Call]) -> list[str]:
+    if calls:
+        return deltas(WRITERS[streamer.format](calls))
+    opener = streamer.prose_opener
+    return deltas(opener + text + opener.replace("<", "</"))
+
+
+def _per_delta(runs: dict[str, tuple[Streamer, list[str]]]) -> dict[str, float]:
+    times = microseconds({name: partial(_stream, *run) for name, run in runs.items()})
+    return {name: time / len(runs[name][1]) for name, time in times.items()}
+
+
+def _stream(streamer: Streamer, pieces: list[str]) -> None:
+    feed, finish = streamer.begin()
+    for piece in pieces:
+        feed(piece)
+    finish()
