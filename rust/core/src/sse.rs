@@ -17,11 +17,12 @@ pub struct Framer {
     scanned: usize,
     line_is_empty: bool,
     limit: usize,
+    work: usize,
 }
 
 impl Framer {
     pub fn new(limit: usize) -> Self {
-        Self { held: Held::default(), scanned: 0, line_is_empty: true, limit }
+        Self { held: Held::default(), scanned: 0, line_is_empty: true, limit, work: 0 }
     }
 
     /// Gives each event that `chunk` completes, with its blank line.
@@ -59,8 +60,14 @@ impl Framer {
                 start = pos;
             }
         }
+        self.work = self.work.wrapping_add(pos - self.scanned);
         self.scanned = pos - start;
         start
+    }
+
+    /// How many bytes have been read, counting each reading.
+    pub fn work(&self) -> usize {
+        self.work
     }
 
     /// The last event, if the stream ended before its blank line.

@@ -137,11 +137,17 @@ impl Scanner {
     ) {
         assert!(!self.is_finished(), "the reply has ended");
         let (is_whole, earlier) = (self.offset == 0 && self.held.bytes().is_empty(), events.len());
-        self.end = if truncated { End::Cut } else { End::Normal };
         std::mem::swap(&mut self.output.events, events);
-        self.scan(last, tools);
+        if truncated {
+            self.scan(last, tools);
+            (self.end, self.output.is_cut) = (End::Cut, true);
+            self.scan(b"", tools);
+        } else {
+            self.end = End::Normal;
+            self.scan(last, tools);
+        }
         self.end_text();
-        self.output.finish(truncated);
+        self.output.finish();
         std::mem::swap(&mut self.output.events, events);
 
         let options = &self.output.options;

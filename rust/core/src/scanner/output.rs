@@ -19,6 +19,8 @@ pub struct Output {
     pub reasoning: Trimmer,
     /// A call has been made, even if it was then held back.
     pub has_called: bool,
+    /// The reply was cut off, so what is still undecided cannot be held against it.
+    pub is_cut: bool,
     last_call: Option<Arc<Call>>,
     referee: Referee,
 }
@@ -26,7 +28,16 @@ pub struct Output {
 impl Output {
     pub fn new(options: Options) -> Self {
         let (events, content, reasoning, last_call, referee) = Default::default();
-        Self { options, events, content, reasoning, has_called: false, last_call, referee }
+        Self {
+            options,
+            events,
+            content,
+            reasoning,
+            has_called: false,
+            is_cut: false,
+            last_call,
+            referee,
+        }
     }
 
     #[inline]
@@ -38,7 +49,7 @@ impl Output {
 
     #[inline]
     pub fn text(&mut self, text: &[u8]) {
-        if self.options.demands.is_some() && !trim_start(text).is_empty() {
+        if self.options.demands.is_some() && !self.is_cut && !trim_start(text).is_empty() {
             self.see(Seen::Text);
         }
         let events = &mut self.events;
@@ -170,11 +181,11 @@ impl Output {
         self.events.push(Event::Call(call));
     }
 
-    pub fn finish(&mut self, truncated: bool) {
+    pub fn finish(&mut self) {
         let events = &mut self.events;
         self.reasoning.finish(|text| add_reasoning(events, text));
         self.content.finish(|text| add_text(events, text));
-        if let Some(demands) = self.options.demands.as_ref().filter(|_| !truncated) {
+        if let Some(demands) = self.options.demands.as_ref().filter(|_| !self.is_cut) {
             self.events.extend(self.referee.end(demands).map(Event::Violation));
             self.see(Seen::End);
         }

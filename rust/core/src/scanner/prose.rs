@@ -235,6 +235,10 @@ impl Prose {
         !self.mid_line
     }
 
+    fn is_indented(&self) -> bool {
+        matches!(self.previous, b' ' | b'\t')
+    }
+
     pub fn follows_markup(&self) -> bool {
         self.solid == 0
     }
@@ -261,7 +265,10 @@ impl Prose {
         match place {
             Place::Anywhere => true,
             _ if self.brackets.expects_value() => false,
-            Place::OwnLine => self.begins_line(),
+            // Indented under a tag, it is an element of some document.
+            Place::OwnLine => {
+                self.begins_line() && !(self.solid as u8 == b'>' && self.is_indented())
+            }
             Place::OwnLineOrAfterColon => self.begins_line() || self.follows_colon(),
         }
     }

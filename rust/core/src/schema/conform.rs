@@ -92,7 +92,7 @@ impl<'a> Walk<'a> {
         let types = self.schema.types(id);
         let mut unquoted = None;
         if !types.allow(Types::of(value)) {
-            if id != Schema::NOTHING && echo::is_schema(value) {
+            if id != Schema::NOTHING && (echo::is_schema(value) || echo::names(value, types)) {
                 return Err(Echo);
             }
             unquoted = unquote(value).filter(|&(_, found)| types.allow(found));

@@ -1,6 +1,6 @@
 //! Weak models copy the tool's schema to where the values belong. This tells the two apart.
 
-use super::Shape;
+use super::{Shape, Types};
 use crate::json::{Kind, Value};
 
 #[rustfmt::skip]
@@ -19,6 +19,11 @@ fn is_keyword(key: &[u8]) -> bool {
 /// An object of schema keywords and nothing else.
 pub fn is_schema(value: Value<'_>) -> bool {
     value.members().next().is_some() && value.members().all(|(key, _)| is_keyword(&key))
+}
+
+/// Whether `value` is the name of one of `types`, as in `{"days": "integer"}`.
+pub fn names(value: Value<'_>, types: Types) -> bool {
+    types.allow(Types::named(value))
 }
 
 /// Whether `value` has only schema keywords, none of which `shape` declares.

@@ -1,0 +1,181 @@
+//! What must hold for any input. The property tests and the fuzzers both call these.
+//!
+//! Each takes raw bytes, so that what a fuzzer finds can be kept as it is.
+
+#![allow(dead_code, reason = "each fuzz target uses one of them")]
+
+mod pieces;
+
+use std::sync::LazyLock;
+
+pub use pieces::{PIECES, expand};
+use serde::de::IgnoredAny;
+use tooladapter_core::{
+    Document, Event, Framer, Options, Scanner, Toolset, extract_json, sse_data, text_delta,
+};
+
+pub static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
+    let definitions = br#"["g", "odd name", {"name": "f", "parameters": {"required": ["a"],
+        "properties": {"a": {"type": "string"}, "b": {"type": ["integer", "array"]}}}}]"#;
+    Toolset::new(Document::parse(definitions).unwrap()).unwrap()
+});
+static ANY_TOOL: LazyLock<Toolset> = LazyLock::new(Toolset::any);
+
+/// The events, with neighbouring text joined, and the work that they took.
+pub fn read<'a>(
+    pieces: impl IntoIterator<Item = &'a str>,
+    last: &str,
+    truncated: bool,
+    tools: &Toolset,
+    options: &Options,
+) -> (Vec<Event>, usize) {
+    let (mut scanner, mut events) = (Scanner::new(options.clone()), Vec::new());
+    for piece in pieces.into_iter().map(str::as_bytes) {
+        if scanner.pass(piece) {
+            events.push(Event::Text(piece.to_vec()));
+        } else {
+            scanner.feed(piece, tools, &mut events);
+        }
+    }
+    scanner.finish(last.as_bytes(), truncated, tools, &mut events);
+    events.dedup_by(|later, earlier| match (earlier, later) {
+        (Event::Text(earlier), Event::Text(later))
+        | (Event::Reasoning(earlier), Event::Reasoning(later)) => {
+            earlier.append(later);
+            true
+        }
+        _ => false,
+    });
+    (events, scanner.work())
+}
+
+/// `text` in pieces of about `size` bytes.
+pub fn split(mut text: &str, size: usize) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let end = (size.min(text.len())..).find(|&end| text.is_char_boundary(end))?;
+        let piece;
+        (piece, text) = text.split_at(end);
+        (!piece.is_empty()).then_some(piece)
+    })
+}
+
+/// Any split gives the whole text's events, work is linear, and arguments are strict JSON.
+pub fn check_scanner(input: &[u8]) {
+    let [flags, size, text @ ..] = input else { return };
+    let (text, is_set) = (expand(text), |bit: u8| flags >> bit & 1 == 1);
+    let (truncated, tools) = (is_set(0), if is_set(1) { &*ANY_TOOL } else { &*TOOLS });
+    let options = Options {
+        starts_in_reasoning: Some(is_set(2) && is_set(3)),
+        drop_rejected: is_set(4),
+        blocked_tools: if is_set(5) { vec![b"g".to_vec()] } else { Vec::new() },
+        max_buffer_bytes: if is_set(6) && is_set(7) { 1 + usize::from(*size) } else { 1 << 20 },
+        ..Options::default()
+    };
+    let (whole, work) = read([], &text, truncated, tools, &options);
+    assert!(work <= 100 * text.len() + 100, "{work} work on {text:?}");
+    for size in [1, 2 + usize::from(*size) % 30] {
+        let (streamed, _) = read(split(&text, size), "", truncated, tools, &options);
+        assert!(
+            streamed == whole,
+            "{size} at a time, {flags:#b}: {text:?}\n{}\n{}",
+            show(&whole),
+            show(&streamed)
+        );
+    }
+    for event in &whole {
+        match event {
+            Event::Call(call) => {
+                assert!(call.arguments.starts_with(b"{") && is_json(&call.arguments), "{text:?}");
+                assert!(is_set(1) || tools.get(&call.name).is_some(), "{text:?}");
+            }
+            Event::Text(piece) | Event::Reasoning(piece) => assert!(str::from_utf8(piece).is_ok()),
+            Event::Notice(notice) => assert!(str::from_utf8(&notice.raw).is_ok(), "{text:?}"),
+            _ => {}
+        }
+    }
+    read([], &text, truncated, tools, &Options { starts_in_reasoning: None, ..options });
+}
+
+fn show(events: &[Event]) -> String {
+    let text = String::from_utf8_lossy;
+    let shown = events.iter().map(|event| match event {
+        Event::Text(piece) => format!("text {:?}", text(piece)),
+        Event::Reasoning(piece) => format!("reasoning {:?}", text(piece)),
+        Event::Call(call) => format!("{}{}", text(&call.name), text(&call.arguments)),
+        Event::Notice(notice) => format!("{:?} {:?}", notice.kind, text(&notice.raw)),
+        other => format!("{other:?}"),
+    });
+    shown.collect::<Vec<_>>().join(", ")
+}
+
+fn is_json(text: &[u8]) -> bool {
+    serde_json::from_slice::<IgnoredAny>(text).is_ok()
+}
+
+/// The reader takes what serde_json takes, and valid JSON in a call comes back as it was.
+pub fn check_literal(input: &[u8]) {
+    let Ok(text) = str::from_utf8(input) else { return };
+    // Ours has a limit on depth, which a call's own braces count towards.
+    if text.matches(['[', '{']).count() > 120 {
+        return;
+    }
+    assert_eq!(Document::parse(input).is_some(), is_json(input), "{text:?}");
+    assert!(extract_json(input).into_iter().all(|span| is_json(&input[span])), "{text:?}");
+
+    let arguments = format!("{{\"v\": {text}}}");
+    let reply = format!("<function=g>{arguments}</function>");
+    let options = Options { starts_in_reasoning: Some(false), ..Options::default() };
+    let (events, work) = read([], &reply, false, &TOOLS, &options);
+    assert!(work <= 100 * reply.len(), "{work} work on {text:?}");
+    assert_eq!(read(split(&reply, 1), "", false, &TOOLS, &options).0, events);
+    for event in &events {
+        match event {
+            Event::Call(call) if is_json(input) => assert_eq!(call.arguments, arguments.as_bytes()),
+            Event::Call(call) => assert!(is_json(&call.arguments), "{text:?}"),
+            Event::Notice(notice) if is_json(input) => {
+                assert!(notice.message.contains("the same key twice"), "{text:?}");
+            }
+            _ => {}
+        }
+    }
+    if let Ok(serde_json::Value::String(expected)) = serde_json::from_str(text) {
+        let keyed = Document::parse(format!("{{{text}: {text}}}").as_bytes()).unwrap();
+        let (key, _, value) = keyed.members().next().unwrap();
+        assert_eq!((key, &*value.unwrap()), (expected.as_bytes(), expected.as_bytes()));
+    }
+}
+
+/// Any split gives the same events, which add up to the input unless one is over the limit.
+pub fn check_framer(input: &[u8]) {
+    let [limit, size, bytes @ ..] = input else { return };
+    let limit = if *limit < 128 { 1 << 20 } else { usize::from(*limit) - 127 };
+    let frame = |size: usize| {
+        let (mut framer, mut events) = (Framer::new(limit), Vec::new());
+        let mut feed = |chunk| framer.feed(chunk, |event| events.push(event.to_vec()));
+        let is_whole = bytes.chunks(size).all(|chunk| feed(chunk).is_ok());
+        assert!(framer.work() <= bytes.len());
+        events.extend(framer.finish());
+        (events, is_whole)
+    };
+    let (events, is_whole) = frame(usize::MAX);
+    for size in [1, 1 + usize::from(*size)] {
+        assert_eq!(frame(size), (events.clone(), is_whole));
+    }
+    assert!(if is_whole { events.concat() == bytes } else { bytes.starts_with(&events.concat()) });
+    for event in &events {
+        let data = sse_data(event);
+        let Some(delta) = text_delta(event) else { continue };
+        // Where serde_json has no value for a number or a lone surrogate, there is no oracle.
+        let Ok(chunk) = serde_json::from_slice::<serde_json::Value>(&data.unwrap()) else {
+            continue;
+        };
+        let choice = &chunk["choices"][0];
+        assert_eq!(choice["delta"]["content"].as_str().map(str::as_bytes), Some(&*delta.text));
+        assert_eq!(choice["index"], delta.choice);
+        assert!(
+            [&choice["finish_reason"], &chunk["usage"], &chunk["error"]]
+                .iter()
+                .all(|v| v.is_null())
+        );
+    }
+}

@@ -1,0 +1,89 @@
+//! The oracles on seeded random input. The fuzzers search much further.
+
+mod oracles;
+
+use oracles::{TOOLS, check_framer, check_literal, check_scanner, read, split};
+use proptest::collection::{btree_map, vec};
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::test_runner::RngSeed;
+use serde_json::Value;
+use tooladapter_core::{Event, Options};
+
+fn text() -> impl Strategy<Value = String> + Clone {
+    let piece = prop_oneof![
+        any::<char>().prop_map(String::from),
+        select(oracles::PIECES).prop_map(String::from)
+    ];
+    vec(piece, 0..5).prop_map(|pieces| pieces.concat())
+}
+
+fn json() -> impl Strategy<Value = Value> {
+    let scalar = prop_oneof![
+        Just(Value::Null),
+        any::<bool>().prop_map(Value::from),
+        any::<i64>().prop_map(Value::from),
+        any::<f64>().prop_map(Value::from),
+        text().prop_map(Value::from),
+    ];
+    scalar.prop_recursive(4, 16, 4, |inner| {
+        let object = btree_map(text(), inner.clone(), 0..4).prop_map(Value::from_iter);
+        prop_oneof![vec(inner, 0..4).prop_map(Value::from), object]
+    })
+}
+
+const SSE: &[&str] = &[
+    "data: ",
+    "data:",
+    ":",
+    "\n",
+    "\r",
+    "\r\n",
+    "\n\n",
+    "[DONE]",
+    "é",
+    r#"{"choices": [{"index": 0, "delta": {"content": "a\n"}}]}"#,
+    r#"{"choices": [{"index": 1, "delta": {"content": "a"}, "finish_reason": "stop"}]}"#,
+];
+
+proptest! {
+    #![proptest_config(ProptestConfig {
+        cases: 4000,
+        rng_seed: RngSeed::Fixed(1),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    })]
+
+    #[test]
+    fn any_split_of_any_markup_gives_the_whole_answer(flags: u8, size: u8, pieces in vec(128u8.., 0..16)) {
+        check_scanner(&[&[flags, size], &pieces[..]].concat());
+    }
+
+    #[test]
+    fn valid_json_in_a_call_is_read_back_exactly(value in json(), pretty: bool) {
+        check_literal(if pretty { format!("{value:#}") } else { value.to_string() }.as_bytes());
+    }
+
+    #[test]
+    fn damaged_json_is_judged_as_serde_judges_it(value in json(), at: usize, byte in 0u8..128) {
+        let mut text = value.to_string().into_bytes();
+        let at = at % text.len();
+        text[at] = byte;
+        check_literal(&text);
+    }
+
+    #[test]
+    fn text_without_markup_is_unchanged(text in "[a-z \t\r\n.,:()<>{}`*é😀]{1,80}", size in 1usize..9) {
+        let (events, _) = read(split(&text, size), "", false, &TOOLS, &Options::default());
+        let kept: Vec<u8> = events.into_iter().flat_map(|event| match event {
+            Event::Text(piece) => piece,
+            _ => Vec::new(),
+        }).collect();
+        prop_assert_eq!(kept, text.as_bytes());
+    }
+
+    #[test]
+    fn any_split_of_a_byte_stream_gives_the_same_events(limit: u8, size: u8, pieces in vec(select(SSE), 0..12)) {
+        check_framer(&[&[limit, size], pieces.concat().as_bytes()].concat());
+    }
+}
