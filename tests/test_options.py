@@ -17,8 +17,12 @@ class Toolless(Protocol):
     template = "No place for the tools."
 
 
+class Unadvised(Protocol):
+    after_results = None
+
+
 BAD = {
-    "protocol": ["yaml", None, Protocol, Toolless()],
+    "protocol": ["yaml", None, Protocol, Toolless(), Unadvised()],
     "prompt_template": ["none", "{tools}{tools}", 1],
     "tool_style": ["json", None],
     "system_role": ["yes", None, 1],

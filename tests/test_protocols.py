@@ -73,6 +73,7 @@ def test_no_tools_make_no_instructions():
 
 class Mine(Protocol):
     template = "Use <function=NAME>{...}</function>.\n{tools}"
+    after_results = "Go on."
 
     def render_call(self, call):
         return f"<function={call.name}>{call.arguments}</function>"
@@ -89,11 +90,13 @@ def test_a_protocol_of_ones_own():
     first, call, answer = sent(history("Noon"), protocol=Mine())
     assert first["content"].startswith("Use <function=NAME>{...}</function>.\nget_weather")
     assert call["content"] == "<function=get_time>{}</function>"
-    assert answer["content"] == "get_time said:\n```\nNoon\n```\n[END]"
+    assert answer["content"] == "get_time said:\n```\nNoon\n```\n[END]\n\nGo on."
 
 
 def test_a_protocol_that_shortens_results_loses_no_image():
     class Brief(Protocol):
+        after_results = ""
+
         def render_result(self, name, text):
             return text[:3]
 
@@ -118,8 +121,9 @@ outputs = st.lists(st.sampled_from([*CLOSERS, "<", "\n", "<|im_end|>"])).map("".
 @pytest.mark.parametrize("protocol", [*PROTOCOLS, Mine()], ids=[*PROTOCOLS, "mine"])
 @given(outputs)
 def test_a_result_cannot_close_its_wrapper_or_its_turn(protocol, output):
-    harmless, hostile = (sent(history(o), protocol=protocol)[2]["content"] for o in ("x", output))
-    for closer in filter(None, harmless.rpartition("x")[2].lower().split("\n")):
+    requests = (history(text) | {"tools": None} for text in ("#", output))
+    harmless, hostile = (sent(request, protocol=protocol)[2]["content"] for request in requests)
+    for closer in filter(None, harmless.rpartition("#")[2].lower().split("\n")):
         assert hostile.lower().replace(" ", "").count(closer) == harmless.lower().count(closer)
     assert "<|im_end|>" not in hostile
 

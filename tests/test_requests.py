@@ -25,7 +25,7 @@ from chatting import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tooladapter import Adapter, InvalidRequestError, Toolset
+from tooladapter import Adapter, InvalidRequestError, Protocol, Toolset
 
 HISTORY = [user("Weather?"), called(("a", "get_weather", {"city": "Oslo"})), result("a", "Rain")]
 INSTRUCTIONS = Adapter().build_tool_prompt(TOOLS)
@@ -80,7 +80,18 @@ def test_history_only_is_rewritten_and_no_call_is_looked_for():
 def test_tools_and_history():
     first, *rest = sent(ask(*HISTORY))
     assert first == user(f"{INSTRUCTIONS}\n\nWeather?")
-    assert rest == sent({"messages": HISTORY})[1:]
+    call, answer = sent({"messages": HISTORY})[1:]
+    assert rest == [call, user(f"{answer['content']}\n\n{Protocol.after_results}")]
+
+
+def test_advice_follows_each_batch_of_results_unless_it_would_be_wrong():
+    talk = [*HISTORY, result("a", "Wind"), *HISTORY[1:]]
+
+    def count(**fields):
+        return str(sent(ask(*talk, **fields))).count(Protocol.after_results)
+
+    assert count() == 2
+    assert count(tool_choice="none") == count(response_format={"type": "json_object"}) == 0
 
 
 def test_without_the_request_any_name_is_accepted():
@@ -170,7 +181,7 @@ def test_parts_keep_their_order():
 
 def test_parts_keep_their_order_inside_a_result():
     parts = [text("before"), IMAGE, text("after") | {"cache_control": {"type": "ephemeral"}}]
-    before, image, after = sent(ask(*HISTORY[:2], result("a", parts)))[-1]["content"]
+    before, image, after = sent({"messages": [*HISTORY[:2], result("a", parts)]})[-1]["content"]
     assert image == IMAGE
     assert before["text"].startswith("<tool_response>")
     assert before["text"].endswith("before\n")

@@ -66,6 +66,8 @@ class Options:
                 raise InvalidRequestError(name, f"must be {expected}")
         if not _is_template(self._protocol.template):
             raise InvalidRequestError("protocol", f"its template must be {_TEMPLATE}")
+        if not isinstance(self._protocol.after_results, str):
+            raise InvalidRequestError("protocol", "its after_results must be a str")
         object.__setattr__(self, "policy", ToolPolicy(self.policy))
         object.__setattr__(self, "blocked_tools", tuple(self.blocked_tools or ()))
         # The core checks the reading options.

@@ -11,9 +11,10 @@ from .turns import Content, Turn, is_text, joined, read_content, text_part
 
 
 class Conversation:
-    def __init__(self, options: Options, *, wraps_answers: bool) -> None:
+    def __init__(self, options: Options, *, wraps_answers: bool, after_results: str = "") -> None:
         self._options = options
         self._wraps_answers = wraps_answers and options._protocol.wraps_answer
+        self._after_results = after_results
         self._turns: list[Turn] = []
         # For each id, the name and place of each call that has it, last first: some servers give
         # every call of a message the same id.
@@ -103,6 +104,9 @@ class Conversation:
         for _, fields, content in self._results:
             self._add("user", fields, content)
         self._results.clear()
+        # After every batch, and not just the last, so that the prefix stays the same.
+        if self._after_results:
+            self._add("user", {}, self._after_results)
 
     def messages(self, instructions: str, last_word: str) -> list[Json]:
         """`instructions` open the conversation, and `last_word` ends its last user turn."""

@@ -32,7 +32,9 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     if watch:
         watch.lap("tools")
 
-    conversation = Conversation(options, wraps_answers=bool(instructions))
+    # The protocol's advice on answering would contradict a format for the answer.
+    advice = options._protocol.after_results if instructions and not plan.answer_format else ""
+    conversation = Conversation(options, wraps_answers=bool(instructions), after_results=advice)
     conversation.read(request["messages"])
     request["messages"] = conversation.messages(instructions, describe_choice(plan))
     if watch:
