@@ -89,6 +89,11 @@ def test_finish_reason(text, truncated, reason):
     assert parse(text, TOOLS, truncated=truncated).finish_reason == reason
 
 
+def test_tagged_values_need_their_wrappers_closer_since_the_last_may_go_on():
+    text = "<tool_call><function=run><parameter=cmd>ls</parameter></function>"
+    check(text, notices=["truncated"], truncated=True)
+
+
 def test_a_call_that_is_given_up_and_begun_again_counts_once():
     broken = '<tool_call>{"name": "run", "arguments": {"cmd": "l</tool_call>'
     text = f'{broken}\n<tool_call>{{"name": "run", "arguments": {{"cmd": "ls"}}}}</tool_call>'

@@ -103,6 +103,7 @@ def test_a_marker_that_is_only_mentioned(text):
     f"calls = [\n{BARE}\n]",
     '{"log": "<function=ping></function>"}',
     '["<function=ping></function>"]',
+    "<config>\n  <search>\n    <query>a</query>\n  </search>\n</config>",
 )
 def test_data_and_echoed_definitions(text):
     check_text(text)

@@ -82,9 +82,14 @@ def test_a_quoted_value_is_unquoted_only_where_no_string_fits(schema, written, v
     '{"properties": {"city": {"type": "string"}}}',
     '{"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}',
     "{'city': {'type': 'string',},}",
+    '{"city": "string", "days": "integer"}',
 )
 def test_an_echo_of_the_schema_is_no_call(arguments):
     check_rejected(hermes("weather", arguments))
+
+
+def test_a_string_may_be_the_name_of_its_type():
+    check(hermes("search", '{"query": "string"}'), ("search", {"query": "string"}))
 
 
 def test_a_parameter_that_is_an_object_may_hold_a_schema():
