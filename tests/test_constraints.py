@@ -1,7 +1,6 @@
 """`tool_choice`, strict tools, `strict_format` and `response_format`: stated, then checked."""
 
 import json
-import re
 
 import jsonschema
 import pytest
@@ -190,8 +189,6 @@ def test_a_cut_does_not_break_strict_format(protocol):
     taught = sent(history, protocol=protocol)[1]["content"]
     for text in (f"<think>Hm</think>{taught}", "<final_answer>Hi</final_answer>"):
         for cut in range(len(text)):
-            if re.search(r"<\w*$", text[:cut]):
-                continue  # The start of a tag is ordinary text.
             for read in (whole, streamed):
                 options = {"protocol": protocol, "strict_format": True}
                 assert read(text[:cut], reason="length", **options).reason == "length"
