@@ -5,6 +5,12 @@ from collections.abc import Sequence
 from ._core import ToolCall, json_members
 from ._json import dumps
 
+# The wording is measured (docs/accuracy.md), and a small model is sensitive to every line of it.
+_WHEN_TO_ANSWER = (
+    "Once you have their results, answer in plain text.\n"
+    "If the request is unrelated to the tools, refuse to call them and answer in plain text."
+)
+
 
 class Protocol:
     """A call format for the prompt to teach. The base class is `hermes`; override what differs.
@@ -15,9 +21,7 @@ class Protocol:
     template = (
         "Tools:\n{tools}\n\n"
         "To use tools, reply with all the calls needed, each as:\n"
-        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n'
-        "Once you have their results, answer in plain text.\n"
-        "If the request is unrelated to the tools, refuse to call them and answer in plain text."
+        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n' + _WHEN_TO_ANSWER
     )
     """The instructions. `{tools}` stands for the list of tools; other braces are literal."""
 
@@ -46,10 +50,9 @@ class Protocol:
 
 class _Json(Protocol):
     template = (
-        "You can call tools. To do so, reply with only a JSON array, one object for each call:\n"
-        '[{"name": "tool_name", "parameters": {"parameter": "value"}}]\n'
-        "If no tool fits, answer in plain text.\n\n"
-        "Tools:\n{tools}"
+        "Tools:\n{tools}\n\n"
+        "To use tools, reply with only a JSON array of all the calls needed:\n"
+        '[{"name": ..., "parameters": {"key": "value", ...}}, ...]\n' + _WHEN_TO_ANSWER
     )
 
     def render_call(self, call: ToolCall) -> str:
@@ -61,13 +64,12 @@ class _Json(Protocol):
 
 class _Tagged(_Json):
     template = (
-        "You can call tools. You may first think inside <think></think>. Then write exactly one of "
-        "these blocks, and nothing else.\n"
-        "To call tools, with one object for each call:\n"
-        '<tool_calls>[{"name": "tool_name", "arguments": {"parameter": "value"}}]</tool_calls>\n'
-        "To answer, when no tool fits or you have the results that you need:\n"
-        "<final_answer>your answer</final_answer>\n\n"
-        "Tools:\n{tools}"
+        "Tools:\n{tools}\n\n"
+        "You may think first, in <think></think>. "
+        "To use tools, reply with only an array of all the calls needed:\n"
+        '<tool_calls>[{"name": ..., "arguments": {...}}, ...]</tool_calls>\n'
+        "Once you have their results, or if the request is unrelated to the tools, "
+        "reply with only:\n<final_answer>...</final_answer>"
     )
     after_results = "Answer in <final_answer> if that is enough."
     wraps_answer = True
@@ -81,15 +83,14 @@ class _Tagged(_Json):
 
 class _Xml(Protocol):
     template = (
-        "You can call tools. To do so, write this, with one <invoke> for each call:\n"
+        "Tools:\n{tools}\n\n"
+        "To use tools, reply with one <invoke> for each call needed:\n"
         "<tool_calls>\n"
-        '<invoke name="tool_name">\n'
-        '<parameter name="parameter"><![CDATA[value]]></parameter>\n'
+        '<invoke name="...">\n'
+        '<parameter name="..."><![CDATA[...]]></parameter>\n'
         "</invoke>\n"
         "</tool_calls>\n"
-        "Put text in CDATA, and write any other value as JSON. "
-        "If no tool fits, answer in plain text.\n\n"
-        "Tools:\n{tools}"
+        "Put text in CDATA, and write any other value as JSON.\n" + _WHEN_TO_ANSWER
     )
 
     def render_call(self, call: ToolCall) -> str:
