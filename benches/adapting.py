@@ -14,7 +14,7 @@ import orjson
 import toolcall_gateway
 from results import Cost, Faster, Row, table
 from timing import microseconds
-from workloads import WRITERS, Json, deltas, prose, small_calls, tools
+from workloads import WRITERS, Json, deltas, prose, small_calls, tools, words
 
 import tooladapter
 
@@ -80,7 +80,9 @@ def _histories() -> Iterator[Row]:
             "floor": partial(orjson.dumps, short),
         }
     ).values()
-    result = f"{Cost(ours / floor)} `orjson.dumps(request)`; 2,000 turns cost {Cost(tenfold / ours, 12)}"
+    result = (
+        f"{Cost(ours / floor)} `orjson.dumps(request)`; 2,000 turns cost {Cost(tenfold / ours, 12)}"
+    )
     yield ["`transform_request`, 200 turns", ours, result, "linear"]
 
 
@@ -132,12 +134,18 @@ def _drain(items: Iterable[object]) -> None:
 
 
 def _streams() -> Iterator[Row]:
-    text, request = prose(4096), _request()
-    events = _events(_texts(text))
-    create = partial(_client(events).chat.completions.create, **request, stream=True)
+    yield from _stream_rows("a word", words(prose(4096)), 5)
+    # A delta's trailing space is held, in case a call follows, so a third of these change.
+    yield from _stream_rows("4 characters", deltas(prose(4096)), None)
+
+
+def _stream_rows(split: str, pieces: list[str], target: float | None) -> Iterator[Row]:
+    request, events = _request() | {"stream": True}, _events({"content": p} for p in pieces)
+    create = partial(_client(events).chat.completions.create, **request)
     chunks, payloads = list(create()), [event[6:] for event in events[:-1]]
-    assert _text_of(_ADAPTER.transform_stream(chunks, request)) == text
-    assert _text_of(_client(list(_ADAPTER.transform_sse(events, request))).chat.completions.create(**request, stream=True)) == text
+    rewritten = _client(list(_ADAPTER.transform_sse(events, request)))
+    assert _text_of(rewritten.chat.completions.create(**request)) == "".join(pieces)
+    assert _text_of(_ADAPTER.transform_stream(chunks, request)) == "".join(pieces)
 
     def round_trip() -> None:
         for payload in payloads:
@@ -152,10 +160,10 @@ def _streams() -> Iterator[Row]:
         }
     )
     objects, sdk, sse, floor = (time / len(chunks) for time in times.values())
-    share = Cost(100 * objects / sdk, 5, "% of the SDK's own time")
-    yield ["`transform_stream`, an SDK text chunk", objects, share, "5%"]
+    share = Cost(100 * objects / sdk, target, "% of the SDK's own time")
+    yield [f"`transform_stream`, an SDK chunk of {split}", objects, share, "5%" if target else ""]
     ratio = Cost(sse / floor, 1, "× `orjson.loads` and `dumps`")
-    yield ["`transform_sse`, a text event", sse, ratio, "1×"]
+    yield [f"`transform_sse`, an event of {split}", sse, ratio, "1×"]
 
 
 def _text_of(chunks: Iterable[Any]) -> str:
@@ -183,7 +191,12 @@ def _wrapped() -> Iterator[Row]:
         works = {name: partial(_ask, client, request) for name, client in clients.items()}
         assert works["ours"]() == works["bare"]()
         ours, bare = microseconds(works).values()
-        yield [f"`wrap`, {work}", ours, Cost(100 * (ours / bare - 1), 10, "% over the bare SDK"), "10%"]
+        yield [
+            f"`wrap`, {work}",
+            ours,
+            Cost(100 * (ours / bare - 1), 10, "% over the bare SDK"),
+            "10%",
+        ]
 
 
 def _ask(client: openai.OpenAI, request: Json) -> str:

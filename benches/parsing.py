@@ -76,7 +76,9 @@ def _timed(works: dict[str, dict[str, Work]], floor: Work) -> dict[str, dict[str
 
 
 def _against(ours: float, groups: list[dict[str, float]], target: float) -> Faster | str:
-    peers = [(t, name) for times in groups for name, t in times.items() if name not in (OURS, "floor")]
+    peers = [
+        (t, name) for times in groups for name, t in times.items() if name not in (OURS, "floor")
+    ]
     if not peers:
         return "no peer is right"
     time, name = min(peers)

@@ -1,6 +1,7 @@
 """The tools, calls and prose that are timed, and how each format writes calls."""
 
 import json
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -91,6 +92,11 @@ def large_call(size: int) -> list[Call]:
 
 def deltas(text: str) -> list[str]:
     return [text[at : at + 4] for at in range(0, len(text), 4)]
+
+
+def words(text: str) -> list[str]:
+    """As a tokenizer splits it: a space goes with the word after it."""
+    return re.findall(r"\s*\S{1,6}", text)
 
 
 def _dumps(value: object) -> str:

@@ -120,13 +120,19 @@ def test_a_bad_tools_file_is_explained(run, tools, complaint):
 )
 def test_a_mistake_is_explained(run, arguments, complaint):
     request = {"messages": [], "tools": [TOOL]}
-    status, _, err = run(*arguments, reply=REPLY, request=request, broken=request | {"messages": [1]})
+    status, _, err = run(
+        *arguments, reply=REPLY, request=request, broken=request | {"messages": [1]}
+    )
     assert status == 1
     assert complaint in err
 
 
 def test_prompt_shows_what_is_sent(run):
-    request = {"model": "m", "messages": [{"role": "system", "content": "Be brief."}], "tools": [TOOL]}
+    request = {
+        "model": "m",
+        "messages": [{"role": "system", "content": "Be brief."}],
+        "tools": [TOOL],
+    }
     _, out, _ = run("prompt", "request", "--message", "Hot?", "--protocol", "xml", request=request)
     assert out.startswith("[system]\nBe brief.")
     assert "<invoke" in out

@@ -55,7 +55,6 @@ class ChoiceReader:
     violation: Violation | _Breach | None = None
     _suspicion: Notice | None = None
     _was_cut = False
-    _length = 0
     _whole = ""
     _answer: JsonAnswer | None = None
     _paragraphs: ParagraphFilter | None = None
@@ -66,7 +65,7 @@ class ChoiceReader:
         self._plan, self._streaming = plan, streaming
         self._watch = options._observer.stopwatch()
         taught = plan.shows_tools and not plan.is_constrained
-        self._scanner = options._scanner(plan.tools, plan.rule, taught)
+        self.scanner = options._scanner(plan.tools, plan.rule, taught)
         self.pieces: list[Piece] = []
         self._names: list[str] = []
         self.gate = Gate(plan, self.pieces, self._notify, streaming)
@@ -79,21 +78,18 @@ class ChoiceReader:
         self._filter = self._answer or self._paragraphs
         self._is_plain = not (self._filter or self._narration)
 
-    def feed(self, delta: str) -> bool:
-        """True if `delta` is to be delivered as it is, in which case it is not in `pieces`."""
-        self._length += len(delta)
-        events = self._scanner.feed(delta)
-        if events is None:
-            if self._is_plain and self.gate.passes_text:
-                return True
-            events = [Text(delta)]
-        self._take(events)
-        return False
+    def feed(self, delta: str) -> None:
+        self._take(self.scanner.feed(delta))
+
+    @property
+    def passes_text(self) -> bool:
+        """Text would be delivered at once, as the scanner gives it."""
+        return self._is_plain and self.gate.passes_text
 
     def finish(self, reason: str | None, whole: str = "") -> str | None:
         """Ends the choice, and gives the finish reason that the caller should see."""
         self.is_finished, self._was_cut, self._whole = True, reason in _CUT_OFF, whole
-        events = self._scanner.finish(whole, self._was_cut)
+        events = self.scanner.finish(whole, self._was_cut)
         if self._watch:
             self._watch.lap("scan")
         self._take(events)
@@ -108,7 +104,7 @@ class ChoiceReader:
         if observer.is_listening:
             if self._watch:
                 self._watch.lap("policy")
-            seen = (self._length + len(whole), self._scanner.candidates, self._streaming)
+            seen = (self.scanner.length + len(whole), self.scanner.candidates, self._streaming)
             observer.detection(self._names, *seen, self._watch)
         return self.finish_reason(reason)
 
@@ -126,10 +122,6 @@ class ChoiceReader:
         return self.has_native_calls or self.gate.calls > 0
 
     @property
-    def is_in_call(self) -> bool:
-        return self._scanner.in_call
-
-    @property
     def fault(self) -> Fault | None:
         """Before the choice is finished, a later call may yet clear this."""
         if self.violation:
@@ -138,7 +130,7 @@ class ChoiceReader:
             reason, message = self._suspicion.kind, self._suspicion.message
         else:
             return None
-        return Fault(reason, message, self._whole or self._scanner.transcript)
+        return Fault(reason, message, self._whole or self.scanner.transcript)
 
     @property
     def is_suspect(self) -> bool:

@@ -2,7 +2,7 @@
 
 import math
 
-from .._core import Notice
+from .._core import Notice, ReplyScanner
 from .._errors import ReplyError
 from .._json import Json
 from .._options import ToolPolicy
@@ -21,6 +21,8 @@ class ChunkRewriter:
     has_failed = False
     """Upstream sent an error."""
     usage: Json | None = None
+    lane: ReplyScanner | None = None
+    """Offer it the first choice's text deltas, and `feed` only those that it does not relay."""
 
     def __init__(self, plan: Plan, earlier_usage: Json | None = None) -> None:
         self.plan = plan
@@ -31,13 +33,6 @@ class ChunkRewriter:
         options = plan.options
         collects = options.policy is ToolPolicy.COLLECT_THEN_STOP
         self._is_timed = collects and options.collect_window is not None
-
-    def passes(self, index: int, text: str) -> bool:
-        """Whether a chunk with only this text goes on as it is. If not, `feed` it next."""
-        choice = self.choices.get(index)
-        if choice is None or (self._is_timed and self.patience() != math.inf):
-            return False
-        return choice.passes(text)
 
     def feed(self, chunk: Json) -> list[Json]:
         """Gives `chunk` itself if nothing in it changes."""
@@ -58,6 +53,7 @@ class ChunkRewriter:
         for entry in given:
             choice = self._choice(entry)
             entries += [entry] if choice is None else choice.rewrite(entry)
+        self._set_lane()
         if len(entries) == len(given) == 1 and _is_same(entries[0], given[0]):
             chunks = [chunk]
         else:
@@ -70,6 +66,13 @@ class ChunkRewriter:
             self._usage_chunk = None
         return chunks + self._cancel_if_spent() if entries else chunks
 
+    def _set_lane(self) -> None:
+        # Another choice's window must be checked on every chunk.
+        first = None if self._is_timed and len(self.choices) > 1 else self.choices.get(0)
+        self.lane = first.reader.scanner if first else None
+        if first:
+            first.set_lane()
+
     def _choice(self, entry: object) -> StreamedChoice | None:
         index = entry.get("index") or 0 if isinstance(entry, dict) else None
         if not isinstance(index, int) or not 0 <= index < _MAX_CHOICES:
@@ -80,7 +83,7 @@ class ChunkRewriter:
 
     def finish(self, reason: str | None) -> list[Json]:
         """Ends each choice that is still open with `reason`. With none, an error is to follow."""
-        self.is_done = True
+        self.is_done, self.lane = True, None
         chunks = self._chunks(
             [e for choice in self.choices.values() for e in choice.finish(reason)]
         )

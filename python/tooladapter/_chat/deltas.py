@@ -17,8 +17,6 @@ class StreamedChoice:
     """Something that a caller would show or act on has been given out."""
     is_closed = False
     """Its finish reason has been given out."""
-    was_fed = False
-    """`passes` has read the text of the entry that `rewrite` is about to be given."""
 
     def __init__(self, plan: Plan, index: int) -> None:
         self._plan, self._index = plan, index
@@ -26,14 +24,12 @@ class StreamedChoice:
         self._call_count = 0
         self._native_indexes: dict[object, int] = {}
 
-    def passes(self, text: str) -> bool:
-        """Reads a delta that holds only `text`. If that is not the end of it, `rewrite` is next."""
-        if not self.has_spoken or self.is_closed or self.reader.is_finished:
-            return False
-        if self.reader.feed(text):
-            return True
-        self.was_fed = True
-        return False
+    def set_lane(self) -> None:
+        """Tells the scanner which deltas `rewrite` would only pass on, so that it need not be asked."""
+        reader = self.reader
+        is_over = self.is_closed or reader.is_finished
+        reader.scanner.relays = self.has_role and not is_over and not reader.gate.is_timing
+        reader.scanner.relays_text = self.has_spoken and reader.passes_text
 
     def rewrite(self, entry: Json) -> list[Json]:
         """The entries that take the place of one of a chunk's `choices`."""
@@ -48,9 +44,8 @@ class StreamedChoice:
                 self._plan.options._observer.notice(notice)
             # Azure sends its content filter's verdicts after the text that they concern.
             return [self._entry({}) | extra] if any(extra.values()) else []
-        was_fed, self.was_fed = self.was_fed, False
-        if text and not was_fed and reader.feed(text):
-            reader.pieces.append(Text(text))
+        if text:
+            reader.feed(text)
         reader.has_refusal |= bool(delta.get("refusal"))
         if self.is_closed:
             return self.finish(reason) if reason else []
@@ -92,7 +87,7 @@ class StreamedChoice:
 
     def window_left(self) -> float | None:
         left = None if self.is_closed else self.reader.gate.window_left()
-        return None if left is None or self.reader.is_in_call else left
+        return None if left is None or self.reader.scanner.in_call else left
 
     def close_if_late(self) -> list[Json]:
         left = self.window_left()

@@ -1,5 +1,6 @@
 """The edge for chunks and completions that are dicts or the SDK's objects."""
 
+from copy import copy
 from typing import Any
 
 from .._json import Json, as_dict
@@ -24,28 +25,37 @@ def like(original: Any, data: Json) -> Any:
 class ObjectStage(Stage[Any, Any]):
     def __init__(self, rewriter: ChunkRewriter) -> None:
         self._rewriter = rewriter
-        self._passes = rewriter.passes
         self._last: Any = None
 
     def feed(self, chunk: Any) -> list[Any]:
+        # A model's fields are read from its `__dict__`, which is quicker and serves dicts alike.
         try:
-            if type(chunk) is dict:
-                (choice,) = chunk["choices"]
-                delta, index = choice["delta"], choice["index"]
-                text = delta["content"]
-                busy = choice.get("finish_reason") or chunk.get("usage") or chunk.get("error")
-                busy = busy or len(delta) > 1
-            else:
-                (choice,) = chunk.choices
-                delta, index = choice.delta, choice.index
-                text = delta.content
-                busy = choice.finish_reason or chunk.usage or delta.role or delta.tool_calls
-                busy = busy or delta.function_call or delta.refusal
+            fields = chunk if type(chunk) is dict else chunk.__dict__
+            (choice,) = fields["choices"]
+            entry = choice if type(choice) is dict else choice.__dict__
+            given = entry["delta"]
+            delta = given if type(given) is dict else given.__dict__
+            text, lane = delta["content"], self._rewriter.lane
+            is_only_text = entry["index"] == 0 and not (
+                entry.get("finish_reason")
+                or fields.get("usage")
+                or fields.get("error")
+                or delta.get("role")
+                or delta.get("tool_calls")
+                or delta.get("function_call")
+                or delta.get("refusal")
+            )
         except (AttributeError, KeyError, TypeError, ValueError):
-            pass
-        else:
-            if not busy and type(text) is str and type(index) is int and self._passes(index, text):
+            is_only_text = False
+        if is_only_text and lane is not None and type(text) is str:
+            relayed = lane.relay_text(text)
+            if relayed is text:
                 return [chunk]
+            if relayed is not None:
+                if not relayed and not _has_more(choice, given):
+                    return []
+                changed = _with(choice, "delta", _with(given, "content", relayed))
+                return [_with(chunk, "choices", [changed])]
         self._last = chunk
         data = as_dict(chunk, "chunks")
         return self._out(self._rewriter.feed(data), data)
@@ -68,3 +78,21 @@ class ObjectStage(Stage[Any, Any]):
         self.error = self.error or self._rewriter.error
         self.is_done = self._rewriter.is_done or self.error is not None
         return [self._last if chunk is given else like(self._last, chunk) for chunk in chunks]
+
+
+def _with(original: Any, key: str, value: object) -> Any:
+    """A shallow copy with one field changed."""
+    if isinstance(original, dict):
+        return original | {key: value}
+    changed = copy(original)
+    vars(changed)[key] = value
+    return changed
+
+
+def _has_more(choice: Any, delta: Any) -> bool:
+    """Whether there is more to deliver than the text, such as `logprobs`."""
+    return any(
+        value and key not in ("delta", "content")
+        for part in (choice, delta)
+        for key, value in (part.items() if isinstance(part, dict) else part)
+    )

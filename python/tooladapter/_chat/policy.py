@@ -112,9 +112,13 @@ class Gate:
     def stop(self) -> None:
         self.is_stopped, self.passes_text = True, False
 
+    @property
+    def is_timing(self) -> bool:
+        return self._window is not None and self.calls > 0 and not self.is_stopped
+
     def window_left(self) -> float | None:
         """Seconds for which another call may still begin."""
-        if self._window is None or not self.calls or self.is_stopped:
+        if self._window is None or not self.is_timing:
             return None
         return self._last_call_at + self._window - self._options.clock()
 

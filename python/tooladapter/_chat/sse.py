@@ -1,6 +1,6 @@
 """The edge for raw server-sent events. An event that needs no change goes on as the same bytes."""
 
-from .._core import SseFramer, sse_data, sse_text_delta
+from .._core import SseFramer, sse_data
 from .._errors import InvalidRequestError
 from .._json import Json, dump_bytes, loads
 from .._streams import Stage
@@ -44,23 +44,25 @@ class SseStage(Stage[bytes, bytes]):
     """Gives at most one piece of output for each piece of input."""
 
     is_direct = True
-    """Whether an event that needs no change can skip `_release`."""
+    """Whether an event that was relayed can skip `_release`."""
 
     def __init__(self, rewriter: ChunkRewriter) -> None:
         self.rewriter = rewriter
-        self._passes = rewriter.passes
         self._framer = SseFramer()
 
     def feed(self, data: bytes) -> list[bytes]:
         out: list[bytes] = []
         for event in self._framer.feed(data if type(data) is bytes else _as_bytes(data)):
-            delta = sse_text_delta(event)
-            if delta is not None and self._passes(*delta):
-                out += (event,) if self.is_direct else self._release([event])
-                continue
-            out += self._event(event)
-            if self.is_done:
-                break
+            lane = self.rewriter.lane
+            relayed = None if lane is None else lane.relay_event(event)
+            if relayed is None:
+                out += self._event(event)
+                if self.is_done:
+                    break
+            elif relayed and self.is_direct:
+                out.append(relayed)
+            elif relayed:
+                out += self._release([relayed])
         return [b"".join(out)] if len(out) > 1 else out
 
     def _event(self, event: bytes) -> list[bytes]:

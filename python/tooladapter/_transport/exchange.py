@@ -4,7 +4,7 @@
 """
 
 import time
-from collections.abc import AsyncIterable, Mapping
+from collections.abc import AsyncIterable, Callable, Mapping
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -18,10 +18,16 @@ from .._runtime import Blocking, Runtime, Unblocked
 from .._streams import AsyncStream, Stage
 from .errors import failure, refusal
 from .flow import Flow, Route
-from .reask import Reply
+from .reask import Asking, Reply
 
 # These describe a body that is being replaced.
-_STALE_HEADERS = ("content-length", "content-encoding", "transfer-encoding", "etag", "content-md5")
+_STALE_HEADERS = {
+    b"content-length",
+    b"content-encoding",
+    b"transfer-encoding",
+    b"etag",
+    b"content-md5",
+}
 # Middleware sets headers through these keys of a request. The first gives way to the caller's own.
 _HEADER_KEYS = ("default_headers", "extra_headers")
 
@@ -35,7 +41,7 @@ class Exchange:
         self._started = time.perf_counter()
         self._upstream: Any = None
         self._reserved: Json = {}
-        self._received: tuple[Json, bytes] | None = None
+        self._received: Json | None = None
 
     async def response(self, route: Route, stream: bool) -> Any:
         self._route = route
@@ -50,17 +56,23 @@ class Exchange:
                     raise refusal(error) from error
                 raise
         except UpstreamError as error:
-            return self._built(error.status_code, error.headers, content=error.body)
+            headers = self._fresh(error.headers)
+            if self._upstream is not None and "x-request-id" in self._upstream.headers:
+                headers.setdefault("x-request-id", self._upstream.headers["x-request-id"])
+            return self._built(error.status_code, headers, content=error.body)
 
         if self._upstream is not None and not self._upstream.is_success:
             self._upstream = None  # Middleware has answered in its place.
+        elif reply is self._received and not self._flow.has_middleware:
+            self._upstream.request = self._request
+            return self._upstream  # Nothing has touched it.
         status = self._upstream.status_code if self._upstream else 200
-        headers = self._http.Headers(self._upstream.headers if self._upstream else None)
+        headers = self._fresh(self._upstream.headers if self._upstream else {})
         is_json = isinstance(reply, dict)
         if ("event-stream" in headers.get("content-type", "")) == is_json or not self._upstream:
             headers["content-type"] = "application/json" if is_json else "text/event-stream"
         if isinstance(reply, dict):
-            return self._built(status, headers, content=self._content(reply))
+            return self._built(status, headers, content=dump_bytes(reply))
         body = _body_type(self._http, self._runtime)(reply)
         response = self._built(status, headers, stream=body)
         if not stream:
@@ -78,30 +90,23 @@ class Exchange:
         self._reserved = {key: body.pop(key) for key in _HEADER_KEYS if key in body}
         return body
 
-    def _content(self, reply: Json) -> bytes:
-        """A reply that nothing has touched goes on as the same bytes."""
-        if self._received and reply is self._received[0] and not self._flow.has_middleware:
-            return self._received[1]
-        return dump_bytes(reply)
-
     def _built(self, status: int, headers: Mapping[str, str], **body: Any) -> Any:
         upstream = self._upstream
         response = self._http.Response(
             status,
-            headers=self._fresh(headers),
+            headers=headers,
             request=self._request,
             extensions=upstream.extensions if upstream and upstream.status_code == status else None,
             **body,
         )
-        if upstream and "x-request-id" in upstream.headers:
-            response.headers.setdefault("x-request-id", upstream.headers["x-request-id"])
         response.elapsed = timedelta(seconds=time.perf_counter() - self._started)
         return response
 
-    def _fresh(self, headers: Mapping[str, str]) -> Any:
-        fresh = self._http.Headers(headers)
-        for name in _STALE_HEADERS:
-            fresh.pop(name, None)
+    def _fresh(self, headers: Any) -> Any:
+        fresh = headers.copy() if hasattr(headers, "raw") else self._http.Headers(headers)
+        for name, _ in fresh.raw:
+            if name.lower() in _STALE_HEADERS:
+                fresh.pop(name.decode(), None)
         return fresh
 
     async def _send(self, body: Json) -> Reply:
@@ -120,7 +125,7 @@ class Exchange:
                 raise failure(502, "The upstream reply is not a JSON object.", "upstream_malformed")
             raise UpstreamError(response.status_code, response.headers, content)
         if not wants_stream:
-            self._received = reply, content
+            self._received = reply
             return reply
         # The endpoint has ignored `stream`.
         frames = [frame(reply)] if reply.get("error") else [*map(frame, as_chunks(reply)), DONE]
@@ -131,10 +136,11 @@ class Exchange:
         if body is self._body and not self._flow.has_middleware:
             return original
         headers, body = self._fresh(original.headers), body.copy()
-        defaults, overrides = (body.pop(key, None) or {} for key in _HEADER_KEYS)
-        for name, value in defaults.items():
-            headers.setdefault(name, value)
-        headers.update(overrides)
+        if self._flow.has_middleware:
+            defaults, overrides = (body.pop(key, None) or {} for key in _HEADER_KEYS)
+            for name, value in defaults.items():
+                headers.setdefault(name, value)
+            headers.update(overrides)
         url = _chat_url(original.url, body) if self._route == "responses" else original.url
         content = dump_bytes(body | self._reserved)
         return self._http.Request(
@@ -153,9 +159,13 @@ class Exchange:
         await response.aclose() if self._runtime.is_async else response.close()
 
     def _source(self, response: Any) -> AsyncIterable[bytes]:
+        # Decoding costs as much for each chunk as rewriting does, even with nothing to decode.
+        is_raw = "content-encoding" not in response.headers and not response.is_stream_consumed
         if self._runtime.is_async:
-            return _AsyncSource(response)
-        return Blocking(response.iter_bytes(), response.close)
+            return _AsyncSource(
+                response.aiter_raw if is_raw else response.aiter_bytes, response.aclose
+            )
+        return Blocking(response.iter_raw() if is_raw else response.iter_bytes(), response.close)
 
 
 def _chat_url(url: Any, body: Json) -> Any:
@@ -168,12 +178,11 @@ def _chat_url(url: Any, body: Json) -> Any:
 
 
 class _AsyncSource:
-    def __init__(self, response: Any) -> None:
-        self._response = response
-        self.aclose = response.aclose
+    def __init__(self, read: Callable[[], Any], close: Callable[[], Any]) -> None:
+        self._read, self.aclose = read, close
 
     def __aiter__(self) -> Any:
-        return self._response.aiter_bytes()
+        return self._read()
 
 
 @cache
@@ -182,7 +191,7 @@ def _body_type(http: Any, runtime: Runtime) -> type:
 
     class Body(http.AsyncByteStream if runtime.is_async else http.SyncByteStream):  # type: ignore[misc]
         def __init__(self, source: AsyncIterable[bytes]) -> None:
-            is_driven = isinstance(source, AsyncStream)
+            is_driven = isinstance(source, (AsyncStream, Asking))
             self._stream: Any = source if is_driven else runtime.stream(source, Stage())
 
         def __aiter__(self) -> Any:

@@ -64,7 +64,11 @@ class Asking:
     def __aiter__(self) -> "Asking":
         return self
 
-    async def __anext__(self) -> bytes:
+    def __anext__(self) -> Awaitable[bytes]:
+        return self._stream.__anext__() if self._attempt.is_direct else self._first()
+
+    async def _first(self) -> bytes:
+        """The first output, from whichever try is the last."""
         while True:
             try:
                 return await self._stream.__anext__()

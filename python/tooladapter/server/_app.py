@@ -105,11 +105,10 @@ async def _models(upstream: Upstream, request: Request, body: bytes) -> httpx.Re
     path = f"/models/{quote(model, safe='/:@')}" if model else "/models"
     response = await upstream.send(_outgoing(upstream, "GET", path, request, b""))
     try:
-        content = await response.aread()
+        await response.aread()
     finally:
         await response.aclose()
-    response.headers.pop("content-encoding", None)
-    return httpx.Response(response.status_code, headers=response.headers, content=content)
+    return response
 
 
 def _outgoing(

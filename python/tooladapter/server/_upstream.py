@@ -99,10 +99,15 @@ class _Response(httpx.Response):
     def __init__(self, response: aiohttp.ClientResponse) -> None:
         super().__init__(response.status, headers=response.raw_headers)
         self._response = response
-        self._last = b""
+        self._last = self._whole = b""
+
+    @property
+    def content(self) -> bytes:
+        return self._whole
 
     async def aread(self) -> bytes:
-        return b"".join([data async for data in self.aiter_bytes()])
+        self._whole = b"".join([data async for data in self.aiter_bytes()])
+        return self._whole
 
     async def aiter_bytes(self, chunk_size: int | None = None) -> AsyncIterator[bytes]:
         read = self._response.content.readany

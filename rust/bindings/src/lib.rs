@@ -7,6 +7,8 @@ mod extractors;
 mod helpers;
 mod options;
 mod parse;
+mod reading;
+mod reply;
 mod sse;
 mod stream;
 mod text;
@@ -26,9 +28,11 @@ mod _core {
     #[pymodule_export]
     use crate::parse::{Turn, parse};
     #[pymodule_export]
+    use crate::reply::ReplyScanner;
+    #[pymodule_export]
     use crate::sse::{SseFramer, sse_data, sse_text_delta};
     #[pymodule_export]
-    use crate::stream::{ReplyScanner, StreamParser};
+    use crate::stream::StreamParser;
     #[pymodule_export]
     use crate::toolset::{CallRule, Toolset};
 

@@ -51,5 +51,8 @@ pub fn sse_text_delta<'py>(
     py: Python<'py>,
     event: &[u8],
 ) -> PyResult<Option<(usize, Bound<'py, PyString>)>> {
-    core::text_delta(event).map(|delta| Ok((delta.choice, string_of(py, &delta.text)?))).transpose()
+    core::DeltaReader::default()
+        .read(event)
+        .map(|delta| Ok((delta.choice, string_of(py, &delta.text)?)))
+        .transpose()
 }

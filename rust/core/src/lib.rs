@@ -30,9 +30,14 @@ pub use extractors::{Piece, TagSplitter, Unfenced, Unfencer};
 pub use id::{CallId, IdSource};
 pub use json::{Document, MAX_DEPTH, extract as extract_json};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
-pub use sse::{EventTooLong, Framer, TextDelta, sse_data, text_delta};
+pub use sse::{DeltaReader, EventTooLong, Framer, TextDelta, sse_data};
 pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, validate_name};
 
 /// The most text that is ever held at once. Offsets into a value are 32 bits wide, and escaping
 /// can make a string six times as long.
 pub const MAX_HELD: usize = 512 << 20;
+
+/// The item, if there is exactly one.
+fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
+    items.next().filter(|_| items.next().is_none())
+}

@@ -113,7 +113,7 @@ fn is_windows_path(body: &[u8]) -> bool {
         _ => false,
     };
     let is_plain = |name: &[u8]| {
-        name.first().is_some_and(|&first| first != b'.')
+        name.first().is_some_and(u8::is_ascii_alphanumeric)
             && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
     };
     let mut names = body.rsplit(|&byte| byte == b'\\');

@@ -101,6 +101,11 @@ impl<'a> Value<'a> {
         &text[node.start as usize..node.end as usize]
     }
 
+    /// Where a value that needed no repair is in its source.
+    pub fn span(self) -> Range<usize> {
+        self.node().start as usize..self.node().end as usize
+    }
+
     /// A string's contents.
     #[inline(always)]
     pub fn text(self) -> Option<Cow<'a, [u8]>> {

@@ -4,6 +4,7 @@
 use super::{Id, Schema, Shape, Types, as_float, echo};
 use crate::event::quoted;
 use crate::json::{Edit, Kind, Value, is_number};
+use crate::only;
 use crate::repair::{Repair, Repairs};
 
 /// More problems than this do not help whoever reads the notice.
@@ -181,10 +182,6 @@ impl<'a> Walk<'a> {
             only(likely.into_iter())
         })
     }
-}
-
-fn only<T>(mut items: impl Iterator<Item = T>) -> Option<T> {
-    items.next().filter(|_| items.next().is_none())
 }
 
 /// The contents and type of a string that spells a number or a boolean.

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 pub use pieces::{PIECES, expand};
 use serde::de::IgnoredAny;
 use tooladapter_core::{
-    Document, Event, Framer, Options, Scanner, Toolset, extract_json, sse_data, text_delta,
+    DeltaReader, Document, Event, Framer, Options, Scanner, Toolset, extract_json, sse_data,
 };
 
 pub static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
@@ -162,9 +162,13 @@ pub fn check_framer(input: &[u8]) {
         assert_eq!(frame(size), (events.clone(), is_whole));
     }
     assert!(if is_whole { events.concat() == bytes } else { bytes.starts_with(&events.concat()) });
+    let mut reader = DeltaReader::default();
     for event in &events {
-        let data = sse_data(event);
-        let Some(delta) = text_delta(event) else { continue };
+        let (data, delta) = (sse_data(event), reader.read(event));
+        assert_eq!(delta, DeltaReader::default().read(event));
+        let Some(delta) = delta else { continue };
+        let changed = delta.with_text(b"\"\n");
+        assert_eq!(*DeltaReader::default().read(&changed).unwrap().text, *b"\"\n");
         // Where serde_json has no value for a number or a lone surrogate, there is no oracle.
         let Ok(chunk) = serde_json::from_slice::<serde_json::Value>(&data.unwrap()) else {
             continue;
