@@ -40,7 +40,7 @@ def streamed(pieces, tools, *, truncated=False, **options):
 
 
 def read(text, tools, **options):
-    """The reading of `text`, having checked that every split of it, and single characters, agree."""
+    """The reading of `text`, having checked that every split, and single characters, agree."""
     options.setdefault("starts_in_reasoning", False)
     expected = whole(text, tools, **options)
     assert streamed(text, tools, **options) == expected

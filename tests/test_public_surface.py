@@ -9,6 +9,7 @@ import importlib
 import inspect
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import pydantic
@@ -18,6 +19,7 @@ from tooladapter.server import create_app
 
 PINNED = Path(__file__).with_name("public_surface.txt")
 MODULES = ["", ".metrics", ".middleware", ".responses", ".server", ".testing", ".types"]
+MODULES += [".testing.strategies"]
 
 
 def exported():
@@ -27,10 +29,15 @@ def exported():
             yield f"{module.__name__}.{member}", getattr(module, member)
 
 
+def own_names(kind):
+    """What a class defines, itself or in a private base of ours."""
+    others = [value for _, value in exported() if value is not kind]
+    ours = (base for base in kind.__mro__ if base.__module__.startswith("tooladapter"))
+    return {name for base in ours if base not in others for name in vars(base)}
+
+
 def own_members(kind):
-    bases = [base for base in kind.__mro__ if base.__module__.startswith("tooladapter")]
-    names = {name for base in bases for name in vars(base) if not name.startswith("_")}
-    return sorted(name for name in names if not name.startswith("model_"))
+    return sorted(name for name in own_names(kind) if not name.startswith(("_", "model_")))
 
 
 def signature(function):
@@ -50,13 +57,16 @@ def signature(function):
 
 def describe(name, value):
     if not inspect.isclass(value):
-        yield name + signature(value)
+        yield name + signature(value) if inspect.isroutine(value) else name
     elif issubclass(value, enum.Enum):
         yield from (f"{name}.{member.name} = {member.value!r}" for member in value)
     elif issubclass(value, pydantic.BaseModel):
         yield f"{name}: {', '.join(value.model_fields)}"
     else:
-        yield name + signature(value)
+        is_built = (
+            own_names(value) & {"__init__", "__new__"} and typing.Protocol not in value.__mro__
+        )
+        yield name + signature(value) if is_built else name
         for member in own_members(value):
             found = getattr(value, member)
             yield f"{name}.{member}{signature(found) if inspect.isroutine(found) else ''}"

@@ -1,4 +1,4 @@
-"""Model-written, model-labelled replies in the shape of public bug reports (each has a `source`)."""
+"""Model-written, model-labelled replies in the shape of public bug reports (see `source`)."""
 
 import json
 from pathlib import Path

@@ -25,7 +25,7 @@ class StreamedChoice:
         self._native_indexes: dict[object, int] = {}
 
     def set_lane(self) -> None:
-        """Tells the scanner which deltas `rewrite` would only pass on, so that it need not be asked."""
+        """Tells the scanner which deltas `rewrite` would only pass on, so that they can skip it."""
         reader = self.reader
         is_over = self.is_closed or reader.is_finished
         reader.scanner.relays = self.has_role and not is_over and not reader.gate.is_timing
