@@ -1,7 +1,25 @@
 """Whole replies, dict streams, SDK streams and SSE give one answer, whatever the options."""
 
+import json
+import re
+from copy import deepcopy
+
 import pytest
-from chatting import LISBON, OSLO, POLICIES, STRICT, TOOLS, ask, envelope, markup, ways
+from chatting import (
+    LISBON,
+    OSLO,
+    POLICIES,
+    STRICT,
+    TOOLS,
+    Notices,
+    ask,
+    chunks,
+    decoded,
+    envelope,
+    markup,
+    sse,
+    ways,
+)
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -68,3 +86,30 @@ def test_every_way_in_agrees(policy, text, size, reason, fields, options):
     pieces = [text[at : at + size] for at in range(0, len(text), size)]
     first, *others = map(outcome, ways(adapter, ask(**fields), pieces, reason))
     assert others == [first] * len(others)
+
+
+def delivered(transform, stream, options):
+    """Each delta but for its ids, the notices, and the error."""
+    notices, out, error = Notices(), [], None
+    try:
+        out.extend(transform(Adapter(**options, on_metric=notices), stream))
+    except (ToolChoiceError, OutputFormatError) as raised:
+        error = (str(raised), raised.text)
+    entries = [item["choices"][0] for item in (decoded(out) if bytes in map(type, out) else out)]
+    seen = [re.sub(r"call_[0-9a-f]{32}", "", json.dumps(e, sort_keys=True)) for e in entries]
+    return seen, [(notice.kind, notice.raw) for notice in notices], error
+
+
+@given(replies, st.sampled_from([1, 3, 17]), st.sampled_from(POLICIES), requests, options)
+def test_the_shortcut_for_plain_deltas_changes_nothing(text, size, policy, fields, options):
+    plain = chunks([text[at : at + size] for at in range(0, len(text), size)])
+    # A repeated role is dropped, but takes its delta the long way.
+    slow = deepcopy(plain)
+    for item in slow[1:-1]:
+        item["choices"][0]["delta"]["role"] = "assistant"
+    for transform in (
+        lambda adapter, stream: adapter.transform_stream(stream, ask(**fields)),
+        lambda adapter, stream: adapter.transform_sse(sse(stream), ask(**fields)),
+    ):
+        settings = options | {"policy": policy}
+        assert delivered(transform, plain, settings) == delivered(transform, slow, settings)

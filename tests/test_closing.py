@@ -82,6 +82,20 @@ def test_leaving_the_async_context_or_dropping_the_stream(kind, reads):
     run(main())
 
 
+def test_closing_an_async_stream_from_its_own_task_or_another_thread(kind):
+    items, transform = kind
+
+    async def main():
+        for close in (lambda it: it.close(), lambda it: asyncio.to_thread(it.close)):
+            stream = transform(source := Stalling(items))
+            await anext(stream)
+            await close(stream)
+            await source.closed.wait()
+            assert await drained(stream) == []
+
+    run(main())
+
+
 def test_cancelling_the_reader(kind):
     items, transform = kind
 

@@ -581,3 +581,8 @@ def test_async_callables_of_each_form(streams):
 def test_a_callable_with_a_bad_result_is_named(function, message):
     with pytest.raises(InvalidRequestError, match=message):
         wrap_callable(function, [])({})
+
+
+def test_the_base_class_gives_a_transformer_for_a_subclass_to_build_on():
+    transformer, chunk = Middleware().transform_stream({}), {"choices": []}
+    assert (transformer.feed(chunk), transformer.finish()) == ([chunk], [])

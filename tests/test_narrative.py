@@ -30,6 +30,9 @@ def command(text, repair=POSIX):
         ("I am going to list the src folder.", "ls -la -- src"),
         ("Let me search for 'a b' in src/.", "grep -rnF -e 'a b' -- src/"),
         ("I will search the codebase for TODO.", "grep -rnF -e TODO -- ."),
+        ("I will search for TODO in src", "grep -rnF -e TODO -- src"),
+        ("Let's list the files in tests...", "ls -la -- tests"),
+        ("I need to check the contents of Makefile.", "cat -- Makefile"),
     ],
 )
 def test_an_announcement_becomes_a_call(text, expected):
@@ -62,6 +65,9 @@ def test_an_announcement_becomes_a_call(text, expected):
         "I will read the config file.",
         "I will list the directory contents.",
         "I will search for it in the codebase.",
+        "I will list the files in order.",
+        "I will search for bugs in Python.",
+        "I will check a.py.",
         "I will read *.py",
         "I will read ~/.profile",
         "I will read /dev/stdin",

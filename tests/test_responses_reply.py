@@ -345,7 +345,8 @@ def test_call_ids_are_unique_in_the_conversation():
         ([chunk("tool_calls")], "incomplete"),
         ([DONE], "incomplete"),
         ([{"error": {"message": "Down."}}], "failed"),
-        ([], "failed"),
+        ([], "incomplete"),
+        ([sse(chunk())], "failed"),
     ],
 )
 def test_a_cut_off_call_is_never_shown(name, ending, status):
@@ -384,9 +385,12 @@ def test_finished_but_invalid_arguments_are_left_for_the_client_to_refuse():
         ([b"data:[DONE]"], "completed"),
         ([sse(chunk("stop")), 'data: {"usa'], "completed"),
         ([chunk("length")], "incomplete"),
-        ([], "failed"),
+        ([], "completed"),
+        ([sse(chunk())], "failed"),
         (['data: {"choi'], "failed"),
-        ([chunk("")], "failed"),
+        ([sse(chunk(""))], "failed"),
+        ([chunk("max_tokens")], "incomplete"),
+        (["event: error\n", 'data: {"message": "Down."}', DONE], "failed"),
         ([chunk("abort"), DONE], "failed"),
         (["data: <html>\n\n", DONE], "failed"),
         (["data: null\n\n", DONE], "completed"),
@@ -440,6 +444,37 @@ def test_a_stream_opens_once_and_ends_once():
     assert adapter.finished
     later = adapter.start(), adapter.feed(DONE), adapter.keep_alive(), adapter.fail("Again.")
     assert not any([*later, adapter.finish()])
+
+
+@pytest.mark.parametrize("line", ["data: {}", "data:{}\n", "data: {}\r\n", "{}"])
+@pytest.mark.parametrize("between", [[], [""], ["\n"], [": ping", ""], ["event: message"]])
+def test_sse_may_come_as_lines_or_as_the_data_alone(line, between):
+    adapter = ResponsesStreamAdapter(model="m")
+    frames = []
+    for data in (*(json.dumps(chunk(content=text)) for text in "ab"), "[DONE]"):
+        frames += [frame for part in (*between, line.format(data)) for frame in adapter.feed(part)]
+    assert frames[-2].startswith("event: response.completed")
+    assert summary(json.loads(frames[-2].partition("data: ")[2])["response"]) == [("message", "ab")]
+    assert adapter.finish() == []
+
+
+def test_a_call_with_only_a_name_is_not_made_unless_upstream_ends_the_reply():
+    assert stream(piece("f", "", index=0))["output"] == []
+    assert summary(stream(piece("f", "", index=0), DONE)) == [("function_call", "{}")]
+
+
+def test_custom_and_legacy_chat_calls_are_translated():
+    custom = {"id": "c", "type": "custom", "custom": {"name": "patch", "input": "a{"}}
+    pieces = [{"index": 0, **custom}, {"index": 0, "custom": {"input": "b"}}]
+    chunks = [chunk(tool_calls=[part]) for part in pieces]
+    assert summary(whole(completion(tool_calls=[custom]))) == [("custom_tool_call", "a{")]
+    assert summary(stream(*chunks, DONE)) == [("custom_tool_call", "a{b")]
+    assert summary(stream(*chunks, chunk("length"))) == []
+
+    legacy = [{"name": "f", "arguments": "{"}, {"arguments": "}"}]
+    assert summary(stream(*(chunk(function_call=part) for part in legacy), DONE)) == [
+        ("function_call", "{}")
+    ]
 
 
 def test_nothing_is_read_after_done():

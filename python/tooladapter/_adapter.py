@@ -92,8 +92,10 @@ class Adapter(Options):
         plan.is_active = True  # Even with no tools, the turns must be joined and checked.
         return flatten(upstream_request(plan)["messages"], self._observer)
 
-    def build_tool_prompt(self, tools: Toolset | Iterable[Any]) -> str:
+    def build_tool_prompt(self, tools: Toolset | Iterable[Any] | None) -> str:
         """The tool instructions alone. With no tool to show, they are empty."""
+        if tools is None:
+            return ""
         return describe_tools(self, tools if isinstance(tools, Toolset) else Toolset(tools))
 
     def wrap(

@@ -79,3 +79,8 @@ def as_dict(value: object, field: str) -> Json:
     raise InvalidRequestError(
         field, f"must be a dict or a model of one, not {type(value).__name__}"
     )
+
+
+def dicts(value: object) -> list[Json]:
+    """The objects in what should be a list of them."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []

@@ -37,7 +37,9 @@ _FOLDER = (
     rf"(?P<path>{_QUOTED}|{_BARE})(?P<noun_after> (?:directory|folder|file))?)"
 )
 _FILLER = r"(?:(?:sure|ok|okay|alright|first|now|next|of course|to start)[,.!]? )*"
-_INTENT = r"(?:I will|I['’]ll|I am going to|I['’]m going to|let me)(?: now| first)?"
+_INTENT = (
+    r"(?:I will|I['’]ll|I am going to|I['’]m going to|I need to|let me|let['’]s)(?: now| first)?"
+)
 _PURPOSE = (
     r"(?: now| first| next)?(?: to (?:see|check|understand|find|learn)(?P<purpose>[\w '’-]*))?"
 )
@@ -45,11 +47,12 @@ _QUERY = rf"(?P<query>{_QUOTED}|[\w.-]*\w)"
 _ACTIONS = (
     (
         "read",
-        r"(?:read|open|view|inspect|(?:take a )?look at) (?:the )?(?:contents? of (?:the )?)?"
+        r"(?:read|open|view|inspect|examine|(?:take a )?look at|check(?= the contents? of))"
+        r" (?:the )?(?:contents? of (?:the )?)?"
         rf"(?P<noun>file )?(?P<path>{_QUOTED}|{_BARE})(?P<noun_after> file)?",
     ),
-    ("list", rf"list (?:(?:all )?(?:the )?(?:files|contents) (?:in|of|under) )?{_FOLDER}"),
-    ("search", rf"(?:search|grep) for {_QUERY} (?:in|under) {_FOLDER}"),
+    ("list", rf"list (?P<within>(?:all )?(?:the )?(?:files|contents) (?:in|of|under) )?{_FOLDER}"),
+    ("search", rf"(?:search|grep) for {_QUERY} (?P<within>in|under) {_FOLDER}"),
     ("search", rf"(?:search|grep) (?:in |through )?{_FOLDER} for {_QUERY}"),
 )
 # Words that stand where a name could, and name nothing.
@@ -58,6 +61,12 @@ _VAGUE = re.compile(
     r"|same|(?:an)?other|whole|entire|right|correct|relevant|next|first|last|parent|root|home|main"
     r"|current|working|project|now|again|later|soon|too|here|there|instead|above|below|myself"
     r"|contents?|structure|tree|\w{3,}ly"
+)
+# Names that need no dot or slash to be known for a file's, or after "in" for a folder's.
+_FILE = re.compile(r"[A-Z][a-z]+file|README|LICEN[CS]E|CHANGELOG")
+_FOLDER_NAME = re.compile(
+    r"src|source|libs?|apps?|bin|pkg|cmd|dist|build|public|static|data|config|assets|vendor"
+    r"|(?:test|doc|script|example|package|crate|util|component|template|log)s?|[a-z]+_\w+"
 )
 _HEDGE = r"\b(?:not|never|if|unless|when|once|after|before|later|and|or|but|then|only)\b|n['’]t"
 
@@ -98,7 +107,9 @@ class Narration:
         if len(self.text) > _LONGEST_REPLY or not sentence.isprintable():
             return None
         for action, words in _ACTIONS:
-            found = re.fullmatch(rf"(?i){_FILLER}{_INTENT} {words}{_PURPOSE}[.:!]?", sentence)
+            found = re.fullmatch(
+                rf"(?i){_FILLER}{_INTENT} {words}{_PURPOSE}(?:[.:!…]|\.{{3}})?", sentence
+            )
             if found and (command := self._command(action, found.groupdict())):
                 arguments = dumps({self._repair.argument: command})
                 return ToolCall(new_call_id(), self._repair.tool, arguments)
@@ -125,6 +136,8 @@ class Narration:
 
 def _is_name(word: str, found: dict[str, str | None]) -> bool:
     """A bare word, as in "I will read carefully", is a path only if something says so."""
+    if _FILE.fullmatch(word) or (found.get("within") and _FOLDER_NAME.fullmatch(word)):
+        return True
     if found["noun_after"] == " file" and word.islower():
         return False  # "The config file" says what it is for, and not what it is called.
     return bool(found["noun"] or found["noun_after"]) and not _VAGUE.fullmatch(word)

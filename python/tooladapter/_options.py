@@ -35,6 +35,8 @@ class ToolPolicy(str, Enum):
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
+    """`Adapter` inherits all this, so what is only for the package's use has an underscore."""
+
     protocol: str | Protocol = "hermes"
     prompt_template: str | None = None
     tool_style: Literal["lines", "schema"] = "lines"

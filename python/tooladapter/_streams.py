@@ -57,7 +57,9 @@ class _Driver(Generic[Out]):
         self._is_over = True
         if self._is_closed:
             return []
-        return self._stage.finish() if error is None else self._stage.fail(error)
+        out = self._stage.finish() if error is None else self._stage.fail(error)
+        self._stage.is_done = True
+        return out
 
     def _outcome(self, end: type[Exception]) -> Exception:
         error, self._stage.error = self._stage.error, None
@@ -175,6 +177,11 @@ class AsyncStream(_Driver[Out]):
                 ready.extend(out)
         return ready.popleft()
 
+    def hand_over_timing(self) -> Stage[Any, Out]:
+        """Stop keeping time. Whoever takes the stage calls its `tick`, until it is done."""
+        self._is_timed = False
+        return self._stage
+
     def _start_reader(self) -> "TaskReader | None":
         self._loop = running_loop()
         if self._loop is not None:
@@ -189,7 +196,13 @@ class AsyncStream(_Driver[Out]):
         self._abandon()
         await self._close_source()
 
-    close = aclose
+    def close(self) -> Any:
+        """As `aclose`. From another thread it takes effect with nothing to await."""
+        loop = self._loop
+        if loop is None or not loop.is_running() or running_loop() is loop:
+            return self.aclose()
+        loop.call_soon_threadsafe(self._close_later)
+        return None
 
     async def _close_source(self) -> None:
         if self._reader is not None:

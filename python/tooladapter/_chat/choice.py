@@ -8,6 +8,7 @@ from .._errors import OutputFormatError, ReplyError, ToolChoiceError
 from .._json import Json
 from .._narrative import Narration
 from .._plan import Plan
+from .._shapes import CUT_OFF_REASONS, call_name
 from .answer import JsonAnswer
 from .paragraphs import ParagraphFilter
 from .policy import Gate, Piece
@@ -15,7 +16,6 @@ from .policy import Gate, Piece
 if TYPE_CHECKING:
     from .._core import _AdapterEvent
 
-_CUT_OFF = ("length", "max_tokens", "content_filter", "error", "abort")
 _ERRORS: dict[str, type[ReplyError]] = {
     "allowed_tools": ToolChoiceError,
     "required_call": ToolChoiceError,
@@ -81,6 +81,17 @@ class ChoiceReader:
     def feed(self, delta: str) -> None:
         self._take(self.scanner.feed(delta))
 
+    def admits_native(self, call: object) -> bool:
+        """Whether a call that upstream itself has read may go on. Only its name is judged."""
+        name, rule = call_name(call), self._plan.rule
+        if name in self._plan.options.blocked_tools:
+            self._take([Notice("rejected", f"dropped a call to the blocked tool {name!r}")])
+        elif name and rule and rule.allowed is not None and name not in rule.allowed:
+            self._violated(_Breach("allowed_tools", f"tool_choice allows no call to {name!r}"))
+        else:
+            return True
+        return False
+
     @property
     def passes_text(self) -> bool:
         """Text would be delivered at once, as the scanner gives it."""
@@ -88,7 +99,7 @@ class ChoiceReader:
 
     def finish(self, reason: str | None, whole: str = "") -> str | None:
         """Ends the choice, and gives the finish reason that the caller should see."""
-        self.is_finished, self._was_cut, self._whole = True, reason in _CUT_OFF, whole
+        self.is_finished, self._was_cut, self._whole = True, reason in CUT_OFF_REASONS, whole
         events = self.scanner.finish(whole, self._was_cut)
         if self._watch:
             self._watch.lap("scan")
@@ -110,7 +121,7 @@ class ChoiceReader:
 
     def finish_reason(self, upstream: str | None) -> str | None:
         # Once the policy has stopped, a cut further on has cost nothing.
-        if upstream in _CUT_OFF and not self.gate.is_stopped:
+        if upstream in CUT_OFF_REASONS and not self.gate.is_stopped:
             return upstream
         if self.has_calls:
             return "function_call" if self._plan.is_legacy and self._names else "tool_calls"

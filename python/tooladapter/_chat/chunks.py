@@ -13,6 +13,8 @@ from .reply import add_usage, fault_of
 
 # Far above any `n` that a server allows.
 _MAX_CHOICES = 1024
+# The caller's `clock` times a window, and may run faster than the event loop's.
+_LONGEST_WAIT = 0.1
 
 
 class ChunkRewriter:
@@ -119,7 +121,8 @@ class ChunkRewriter:
         if not self._is_timed:
             return None
         windows = (choice.window_left() for choice in self.choices.values())
-        return min((left for left in windows if left is not None), default=math.inf)
+        waits = (min(left, _LONGEST_WAIT) for left in windows if left is not None)
+        return min(waits, default=math.inf)
 
     def tick(self) -> list[Json]:
         chunks = self._chunks(self._close_late_choices())

@@ -1,6 +1,6 @@
 """A whole completion as the chunks that would have streamed it."""
 
-from .._json import Json
+from .._json import Json, dicts
 
 
 def as_chunks(completion: Json, *, with_usage: bool = True) -> list[Json]:
@@ -9,7 +9,7 @@ def as_chunks(completion: Json, *, with_usage: bool = True) -> list[Json]:
     envelope["object"] = "chat.completion.chunk"
     entries = [
         entry
-        for position, choice in enumerate(_objects(completion.get("choices")))
+        for position, choice in enumerate(dicts(completion.get("choices")))
         for entry in _entries(choice, choice.get("index", position))
     ]
     chunks = [envelope | {"choices": [entry]} for entry in entries]
@@ -18,14 +18,10 @@ def as_chunks(completion: Json, *, with_usage: bool = True) -> list[Json]:
     return chunks
 
 
-def _objects(items: object) -> list[Json]:
-    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
-
-
 def _entries(choice: Json, index: int) -> list[Json]:
     message = choice.get("message")
     rest = {k: v for k, v in message.items() if v} if isinstance(message, dict) else {}
-    calls = _objects(rest.pop("tool_calls", None))
+    calls = dicts(rest.pop("tool_calls", None))
     deltas = [{key: rest.pop(key)} for key in ("reasoning_content", "content") if key in rest]
     deltas += [{"tool_calls": [call | {"index": at}]} for at, call in enumerate(calls)]
     deltas[:1] = [{"role": "assistant"} | rest | (deltas[0] if deltas else {})]

@@ -5,10 +5,10 @@ the finish reason once, on a chunk of its own.
 """
 
 from .._core import Notice, Reasoning, Text
-from .._json import Json
+from .._json import Json, dicts
 from .._plan import Plan
+from .._shapes import call_name, split_content
 from .choice import ChoiceReader
-from .whole import split_content
 
 
 class StreamedChoice:
@@ -23,6 +23,7 @@ class StreamedChoice:
         self.reader = ChoiceReader(plan, streaming=True)
         self._call_count = 0
         self._native_indexes: dict[object, int] = {}
+        self._is_admitted: dict[object, bool] = {}
 
     def set_lane(self) -> None:
         """Tells the scanner which deltas `rewrite` would only pass on, so that they can skip it."""
@@ -54,9 +55,9 @@ class StreamedChoice:
         rest = {key: value for key, value in delta.items() if key not in ("content", "role")}
         if other_parts:
             rest["content"] = other_parts
+        if rest.get("tool_calls") and isinstance(rest["tool_calls"], list):
+            rest["tool_calls"] = self._native(rest["tool_calls"]) or None
         reader.has_native_calls |= bool(rest.get("tool_calls") or rest.get("function_call"))
-        if isinstance(rest.get("tool_calls"), list):
-            rest["tool_calls"] = list(map(self._renumbered, rest["tool_calls"]))
         self.has_spoken |= any(rest.values())
         seen_reason = reader.finish(reason) if reason else None
         deltas = self._deltas()
@@ -96,17 +97,22 @@ class StreamedChoice:
         self.reader.gate.stop()
         return self._entries([], None)
 
-    def _renumbered(self, call: object) -> object:
-        """A native call's delta, numbered in one sequence with the calls that were read."""
-        if not isinstance(call, dict):
-            return call
-        key = call.get("index", call.get("id"))
-        if not isinstance(key, (int, str)):
-            key = None
-        if key not in self._native_indexes:
-            self._native_indexes[key] = self._call_count
-            self._call_count += 1
-        return call | {"index": self._native_indexes[key]}
+    def _native(self, pieces: list[object]) -> list[Json]:
+        """Pieces of upstream's own calls, numbered in one sequence with those that were read."""
+        kept = []
+        for piece in dicts(pieces):
+            key = piece.get("index", piece.get("id"))
+            if not isinstance(key, (int, str)):
+                key = None
+            if call_name(piece):
+                self._is_admitted[key] = self.reader.admits_native(piece)
+            if not self._is_admitted.get(key, True):
+                continue
+            if key not in self._native_indexes:
+                self._native_indexes[key] = self._call_count
+                self._call_count += 1
+            kept.append(piece | {"index": self._native_indexes[key]})
+        return kept
 
     def _deltas(self) -> list[Json]:
         if self.reader.gate.is_stopped:

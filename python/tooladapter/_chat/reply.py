@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._json import Json
 from .choice import ChoiceReader, Fault
 
 
@@ -23,8 +22,3 @@ def add_usage(usage: Any, earlier: Any) -> Any:
     if type(usage) in (int, float) and type(earlier) in (int, float):
         return usage + earlier
     return earlier if usage is None else usage
-
-
-def error_body(message: str, kind: str, code: str | None = None, param: str | None = None) -> Json:
-    """An error as the OpenAI API writes one."""
-    return {"error": {"message": message, "type": kind, "param": param, "code": code}}

@@ -1,37 +1,11 @@
 """The edge for raw server-sent events. An event that needs no change goes on as the same bytes."""
 
-from .._core import SseFramer, sse_data
+from .._core import SseFramer
 from .._errors import InvalidRequestError
-from .._json import Json, dump_bytes, loads
+from .._json import Json
+from .._sse import DONE, UNFINISHED, Restated, frame, last_events, read_event
 from .._streams import Stage
 from .chunks import ChunkRewriter
-from .reply import error_body
-
-DONE = b"data: [DONE]\n\n"
-UNFINISHED = error_body("The upstream stream ended before the reply was complete.", "server_error")
-UNREADABLE = error_body("The upstream stream holds an event that is not JSON.", "server_error")
-
-
-def frame(chunk: Json) -> bytes:
-    return b"data: " + dump_bytes(chunk) + b"\n\n"
-
-
-def read_event(event: bytes) -> Json | bytes | None:
-    """An event's chunk; `DONE`; None for a comment; or `UNREADABLE`."""
-    data = (sse_data(event) or b"").strip()
-    if not data or data == b"[DONE]":
-        return DONE if data else None
-    try:
-        chunk = loads(data)
-    except ValueError:
-        return UNREADABLE
-    return chunk if isinstance(chunk, dict) else None
-
-
-def last_events(framer: SseFramer) -> list[bytes]:
-    """A last event that lacks only its blank line counts. Half of one does not."""
-    events = [event.rstrip(b"\r\n") + b"\n\n" for event in framer.finish()]
-    return [event for event in events if read_event(event) not in (UNREADABLE, None)]
 
 
 def _as_bytes(data: object) -> bytes:
@@ -71,9 +45,8 @@ class SseStage(Stage[bytes, bytes]):
             return [event]
         if isinstance(chunk, bytes):
             return self._frames(self.rewriter.finish("stop"), done=event)
-        return self._frames(
-            self.rewriter.feed(chunk), None if chunk is UNREADABLE else chunk, event
-        )
+        given = None if isinstance(chunk, Restated) else chunk
+        return self._frames(self.rewriter.feed(chunk), given, event)
 
     def finish(self) -> list[bytes]:
         out = [piece for event in last_events(self._framer) for piece in self._event(event)]
@@ -109,17 +82,3 @@ class SseStage(Stage[bytes, bytes]):
         self.error = self.error or self.rewriter.error
         self.is_done |= self.error is not None
         return frames
-
-
-class WholeEvents(Stage[bytes, bytes]):
-    """Passes SSE on, cut only between events, so that a comment can be put in."""
-
-    def __init__(self) -> None:
-        self._framer = SseFramer()
-
-    def feed(self, data: bytes) -> list[bytes]:
-        events = self._framer.feed(data)
-        return [b"".join(events)] if len(events) > 1 else events
-
-    def finish(self) -> list[bytes]:
-        return self._framer.finish()

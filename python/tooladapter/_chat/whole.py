@@ -3,7 +3,7 @@
 from .._core import Reasoning, Text
 from .._json import Json
 from .._plan import Plan
-from .._prompt.turns import is_text
+from .._shapes import join_content, split_content
 from .choice import ChoiceReader, Fault
 from .reply import fault_of
 
@@ -27,6 +27,10 @@ def rewrite_completion(plan: Plan, completion: Json) -> tuple[Json, Fault | None
 def _rewrite_choice(reader: ChoiceReader, choice: Json, is_legacy: bool) -> Json:
     message = choice["message"]
     written, other_parts = split_content(message.get("content"))
+    if isinstance(given := message.get("tool_calls"), list):
+        kept = list(filter(reader.admits_native, given))
+        if len(kept) < len(given):
+            message = message | {"tool_calls": kept or None}
     reader.has_native_calls = bool(message.get("tool_calls") or message.get("function_call"))
     reader.has_refusal = bool(message.get("refusal"))
     upstream_reason = choice.get("finish_reason")
@@ -41,7 +45,12 @@ def _rewrite_choice(reader: ChoiceReader, choice: Json, is_legacy: bool) -> Json
         else:
             calls.append(reader.entry(piece))
     content = "".join(texts)
-    if content == written and reason == upstream_reason and not calls:
+    if (
+        content == written
+        and reason == upstream_reason
+        and not calls
+        and message is choice["message"]
+    ):
         return choice
 
     message = message.copy()
@@ -56,22 +65,3 @@ def _rewrite_choice(reader: ChoiceReader, choice: Json, is_legacy: bool) -> Json
         given = message.get("tool_calls")
         message["tool_calls"] = given + calls if isinstance(given, list) else calls
     return {**choice, "message": message, "finish_reason": reason}
-
-
-def split_content(content: object) -> tuple[str, list[object]]:
-    """The text, and any other parts. A few servers reply with parts rather than a string."""
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else "", []
-    texts, others = [], []
-    for part in content:
-        if isinstance(part, dict) and is_text(part) and isinstance(part.get("text"), str):
-            texts.append(part["text"])
-        else:
-            others.append(part)
-    return "".join(texts), others
-
-
-def join_content(text: str, others: list[object]) -> object:
-    if not others:
-        return text or None
-    return [*others, {"type": "text", "text": text}] if text else others

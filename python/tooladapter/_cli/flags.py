@@ -12,7 +12,7 @@ from .files import read_text
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
-def _flag(text: str) -> bool:
+def read_flag(text: str) -> bool:
     return _WORDS[text.lower()]
 
 
@@ -43,20 +43,24 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "policy": (str, "POLICY", "allow_mixed, stop_on_first, collect_then_stop or drain_all"),
     "collect_window": (_or_none(float), "SECONDS", "how long collect_then_stop waits for a call"),
     "early_detection": (int, "N", "characters of opening text to hold back"),
-    "cancel_upstream": (_flag, _BOOL, "close a stream once nothing more will be used"),
+    "cancel_upstream": (read_flag, _BOOL, "close a stream once nothing more will be used"),
     "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
     "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
-    "starts_in_reasoning": (_or_none(_flag), _BOOL, "the template opens the thinking block"),
+    "starts_in_reasoning": (_or_none(read_flag), _BOOL, "the template opens the thinking block"),
     "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
-    "drop_rejected": (_flag, _BOOL, "drop a rejected call's markup"),
-    "dedupe_calls": (_flag, _BOOL, "collapse adjacent equal calls"),
-    "dedupe_paragraphs": (_flag, _BOOL, "drop repeated paragraphs"),
+    "drop_rejected": (read_flag, _BOOL, "drop a rejected call's markup"),
+    "dedupe_calls": (read_flag, _BOOL, "collapse adjacent equal calls"),
+    "dedupe_paragraphs": (read_flag, _BOOL, "drop repeated paragraphs"),
     "narrative_repair": (_narrative, "TOOL[:ARGUMENT[:SHELL]]", "make announced reads into calls"),
-    "strict_format": (_flag, _BOOL, "refuse a reply that breaks the protocol"),
+    "strict_format": (read_flag, _BOOL, "refuse a reply that breaks the protocol"),
     "max_reasks": (int, "N", "corrective re-asks before giving up"),
-    "reask_invalid": (_flag, _BOOL, "also re-ask when arguments break a schema that is not strict"),
-    "constrain_calls": (_flag, _BOOL, "have the server enforce a forced call's shape"),
+    "reask_invalid": (
+        read_flag,
+        _BOOL,
+        "also re-ask when arguments break a schema that is not strict",
+    ),
+    "constrain_calls": (read_flag, _BOOL, "have the server enforce a forced call's shape"),
 }
 
 

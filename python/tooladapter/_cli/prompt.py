@@ -6,7 +6,7 @@ import json
 from .._adapter import Adapter
 from .._errors import ToolAdapterError
 from .._json import Json
-from .._prompt.turns import is_text
+from .._shapes import is_text
 from .files import read_json, read_tools, tools_in
 from .flags import add_options, given_options
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from .._errors import ToolAdapterError
 from .._extras import require
-from .flags import _flag, add_options, given_options
+from .flags import add_options, given_options, read_flag
 
 _LEVELS = ("debug", "info", "warning", "error")
 # Longer than load balancers keep an idle connection, so that they are the ones to close it.
@@ -48,7 +48,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("timeout", _seconds, "SECONDS|none", "600", "how long upstream may be silent")
     add("drain-timeout", _seconds, "SECONDS|none", "none", "how long SIGTERM waits for streams")
     add("max-body-bytes", int, "N", str(64 << 20), "the largest request body")
-    add("adapt-tools", _flag, "true|false", "true", "false for a model with native tools")
+    add("adapt-tools", read_flag, "true|false", "true", "false for a model with native tools")
     add("log-level", _level, "|".join(_LEVELS), "warning", "info logs each request")
     add_options(parser)
 

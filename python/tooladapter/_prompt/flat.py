@@ -4,7 +4,7 @@ from .._core import Notice
 from .._escape import TagEscaper
 from .._json import Json
 from .._observer import Observer
-from .turns import is_text
+from .._shapes import is_text
 
 _escape = TagEscaper("system", "user", "assistant")
 

@@ -6,8 +6,9 @@ from uuid import uuid4
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
 from .._options import Options
+from .._shapes import is_text, text_part
 from .calls import past_calls
-from .turns import Content, Turn, is_text, joined, read_content, text_part
+from .turns import Content, Turn, joined, read_content
 
 
 class Conversation:

@@ -2,6 +2,7 @@
 
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
+from .._shapes import is_text, text_part
 
 Content = str | list[Json]
 """Text, or a list of parts."""
@@ -45,14 +46,6 @@ def joined(contents: list[Content]) -> Content:
             parts[-1] = {**parts[-1], "text": parts[-1]["text"] + "\n\n"}
         parts += following
     return parts
-
-
-def text_part(text: str) -> Json:
-    return {"type": "text", "text": text}
-
-
-def is_text(part: Json) -> bool:
-    return part.get("type") == "text"
 
 
 def read_content(content: object, index: int) -> Content:

@@ -4,9 +4,9 @@ The SDK takes an exception from the HTTP client for a lost connection, and retri
 response with a 4xx status reaches the caller at once, with its message.
 """
 
-from .._chat.reply import error_body
 from .._errors import InvalidRequestError, ReplyError, ToolChoiceError, UpstreamError
 from .._json import Json, dump_bytes, loads
+from .._shapes import error_body
 
 
 def describe(error: InvalidRequestError | ReplyError | UpstreamError) -> Json:

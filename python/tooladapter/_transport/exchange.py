@@ -4,21 +4,20 @@
 """
 
 import time
-from collections.abc import AsyncIterable, Callable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
-from functools import cache
 from typing import Any
 from urllib.parse import quote
 
 from .._chat.convert import as_chunks
-from .._chat.sse import DONE, frame
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._json import Json, dump_bytes, loads
-from .._runtime import Blocking, Runtime, Unblocked
-from .._streams import AsyncStream, Stage
+from .._runtime import Blocking, Runtime
+from .._sse import DONE, frame
+from .bodies import body_type, source_of
 from .errors import failure, refusal
 from .flow import Flow, Route
-from .reask import Asking, Reply
+from .reask import Reply
 
 # These describe a body that is being replaced.
 _STALE_HEADERS = {
@@ -73,7 +72,7 @@ class Exchange:
             headers["content-type"] = "application/json" if is_json else "text/event-stream"
         if isinstance(reply, dict):
             return self._built(status, headers, content=dump_bytes(reply))
-        body = _body_type(self._http, self._runtime)(reply)
+        body = body_type(self._http, self._runtime)(reply)
         response = self._built(status, headers, stream=body)
         if not stream:
             await self._read(response)
@@ -114,7 +113,7 @@ class Exchange:
         response = self._upstream = await sending if self._runtime.is_async else sending
         wants_stream, kind = body.get("stream"), response.headers.get("content-type", "")
         if response.is_success and wants_stream and "json" not in kind:
-            return self._source(response)
+            return source_of(response, self._runtime)
         content = await self._read(response)
         try:
             reply = loads(content) if response.is_success else None
@@ -158,15 +157,6 @@ class Exchange:
     async def _close(self, response: Any) -> None:
         await response.aclose() if self._runtime.is_async else response.close()
 
-    def _source(self, response: Any) -> AsyncIterable[bytes]:
-        # Decoding costs as much for each chunk as rewriting does, even with nothing to decode.
-        is_raw = "content-encoding" not in response.headers and not response.is_stream_consumed
-        if self._runtime.is_async:
-            return _AsyncSource(
-                response.aiter_raw if is_raw else response.aiter_bytes, response.aclose
-            )
-        return Blocking(response.iter_raw() if is_raw else response.iter_bytes(), response.close)
-
 
 def _chat_url(url: Any, body: Json) -> Any:
     path, mark, query = url.raw_path.decode("ascii").partition("?")
@@ -175,35 +165,3 @@ def _chat_url(url: Any, body: Json) -> Any:
     if base.endswith("/openai") and "api-version" in url.params:
         base += f"/deployments/{quote(str(body.get('model')), safe='')}"
     return url.copy_with(raw_path=f"{base}/chat/completions{mark}{query}".encode("ascii"))
-
-
-class _AsyncSource:
-    def __init__(self, read: Callable[[], Any], close: Callable[[], Any]) -> None:
-        self._read, self.aclose = read, close
-
-    def __aiter__(self) -> Any:
-        return self._read()
-
-
-@cache
-def _body_type(http: Any, runtime: Runtime) -> type:
-    """A response's body must be of a class from the client's own module."""
-
-    class Body(http.AsyncByteStream if runtime.is_async else http.SyncByteStream):  # type: ignore[misc]
-        def __init__(self, source: AsyncIterable[bytes]) -> None:
-            is_driven = isinstance(source, (AsyncStream, Asking))
-            self._stream: Any = source if is_driven else runtime.stream(source, Stage())
-
-        def __aiter__(self) -> Any:
-            return self._stream
-
-        def __iter__(self) -> Any:
-            return Unblocked(self._stream)
-
-        async def aclose(self) -> None:
-            await self._stream.aclose()
-
-        def close(self) -> None:
-            Unblocked(self._stream).close()
-
-    return Body

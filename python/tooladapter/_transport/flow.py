@@ -9,7 +9,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Literal
 
 from .._chat.keepalive import KeepAlive
-from .._chat.sse import WholeEvents
 from .._errors import InvalidRequestError
 from .._json import Json
 from .._options import Options
@@ -21,7 +20,7 @@ from ..responses import ResponsesStreamAdapter, from_chat_completion, to_chat_re
 from ..responses._settings import null_settings
 from .errors import failure
 from .reask import Asking, Reply, Send
-from .stages import Decode, Encode, ToResponses
+from .stages import Decode, Encode, ToResponses, WholeEvents
 
 if TYPE_CHECKING:
     from ..middleware import Middleware

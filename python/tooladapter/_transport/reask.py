@@ -5,7 +5,7 @@ from collections.abc import AsyncIterable, Awaitable, Callable
 from .._chat.choice import Fault
 from .._chat.chunks import ChunkRewriter
 from .._chat.reply import add_usage
-from .._chat.sse import SseStage, frame
+from .._chat.sse import SseStage
 from .._chat.whole import rewrite_completion
 from .._errors import UpstreamError
 from .._json import Json
@@ -14,6 +14,7 @@ from .._plan import Plan
 from .._prompt.correction import with_correction
 from .._prompt.request import upstream_request
 from .._runtime import Runtime
+from .._sse import frame
 from .errors import describe
 
 Reply = Json | AsyncIterable[bytes]

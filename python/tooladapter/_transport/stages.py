@@ -1,9 +1,9 @@
 """The stages that stand between the layers of a streamed call."""
 
-from .._chat.sse import DONE, UNFINISHED, frame, last_events, read_event
 from .._core import SseFramer
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._json import Json
+from .._sse import DONE, UNFINISHED, frame, last_events, read_event
 from .._streams import Stage
 from ..responses import ResponsesStreamAdapter
 from .errors import describe
@@ -79,7 +79,8 @@ class ToResponses(Stage[bytes, bytes]):
         return self._encoded(self._adapter.feed(data))
 
     def finish(self) -> list[bytes]:
-        return self._encoded(self._adapter.finish())
+        # Even a body with no bytes is SSE, and so must have ended properly.
+        return self._encoded(self._adapter.feed(b"") + self._adapter.finish())
 
     def fail(self, error: Exception) -> list[bytes]:
         if isinstance(error, _DESCRIBED):
@@ -99,3 +100,17 @@ class ToResponses(Stage[bytes, bytes]):
     def _encoded(self, frames: list[str]) -> list[bytes]:
         self._is_started, self.is_done = True, self._adapter.finished
         return ["".join(frames).encode()] if frames else []
+
+
+class WholeEvents(Stage[bytes, bytes]):
+    """Passes SSE on, cut only between events, so that a comment can be put in."""
+
+    def __init__(self) -> None:
+        self._framer = SseFramer()
+
+    def feed(self, data: bytes) -> list[bytes]:
+        events = self._framer.feed(data)
+        return [b"".join(events)] if len(events) > 1 else events
+
+    def finish(self) -> list[bytes]:
+        return self._framer.finish()

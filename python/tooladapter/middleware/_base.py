@@ -70,7 +70,15 @@ class Middleware:
 
     def transform_stream(self, request: Json) -> StreamTransformer | None:
         """A new transformer for this request's stream, or None to leave the stream alone."""
-        return None
+        return _Unchanged()
+
+
+class _Unchanged:
+    def feed(self, chunk: Json) -> list[Json]:
+        return [chunk]
+
+    def finish(self) -> list[Json]:
+        return []
 
 
 def overrides(middleware: Middleware, hook: str) -> bool:

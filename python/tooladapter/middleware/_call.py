@@ -10,12 +10,12 @@ from collections.abc import Awaitable, Callable, Generator
 from contextlib import suppress
 from typing import Any
 
-from .._json import Json
+from .._json import Json, dicts
 from .._runtime import Runtime
 from .._streams import AsyncStream, Stage
 from ._base import Middleware, Sleep, misuse
 from ._collect import collector
-from ._values import copied, dicts
+from ._values import copied
 
 Reply = Json | AsyncStream[Json]
 Send = Callable[[Json], Awaitable[Reply]]

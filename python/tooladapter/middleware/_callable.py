@@ -12,8 +12,9 @@ from .._streams import Stage, Stream
 from ._base import Kind, Middleware
 from ._call import Reply
 from ._chain import around, checked
+from ._checks import require, require_kind
 from ._defaults import merged_headers
-from ._values import copied, require, require_kind
+from ._values import copied
 
 
 def wrap_callable(

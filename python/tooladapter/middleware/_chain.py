@@ -15,9 +15,10 @@ from .._runtime import Blocking, Runtime
 from .._streams import Stage
 from ._base import Kind, Middleware, misuse, overrides
 from ._call import Reply, Send, WrappedCall
+from ._checks import require, require_kind
 from ._collect import chunks_of, collector
 from ._reported import Raise, Report, ReportedError
-from ._values import copied, require, require_kind
+from ._values import copied
 
 _HOOKS = ("transform_request", "wrap_call", "transform_response", "transform_stream")
 
@@ -84,8 +85,10 @@ async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Jso
         if not wants_stream:
             return reply
         reply = runtime.stream(Blocking(copied(split(reply))), Stage())
+    if not (is_live and overrides(layer, "transform_stream")):
+        return reply
     try:
-        transformer = layer.transform_stream(request) if is_live else None
+        transformer = layer.transform_stream(request)
         return reply if transformer is None else runtime.stream(reply, _Hooks(layer, transformer))
     except BaseException:
         await reply.aclose()

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._chat.convert import as_chunks
-from .._json import Json
+from .._json import Json, dicts
+from .._shapes import REASONING_KEYS
 from ._base import Kind
-from ._values import dicts
 
-_REASONING = ("reasoning_content", "reasoning")
 # A server may repeat these in every delta. Any other string arrives in pieces.
 _LABELS = ("id", "type", "role", "format")
 
@@ -86,7 +85,7 @@ class _Choice:
                 self._entry[key] = _settled(value)
         delta = dict(entry.get("delta") or {})
         # Some servers send each piece of reasoning under both of its names.
-        thoughts = {key: text for key in _REASONING if (text := delta.pop(key, None))}
+        thoughts = {key: text for key in REASONING_KEYS if (text := delta.pop(key, None))}
         self._extend("reasoning", thoughts)
         for key in ("content", "refusal", "function_call"):
             if value := delta.pop(key, None):

@@ -5,7 +5,8 @@ from typing import Any
 
 from .._json import Json
 from ._base import Middleware
-from ._values import copied, require
+from ._checks import require
+from ._values import copied
 
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 

@@ -7,7 +7,7 @@ from typing import Any
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
 from ._base import Middleware, misuse
-from ._values import require, require_function
+from ._checks import require, require_function
 
 _KEY = "input_examples"
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from itertools import groupby
 
-from .._chat.whole import join_content, split_content
 from .._core import TagSplitter, Unfencer
-from .._json import Json
+from .._json import Json, dicts
+from .._shapes import join_content, split_content
 from ._base import Middleware, StreamTransformer, misuse
-from ._values import dicts, require, require_function
+from ._checks import require, require_function
 
 _TEXT, _REASONING = "content", "reasoning_content"
 

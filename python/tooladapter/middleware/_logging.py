@@ -8,8 +8,9 @@ from typing import Any
 from .._json import Json
 from .._observer import LOGGER
 from ._base import Kind, Middleware, Sleep, StreamTransformer
+from ._checks import require_function, require_kind
 from ._failures import describe
-from ._values import copied, require_function, require_kind
+from ._values import copied
 
 
 class Logging(Middleware):

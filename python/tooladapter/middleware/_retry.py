@@ -13,8 +13,8 @@ from typing import Any
 from .._json import Json
 from .._observer import LOGGER
 from ._base import Kind, Middleware, Sleep
+from ._checks import require, require_function, require_kind
 from ._failures import describe, headers_of, status_of
-from ._values import require, require_function, require_kind
 
 
 class Retry(Middleware):

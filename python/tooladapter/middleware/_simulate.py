@@ -2,8 +2,8 @@
 
 from .._json import Json
 from ._base import Middleware, StreamTransformer
+from ._checks import require
 from ._collect import Collector
-from ._values import require
 
 
 class SimulateStreaming(Middleware):

@@ -1,12 +1,10 @@
-"""Copies and checks of the values that users hand to middleware, and get from it."""
+"""Copies of the values that users hand to middleware, and get from it."""
 
-import inspect
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any
 
 from .._errors import InvalidRequestError
 from .._json import plain
-from ._base import Kind
 
 
 def copied(value: Any) -> Any:
@@ -25,22 +23,3 @@ def _copied(value: Any) -> Any:
     if isinstance(value, (dict, Mapping)):
         return dict(zip(value, map(_copied, value.values()), strict=True))
     return plain(value)
-
-
-def dicts(value: object) -> list[dict[str, Any]]:
-    """The objects in what should be a list of them."""
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
-
-
-def require(holds: object, option: str, what: str) -> None:
-    if not holds:
-        raise InvalidRequestError(option, f"must be {what}")
-
-
-def require_kind(kind: object, option: str) -> None:
-    require(kind in get_args(Kind), option, '"language", "embedding" or "image"')
-
-
-def require_function(value: object, option: str) -> None:
-    is_plain = callable(value) and not inspect.iscoroutinefunction(value)
-    require(value is None or is_plain, option, "None or a function that is not async")

@@ -8,6 +8,7 @@ import time
 
 from .._errors import InvalidRequestError
 from .._json import Json
+from .._shapes import FAILURE_REASONS, TOKEN_LIMIT_REASONS
 from ._calls import CallCollector
 from ._chunk import error_in, logprobs_in, reasoning_in, text_in, usage_in
 from ._envelope import new_response
@@ -19,11 +20,9 @@ from ._tools import Toolbox
 
 # Chat's finish reasons for a reply that was stopped, and the names that Responses has for them.
 _INCOMPLETE_REASONS = {
-    "length": "max_output_tokens",
-    "model_length": "max_output_tokens",
+    **dict.fromkeys(TOKEN_LIMIT_REASONS, "max_output_tokens"),
     "content_filter": "content_filter",
 }
-_FAILURE_REASONS = ("error", "abort")
 
 
 def from_chat_completion(
@@ -89,15 +88,15 @@ class ResponseBuilder:
         self._output.write(TEXT, text)
         return True
 
-    def finish(self) -> None:
-        """End a reply that upstream sent in full."""
+    def finish(self, *, is_confirmed: bool = True) -> None:
+        """End the reply. If upstream has not confirmed its end, a call must be visibly whole."""
         if self.finished:
             return
-        if self.finish_reason in _FAILURE_REASONS:
+        if self.finish_reason in FAILURE_REASONS:
             self.fail(f"The upstream reply ended with the finish reason {self.finish_reason}.")
             return
         reason = _INCOMPLETE_REASONS.get(self.finish_reason or "")
-        lost_a_call = self._end_output(cut=reason is not None)
+        lost_a_call = self._end_output(cut=reason is not None, is_confirmed=is_confirmed)
         if reason or lost_a_call:
             self._end("incomplete", incomplete_details={"reason": reason})
         else:
@@ -135,6 +134,9 @@ class ResponseBuilder:
             self._output.write(REFUSAL, refusal)
         for fragment in delta.children("tool_calls"):
             self._calls.add(fragment, whole=whole)
+        if delta.has("function_call"):
+            legacy = {"index": 0, "function": delta.child("function_call").data}
+            self._calls.add(Fields(legacy, delta.path), whole=whole)
         self.finish_reason = choice.get("finish_reason", str) or self.finish_reason
 
     def _write_text(self, text: str, logprobs: list[Json]) -> None:
@@ -148,9 +150,9 @@ class ResponseBuilder:
         self._output.write(TEXT, "".join(self._held_text), self._held_logprobs)
         self._held_text, self._held_logprobs = [], []
 
-    def _end_output(self, *, cut: bool) -> bool:
+    def _end_output(self, *, cut: bool, is_confirmed: bool = False) -> bool:
         """Close the text and add the finished calls. True if a call was left unfinished."""
-        calls = self._calls.finish(cut=cut)
+        calls = self._calls.finish(cut=cut or not is_confirmed)
         if self._held_text and not self._calls and not self._output.is_writing(REFUSAL):
             self._release_text()
         self._output.end_text("incomplete" if cut else "completed", before_calls=bool(calls))

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._core import Notice, new_call_id
+from .._custom import arguments_of
 from .._json import dumps, loads
 from ._fields import Fields
 from ._notices import OnNotice
@@ -29,6 +30,8 @@ class Call(NamedTuple):
 class _Draft:
     id: str = ""
     name: str = ""
+    is_custom: bool = False
+    """The fragments are a custom call's input, and not JSON."""
     fragments: list[str] = field(default_factory=list)
 
 
@@ -47,10 +50,11 @@ class CallCollector:
 
     def add(self, fragment: Fields, *, whole: bool) -> None:
         """Take one entry of `tool_calls`: a whole call from a message, or a piece from a delta."""
-        function = fragment.child("function")
+        is_custom = fragment.has("custom")
+        function = fragment.child("custom" if is_custom else "function")
         call_id = fragment.get("id", str) or ""
         name = function.get("name", str) or ""
-        arguments = _arguments_in(function)
+        arguments = function.get("input", str) or "" if is_custom else _arguments_in(function)
         if not (call_id or name or arguments):
             return
         index = fragment.get("index", int)
@@ -61,6 +65,7 @@ class CallCollector:
         if index is not None:
             self._by_index[index] = draft
         draft.id = draft.id or call_id
+        draft.is_custom |= is_custom
         if name != draft.name:  # Some endpoints split the name; others repeat it.
             draft.name += name
         draft.fragments.append(arguments)
@@ -70,9 +75,13 @@ class CallCollector:
         calls = []
         for draft in self._drafts:
             arguments = "".join(draft.fragments)
-            if not cut and not arguments.strip():
+            if draft.is_custom:
+                arguments = arguments_of(arguments)
+            elif not cut and not arguments.strip():
                 arguments = "{}"
-            valid = _is_object(arguments)
+            # Nothing in free text shows that it is whole, so only a later call can.
+            may_be_cut = cut and draft.is_custom and draft is self._drafts[-1]
+            valid = _is_object(arguments) and not may_be_cut
             # Some endpoints report a normal end even when the token limit stopped a call.
             if not draft.name or (not valid and (cut or _is_unclosed(arguments))):
                 self._on_notice(Notice("truncated", "an unfinished call was dropped", arguments))

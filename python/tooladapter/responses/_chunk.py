@@ -1,6 +1,7 @@
 """The values in a chat chunk or completion, in the shapes that Responses gives them."""
 
 from .._json import Json
+from .._shapes import REASONING_KEYS
 from ._fields import Fields
 
 # A response's error code comes from a fixed list. The SDK's lacks the first, but Codex acts on it.
@@ -26,7 +27,7 @@ def error_in(chunk: Fields) -> tuple[str, str | None] | None:
 
 def reasoning_in(delta: Fields) -> str:
     """The reasoning, under either of the names that endpoints give it."""
-    for key in ("reasoning_content", "reasoning"):
+    for key in REASONING_KEYS:
         if isinstance(text := delta.data.get(key), str) and text:
             return text
     return "".join(_text_at(part, "thinking") for part in _parts_at(delta, "content"))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from .._json import Json
+from .._shapes import is_text, text_part
 from ._fields import Fields
 from ._notices import OnNotice, dropped
 
@@ -23,19 +24,14 @@ def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
     return parts
 
 
-def text_part(text: str) -> Json:
-    """A chat content part that holds `text`."""
-    return {"type": "text", "text": text}
-
-
 def text_of(parts: list[Json]) -> str:
     """The text parts as one string, which is the only form that every endpoint takes."""
-    return "\n".join(part["text"] for part in parts if part["type"] == "text")
+    return "\n".join(part["text"] for part in parts if is_text(part))
 
 
 def media_of(parts: list[Json]) -> list[Json]:
     """The parts that are not text."""
-    return [part for part in parts if part["type"] != "text"]
+    return [part for part in parts if not is_text(part)]
 
 
 def _text(part: Fields) -> Json:

@@ -10,7 +10,8 @@ from dataclasses import dataclass, field
 from .._custom import arguments_of
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
-from ._content import media_of, read_parts, text_of, text_part
+from .._shapes import text_part
+from ._content import media_of, read_parts, text_of
 from ._fields import Fields
 from ._input import Item
 from ._notices import OnNotice, dropped

@@ -3,12 +3,14 @@
 import time
 from collections.abc import Callable
 
-from .._chat.sse import DONE, UNFINISHED, last_events, read_event
-from .._core import SseFramer, sse_text_delta
+from .._core import sse_text_delta
+from .._errors import InvalidRequestError
 from .._json import Json, dumps
+from .._sse import DONE, UNFINISHED, read_event
 from ._builder import ResponseBuilder
 from ._fields import JsonObject
 from ._notices import OnNotice
+from ._pieces import EventPieces
 
 
 class ResponsesStreamAdapter:
@@ -34,13 +36,13 @@ class ResponsesStreamAdapter:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         if not keep_alive_interval >= 0:
-            raise ValueError("keep_alive_interval must be zero or more seconds")
+            raise InvalidRequestError("keep_alive_interval", "must be zero or more seconds")
         self._events: list[Json] = []
         self._builder = ResponseBuilder(
             request, model=model, emit=self._events.append, on_notice=on_notice
         )
-        self._framer = SseFramer()
-        self._at_line_start = True
+        self._pieces = EventPieces()
+        self._has_sse = False
         self._sequence_number = 0
         self._finished = False
         self._keep_alive_interval = keep_alive_interval
@@ -61,7 +63,8 @@ class ResponsesStreamAdapter:
     def feed(self, chunk: JsonObject | str | bytes) -> list[str]:
         """Take a chat chunk, as a dict or the SDK's object, or SSE text split anywhere.
 
-        `[DONE]` finishes the stream. An `{"error": ...}` body or a malformed chunk fails it.
+        Whole lines may lack their ends. `[DONE]` finishes the stream. An `{"error": ...}` body or a
+        malformed chunk fails it.
         """
         if self._finished:
             return []
@@ -83,12 +86,16 @@ class ResponsesStreamAdapter:
         return self._flush()
 
     def finish(self) -> list[str]:
-        """Say that upstream has ended. With neither a finish reason nor `[DONE]`, it failed."""
-        for event in last_events(self._framer):
+        """Say that upstream has ended. SSE with neither a finish reason nor `[DONE]` was cut off.
+
+        Dicts and objects cannot show `[DONE]`, so after those this takes its place.
+        """
+        for event in self._pieces.finish():
             self._read_event(event)
-        if self._builder.finish_reason is None:
+        has_reason = self._builder.finish_reason is not None
+        if self._has_sse and not has_reason:
             self._builder.feed(UNFINISHED)
-        self._builder.finish()
+        self._builder.finish(is_confirmed=has_reason)
         return self._flush()
 
     def fail(self, message: str, code: str | None = None) -> list[str]:
@@ -96,15 +103,9 @@ class ResponsesStreamAdapter:
         self._builder.fail(message, code)
         return self._flush()
 
-    def _feed_sse(self, data: bytes) -> None:
-        # A bare marker, from a caller who reads the SSE and feeds dicts. In the middle of a line
-        # the same bytes are a piece of an event.
-        if self._at_line_start and data.strip() == b"[DONE]":
-            self._builder.finish()
-            return
-        if data:
-            self._at_line_start = data.endswith((b"\n", b"\r"))
-        for event in self._framer.feed(data):
+    def _feed_sse(self, piece: bytes) -> None:
+        self._has_sse = True
+        for event in self._pieces.feed(piece):
             self._read_event(event)
 
     def _read_event(self, event: bytes) -> None:

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -45,7 +46,25 @@ class Metrics:
         return record
 
     def measured(self, route: str, app: ASGIApp) -> ASGIApp:
-        return _Measured(self, route, app)
+        return _App(partial(self._measure, route, app))
+
+    async def _measure(
+        self, route: str, app: ASGIApp, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        started, status = time.perf_counter(), _CALLER_LEFT
+
+        def noting_status(message: Message) -> Any:
+            nonlocal status
+            status = message.get("status", status)
+            return send(message)
+
+        self._open.inc()
+        try:
+            await app(scope, receive, noting_status)
+        finally:
+            self._requests.labels(route, status).inc()
+            self._duration.labels(route).observe(time.perf_counter() - started)
+            self._open.dec()
 
     def scrape(self, request: Request) -> Response:
         registry = self._registry
@@ -57,25 +76,14 @@ class Metrics:
         return Response(text, media_type=prometheus.CONTENT_TYPE_LATEST)
 
 
-class _Measured:
-    def __init__(self, metrics: Metrics, route: str, app: ASGIApp) -> None:
-        self._metrics, self._route, self._app = metrics, route, app
+class _App:
+    """Starlette routes to an object as an ASGI app, but to a function as a request's handler."""
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        metrics, started, status = self._metrics, time.perf_counter(), _CALLER_LEFT
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
 
-        def noting_status(message: Message) -> Any:
-            nonlocal status
-            status = message.get("status", status)
-            return send(message)
-
-        metrics._open.inc()
-        try:
-            await self._app(scope, receive, noting_status)
-        finally:
-            metrics._requests.labels(self._route, status).inc()
-            metrics._duration.labels(self._route).observe(time.perf_counter() - started)
-            metrics._open.dec()
+    def __call__(self, scope: Scope, receive: Receive, send: Send) -> Awaitable[None]:
+        return self._app(scope, receive, send)
 
 
 def _forget_dead_workers(directory: str) -> None:

@@ -15,13 +15,13 @@ async def pump(
     stream: AsyncStream[bytes], write: Callable[[bytes], Awaitable[None]]
 ) -> Exception | None:
     """Returns what the stream raised, if anything, and raises what `write` raises."""
-    stage, stream._is_timed = stream._stage, False
+    stage = stream.hand_over_timing()
     # The lock is fair, so pieces go out in the order made even when a slow caller holds them up.
     in_turn = asyncio.Lock()
 
     async def beat() -> None:
         with suppress(OSError):  # The caller has left, which the relay hears of too.
-            while not stream._is_over and (seconds := stage.patience()) is not None:
+            while not stage.is_done and (seconds := stage.patience()) is not None:
                 if seconds > 0:
                     await asyncio.sleep(seconds)
                 else:

@@ -10,8 +10,8 @@ import httpx
 from starlette.requests import ClientDisconnect, Request
 from starlette.types import Receive, Scope, Send
 
-from .._chat.sse import frame
 from .._errors import UpstreamError
+from .._sse import frame
 from .._streams import AsyncStream
 from .._transport.errors import describe, failure
 from ._headers import for_caller

@@ -13,8 +13,8 @@ import aiohttp
 import httpx
 from yarl import URL
 
-from .._chat.sse import DONE
 from .._errors import InvalidRequestError, UpstreamError
+from .._sse import DONE
 from .._transport.errors import failure
 
 _CONNECT_SECONDS = 10.0
