@@ -1,6 +1,7 @@
 """The four policies and the limits, by every way in."""
 
 import itertools
+import time
 
 import pytest
 from chatting import (
@@ -202,8 +203,14 @@ def test_the_window_never_cuts_a_call_that_has_begun(begun):
 
 
 @pytest.mark.parametrize("as_sse", [False, True])
-def test_the_window_fires_on_a_stalled_async_stream(as_sse):
-    adapter = Adapter(policy="collect_then_stop", collect_window=0.01)
+@pytest.mark.parametrize("window", [0.01, 3600])
+def test_the_window_fires_on_a_stalled_async_stream(as_sse, window):
+    # The clock runs so that any window takes a hundredth of a second.
+    adapter = Adapter(
+        policy="collect_then_stop",
+        collect_window=window,
+        clock=lambda: time.monotonic() * window * 100,
+    )
     opening = chunks([LISBON])[:-1]
 
     async def read():

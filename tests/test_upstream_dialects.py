@@ -1,4 +1,4 @@
-"""Upstream's own calls, and its less common ways of saying that it failed or was cut off."""
+"""Upstream's own calls, and its less common ways of streaming, failing and being cut off."""
 
 import pytest
 from chatting import (
@@ -12,13 +12,17 @@ from chatting import (
     ask,
     calling,
     chunk,
+    chunks,
     completion,
     decoded,
     event,
     gathered,
+    sse,
 )
+from wrapping import create, either_client, wrapped
 
 from tooladapter import Adapter, ToolChoiceError
+from tooladapter.testing import Reply, ScriptedEndpoint
 
 
 def native(name, arguments="{}"):
@@ -82,3 +86,10 @@ def test_every_name_for_the_token_limit_is_a_cut(reason):
     adapter = Adapter()
     reply = adapter.transform_response(completion(LISBON + OSLO[:-25], reason=reason), ask())
     assert answer_of(reply) == Answer(None, [IN_LISBON], reason)
+
+
+@either_client
+def test_a_stream_that_is_labelled_as_json(kind):
+    reply = Reply(body=sse(chunks([LISBON])), headers={"content-type": "application/json"})
+    with ScriptedEndpoint([reply]) as endpoint:
+        assert create(wrapped(endpoint, kind), ask(), stream=True) == calling(IN_LISBON)

@@ -29,6 +29,7 @@ _STALE_HEADERS = {
 }
 # Middleware sets headers through these keys of a request. The first gives way to the caller's own.
 _HEADER_KEYS = ("default_headers", "extra_headers")
+_SSE_STARTS = (b"data:", b"event:", b":")
 
 
 class Exchange:
@@ -115,6 +116,8 @@ class Exchange:
         if response.is_success and wants_stream and "json" not in kind:
             return source_of(response, self._runtime)
         content = await self._read(response)
+        if response.is_success and wants_stream and content.lstrip().startswith(_SSE_STARTS):
+            return Blocking([content])  # Its content type is wrong, which the SDK would not mind.
         try:
             reply = loads(content) if response.is_success else None
         except ValueError:
