@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from budget import costly
 from chatting import TOOLS, Notices, ask, called, result, sent, user
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,6 +30,7 @@ TYPES |= {dict: "object", type(None): "null"}
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
+@costly
 @given(st.lists(arguments, min_size=1, max_size=3), st.sampled_from([None, "I will look."]))
 def test_rendered_history_is_read_back_to_the_same_calls(protocol, all_arguments, preface):
     calls = [(f"id{at}", f"tool{at}", given) for at, given in enumerate(all_arguments)]
@@ -119,6 +121,7 @@ outputs = st.lists(st.sampled_from([*CLOSERS, "<", "\n", "<|im_end|>"])).map("".
 
 
 @pytest.mark.parametrize("protocol", [*PROTOCOLS, Mine()], ids=[*PROTOCOLS, "mine"])
+@costly
 @given(outputs)
 def test_a_result_cannot_close_its_wrapper_or_its_turn(protocol, output):
     requests = (history(text) | {"tools": None} for text in ("#", output))

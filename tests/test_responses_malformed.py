@@ -2,6 +2,7 @@
 
 import json
 
+from budget import costly
 from hypothesis import given
 from hypothesis import strategies as st
 from test_responses_reply import REQUEST, stream, whole
@@ -99,6 +100,7 @@ CHOICE = shape(
 CHUNK = shape({"choices": some(CHOICE)}, model=TEXT, usage=shape({}, prompt_tokens=st.integers()))
 
 
+@costly
 @given(usually(REQUESTS))
 def test_any_request_is_translated_or_refused(request):
     try:
@@ -112,6 +114,7 @@ def test_any_request_is_translated_or_refused(request):
         json.dumps(upstream)
 
 
+@costly
 @given(st.lists(usually(CHUNK), max_size=4), st.booleans())
 def test_any_stream_ends_in_one_terminal_event(chunks, as_sse):
     """`stream` checks every event against the SDK's types and the order that clients rely on."""
@@ -120,6 +123,7 @@ def test_any_stream_ends_in_one_terminal_event(chunks, as_sse):
     assert (response["status"] == "failed") == (response["error"] is not None)
 
 
+@costly
 @given(usually(CHUNK))
 def test_any_completion_gives_a_response(completion):
     assert whole(completion, REQUEST)["status"] in ("completed", "incomplete", "failed")

@@ -7,7 +7,8 @@ from itertools import pairwise
 from pathlib import Path
 
 import pytest
-from hypothesis import given, seed, settings
+from budget import costly
+from hypothesis import given
 from hypothesis import strategies as st
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.responses import Response, ResponseStreamEvent
@@ -532,8 +533,7 @@ def split(data, value):
     return [value[start:end] for start, end in pairwise([0, *cuts, len(value)])]
 
 
-@seed(5)
-@settings(max_examples=100, deadline=None, database=None)
+@costly
 @given(
     texts=st.tuples(TEXT, TEXT, TEXT),
     calls=st.lists(CALLS, max_size=3),

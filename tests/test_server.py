@@ -6,6 +6,7 @@ import gzip
 import json
 import socket
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 
@@ -386,18 +387,24 @@ def in_process(app):
     return httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
 
 
-@pytest.mark.filterwarnings("error")
 def test_mounted_with_no_lifespan_and_a_new_loop_each_time(caplog):
     async def ask(host):
         async with in_process(host) as client:
             return (await client.post("/llm/v1/responses", json=RESPONSES)).json()
 
-    with ScriptedEndpoint([markup()] * 2) as endpoint:
-        host = Starlette(routes=[Mount("/llm", create_app(endpoint.base_url))])
-        for _ in range(2):
-            assert asyncio.run(ask(host))["output"][0]["name"] == "weather"
-    del host
+    # Earlier tests may have left an event loop unclosed, which `asyncio.run` would make garbage.
+    asyncio.set_event_loop(None)
     gc.collect()
+    caplog.clear()
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        with ScriptedEndpoint([markup()] * 2) as endpoint:
+            host = Starlette(routes=[Mount("/llm", create_app(endpoint.base_url))])
+            for _ in range(2):
+                assert asyncio.run(ask(host))["output"][0]["name"] == "weather"
+        del host
+        gc.collect()
+    assert [str(warning.message) for warning in caught] == []
     assert "Unclosed" not in caplog.text
 
 
