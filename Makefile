@@ -20,7 +20,7 @@ test: build .venv/has-test .venv/has-bfcl
 lint: build .venv/has-test .venv/has-lint
 	cargo fmt --all --check
 	cargo fmt --manifest-path rust/fuzz/Cargo.toml --check
-	cargo clippy --quiet --locked --workspace --all-targets -- --deny warnings
+	cargo clippy --quiet --locked --workspace --all-targets --all-features -- --deny warnings
 	cargo clippy --quiet --manifest-path rust/fuzz/Cargo.toml --target-dir target \
 		--no-default-features -- --deny warnings
 	.venv/bin/ruff check
@@ -56,7 +56,7 @@ bench: .venv-bench/has-release .venv-bench/has-bench .venv-bench/has-peers
 	.venv-bench/bin/python benches/run.py $(ARGS)
 
 bench-core:
-	cargo bench --locked --package tooladapter-core
+	cargo bench --locked --package tooladapter-core --features benches
 
 load: .venv-bench/has-release .venv-bench/has-load
 	.venv-bench/bin/python benches/load.py $(ARGS)

@@ -131,3 +131,14 @@ def test_a_key_given_twice_has_two_readings(text):
 )
 def test_no_arguments_is_an_empty_object(text):
     assert check(text, PING).raw_calls == [("ping", "{}")]
+
+
+@cases(
+    "text",
+    '<invoke name="weather" city="Oslo"/>',
+    '<invoke name="weather" days="2"><parameter name="city">Oslo</parameter></invoke>',
+    '<invoke name="run"><parameter name="cmd" value="a &amp; b"/></invoke>',
+    '<invoke name="run"><parameter name="cmd" value=ls/></invoke>',
+)
+def test_an_argument_in_an_attribute_is_never_dropped_from_a_call(text):
+    assert read(text, TOOLS).calls == []

@@ -1,4 +1,4 @@
-//! The core alone, with no Python: `cargo bench -p tooladapter-core`.
+//! The core alone, with no Python: `make bench-core`.
 
 use std::hint::black_box;
 

@@ -112,6 +112,23 @@ pub fn same(left: &[u8], right: &[u8]) -> bool {
         }
 }
 
+/// The first of `sorted` that has this `key`.
+#[inline]
+pub fn find_sorted<'s, T>(
+    sorted: &'s [T],
+    key_of: impl Fn(&'s T) -> &'s [u8],
+    key: &[u8],
+) -> Option<&'s T> {
+    // Among a few, most are told apart by their length alone.
+    const FEW: usize = 16;
+    let mut rest = sorted;
+    while rest.len() > FEW {
+        let middle = rest.len() / 2;
+        rest = if key_of(&rest[middle]) < key { &rest[middle + 1..] } else { &rest[..=middle] };
+    }
+    rest.iter().find(|entry| same(key_of(entry), key))
+}
+
 #[inline]
 pub const fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')

@@ -1,6 +1,7 @@
 //! The readers of a call's body, and the judgement of what they read.
 
 mod envelope;
+mod raw;
 mod tagged;
 mod verdict;
 

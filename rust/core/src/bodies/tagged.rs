@@ -5,16 +5,16 @@
 
 use std::ops::Range;
 
+use super::raw::{
+    CDATA_CLOSE, CDATA_OPEN, cdata_contents, ends_in_own_tag, unescape_attribute, value_of,
+};
 use super::{Outcome, Setting, Verdict, judge_written};
 use crate::formats::Tags;
-use crate::input::{Wait, is_blank, is_space, trim_end, trim_start};
+use crate::input::{Wait, is_blank, is_space, trim_start};
 use crate::json::string;
 use crate::pattern::{Captures, Match, Step, View};
 use crate::repair::{Repair, Repairs};
 use crate::schema::{Hint, Schema, Types, write_raw};
-
-const CDATA_OPEN: &[u8] = b"<![CDATA[";
-const CDATA_CLOSE: &[u8] = b"]]>";
 
 pub struct Tagged {
     tags: &'static Tags,
@@ -97,7 +97,7 @@ impl Tagged {
                     self.repairs.add(Repair::Opener);
                 }
                 if closes_itself(view, &found) {
-                    self.add(view, setting, &found.captures, b"");
+                    self.add(view, setting, &found.captures, found.end, b"");
                 } else {
                     self.value = Some(OpenValue::new(found));
                 }
@@ -273,11 +273,25 @@ impl Tagged {
         } else if self.tags.padded {
             raw = raw.strip_suffix(newline).unwrap_or(raw);
         }
-        self.add(view, setting, &value.captures, raw);
+        self.add(view, setting, &value.captures, value.start, raw);
         self.pos = end.next;
     }
 
-    fn add(&mut self, view: &View<'_>, setting: &Setting<'_>, opener: &Captures, raw: &[u8]) {
+    fn add(
+        &mut self,
+        view: &View<'_>,
+        setting: &Setting<'_>,
+        opener: &Captures,
+        opener_end: usize,
+        body: &[u8],
+    ) {
+        let raw = value_of(view.text(opener.key.end..opener_end), body).unwrap_or_else(|| {
+            self.has_two_readings = true;
+            body
+        });
+        if raw.len() > body.len() {
+            self.repairs.add(Repair::Opener);
+        }
         let written = view.text(opener.key.clone());
         let unescaped = self.tags.escaped_keys.then(|| unescape_attribute(written));
         let key = unescaped.as_deref().unwrap_or(written);
@@ -333,32 +347,5 @@ fn goes_on_in_wrapper(view: &View<'_>, setting: &Setting<'_>, pos: usize) -> Wai
             Ok(next.is_some_and(|byte| !b"<`".contains(&byte)))
         }
         None => Ok(false),
-    }
-}
-
-/// Whether `raw` ends in a `</key>` that it never opened, which may have been meant as its closer.
-fn ends_in_own_tag(raw: &[u8], key: &[u8]) -> bool {
-    trim_end(raw).ends_with(&[b"</", key, b">"].concat())
-        && memchr::memmem::find(raw, &[b"<", key].concat()).is_none()
-}
-
-/// The contents of a value that is CDATA sections and nothing else.
-fn cdata_contents(raw: &[u8]) -> Option<Vec<u8>> {
-    let (mut rest, mut contents) = (trim_start(trim_end(raw)), Vec::new());
-    loop {
-        let inside = rest.strip_prefix(CDATA_OPEN)?;
-        let length = memchr::memmem::find(inside, CDATA_CLOSE)?;
-        contents.extend_from_slice(&inside[..length]);
-        rest = &inside[length + CDATA_CLOSE.len()..];
-        if rest.is_empty() {
-            return Some(contents);
-        }
-    }
-}
-
-fn unescape_attribute(key: &[u8]) -> Vec<u8> {
-    match std::str::from_utf8(key) {
-        Ok(key) => key.replace("&quot;", "\"").replace("&amp;", "&").into_bytes(),
-        Err(_) => key.to_vec(),
     }
 }

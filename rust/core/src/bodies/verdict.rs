@@ -52,7 +52,7 @@ impl Accepted {
 pub enum Strictness {
     NotAsked,
     Checked,
-    /// The schema is invalid or needs a remote reference, so only the basic checks were made.
+    /// The schema is invalid, too costly or needs a remote reference, so only the basic checks were made.
     Unchecked,
 }
 
@@ -67,11 +67,11 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
     } else if arguments.repeats_a_key() {
         return rejected("was given the same key twice");
     }
-    let Ok(mut conformed) = conform(arguments, tool.schema(), tool.definition()) else {
+    let Ok(mut conformed) = conform(arguments, tool.schema()) else {
         return rejected("was given its own schema instead of values");
     };
     conformed.repairs.merge(repairs);
-    let strict = match tool.is_strict().then(|| tool.validator()) {
+    let strict = match tool.is_strict().then(|| tool.validator(arguments)) {
         None => Strictness::NotAsked,
         Some(None) => Strictness::Unchecked,
         Some(Some(validator)) => {

@@ -5,9 +5,10 @@ use super::{Body, Format, Tags};
 use crate::pattern::Step::{self, *};
 use crate::schema::Hint;
 
-pub const NAME_ATTRIBUTE: Step = OneOf(&[&[NAME_IS, QUOTE, Name, QUOTE, OTHER_ATTRIBUTES]]);
+pub const NAME_ATTRIBUTE: Step = OneOf(&[&[NAME_IS, QUOTE, Name, QUOTE, Blank, ID]]);
 const NAME_IS: Step = OneOf(&[&[Gap, Is("name"), Blank, Is("="), Blank]]);
-const OTHER_ATTRIBUTES: Step = Until(b"<>/\n");
+/// Any other attribute might be an argument.
+const ID: Step = Maybe(&[Is("id="), QUOTE, Word, QUOTE, Blank]);
 
 /// The rest of a parameter's tag.
 pub const KEY_ATTRIBUTES: Step = OneOf(&[&[
@@ -15,7 +16,7 @@ pub const KEY_ATTRIBUTES: Step = OneOf(&[&[
     OneOf(&[&[Is("\""), Key(b"\""), Is("\"")], &[Is("'"), Key(b"'"), Is("'")]]),
     Maybe(&[Blank, Is("string=\"true\""), Says(Hint::String)]),
     Maybe(&[Blank, Is("string=\"false\""), Says(Hint::NotString)]),
-    OTHER_ATTRIBUTES,
+    Until(b"<>/\n"),
     Maybe(&[Is("/")]),
     Is(">"),
 ]]);

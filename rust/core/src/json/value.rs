@@ -158,6 +158,11 @@ impl<'a> Value<'a> {
         Members { object: self, ids: self.contents_if(Kind::Object) }
     }
 
+    /// How many `descendants` there are.
+    pub fn size(self) -> usize {
+        (self.node().next - self.index) as usize
+    }
+
     /// This value and everything in it.
     pub fn descendants(self) -> impl Iterator<Item = Self> {
         (self.index..self.node().next).map(move |index| self.with_id(index))

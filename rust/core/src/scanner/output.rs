@@ -164,8 +164,8 @@ impl Output {
         self.repaired(call.arguments.repairs, raw);
         if call.strict == Strictness::Unchecked {
             let message = format!(
-                "the schema of the strict tool {} is invalid or has a remote reference, so only \
-                 types, enums and required keys were checked",
+                "the schema of the strict tool {} is invalid, too costly or has a remote reference, \
+                 so only types, enums and required keys were checked",
                 name()
             );
             self.notice(NoticeKind::Unsupported, message, b"");

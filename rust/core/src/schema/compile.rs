@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Id, Schema, Shape, Types, resolve};
+use super::{Id, Literal, References, Schema, Shape, Types};
 use crate::json::{Kind, Value};
 
 /// How long a chain of `$ref`, `allOf` and `anyOf` is followed. This also ends a `$ref` cycle.
@@ -14,19 +14,21 @@ impl Schema {
     pub fn compile(root: Option<Value<'_>>) -> Self {
         let subschemas = vec![vec![Shape::ANY], Vec::new()];
         let Some(root) = root else { return Self { subschemas, root: Self::ANY } };
+        let references = References::new(root);
         let mut compiler =
-            Compiler { root, subschemas, ids: HashMap::new(), queue: Vec::new(), steps: 0 };
+            Compiler { references, subschemas, ids: HashMap::new(), queue: Vec::new(), steps: 0 };
         let root = compiler.id(root);
         while let Some((id, schema)) = compiler.queue.pop() {
             compiler.steps = 0;
             compiler.subschemas[id] = compiler.narrow(vec![Shape::ANY], schema, 0);
+            compiler.subschemas[id].iter_mut().for_each(sort);
         }
         Self { subschemas: compiler.subschemas, root }
     }
 }
 
 struct Compiler<'a> {
-    root: Value<'a>,
+    references: References<'a>,
     subschemas: Vec<Vec<Shape>>,
     ids: HashMap<u32, Id>,
     /// Subschemas that have an id and no shapes yet. With a queue, recursive schemas end.
@@ -56,7 +58,7 @@ impl<'a> Compiler<'a> {
         for (keyword, value) in schema.members() {
             match &*keyword {
                 b"$ref" => {
-                    if let Some(target) = resolve(self.root, value) {
+                    if let Some(target) = self.references.resolve(value) {
                         shapes = self.narrow(shapes, target, chain + 1);
                     }
                 }
@@ -112,5 +114,12 @@ impl<'a> Compiler<'a> {
 
 fn restrict<'a>(shape: &mut Shape, values: impl Iterator<Item = Value<'a>> + Clone) {
     shape.types = shape.types.and(values.clone().map(Types::of).fold(Types::NONE, Types::or));
-    shape.values = Some(values.map(Value::id).collect());
+    shape.values = Some(values.map(|value| Literal::of(value).into_owned()).collect());
+}
+
+fn sort(shape: &mut Shape) {
+    shape.values.iter_mut().for_each(|values| values.sort_unstable());
+    shape.properties.iter_mut().for_each(|all| all.sort_by(|left, right| left.0.cmp(&right.0)));
+    shape.required.sort_unstable();
+    shape.required.dedup();
 }

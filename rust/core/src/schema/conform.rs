@@ -1,7 +1,9 @@
 //! Walks a call's arguments beside its tool's schema: mends what has one reading, and says what
 //! does not fit. Each value is visited once, so no schema makes this worse than linear.
 
-use super::{Id, Schema, Shape, Types, as_float, echo};
+use std::collections::HashSet;
+
+use super::{Id, Literal, Schema, Shape, Types, echo};
 use crate::event::quoted;
 use crate::json::{Edit, Kind, Value, is_number};
 use crate::only;
@@ -25,13 +27,8 @@ pub struct Conformed {
 #[derive(Debug)]
 pub struct Echo;
 
-/// `definition` is any value of the document that `schema` was compiled from.
-pub fn conform(
-    mut arguments: Value<'_>,
-    schema: &Schema,
-    definition: Value<'_>,
-) -> Result<Conformed, Echo> {
-    let mut walk = Walk { schema, definition, edits: Vec::new(), found: Conformed::default() };
+pub fn conform(mut arguments: Value<'_>, schema: &Schema) -> Result<Conformed, Echo> {
+    let mut walk = Walk { schema, edits: Vec::new(), found: Conformed::default() };
     if let [shape] = schema.shapes(schema.root) {
         if echo::is_object_schema(arguments, shape) {
             return Err(Echo);
@@ -64,7 +61,6 @@ impl std::fmt::Display for Path<'_> {
 
 struct Walk<'a> {
     schema: &'a Schema,
-    definition: Value<'a>,
     edits: Vec<(u32, Edit)>,
     found: Conformed,
 }
@@ -117,16 +113,14 @@ impl<'a> Walk<'a> {
 
     /// Whether some shape of `id` takes this scalar, as it is or `unquoted`.
     fn is_listed(&self, value: Value<'_>, unquoted: Option<(&[u8], Types)>, id: Id) -> bool {
-        let (token, found) = unquoted.unwrap_or_else(|| (value.token(), Types::of(value)));
-        let equal = |listed: Value<'_>| match listed.kind() {
-            _ if Types::of(listed) != found => false,
-            Kind::Number => as_float(listed.token()) == as_float(token),
-            Kind::String => listed.same_as(value),
-            _ => listed.token() == token,
-        };
+        let literal =
+            || unquoted.map_or_else(|| Literal::of(value), |(word, _)| Literal::of_word(word));
+        let found = unquoted.map_or_else(|| Types::of(value), |(_, found)| found);
         self.allowing(id, found).any(|shape| {
-            let listed = |ids: &Vec<u32>| ids.iter().any(|&id| equal(self.definition.with_id(id)));
-            shape.values.as_ref().is_none_or(listed)
+            shape
+                .values
+                .as_deref()
+                .is_none_or(|listed: &[Literal<'_>]| listed.binary_search(&literal()).is_ok())
         })
     }
 
@@ -156,8 +150,11 @@ impl<'a> Walk<'a> {
                 self.value(member, shape.member(&key), &Path::Key(path, &key))?;
             }
         }
-        for key in shape.required.iter().filter(|key| object.get(key).is_none()) {
-            self.problem(&Path::Key(path, key), || "is required".to_owned());
+        if self.found.problems.len() < MAX_PROBLEMS && !has_required(object, shape) {
+            let given: HashSet<_> = object.members().map(|(key, _)| key).collect();
+            for key in shape.required.iter().filter(|key| !given.contains(&key[..])) {
+                self.problem(&Path::Key(path, key), || "is required".to_owned());
+            }
         }
         Ok(())
     }
@@ -166,7 +163,7 @@ impl<'a> Walk<'a> {
     fn shape_of(&mut self, object: Value<'_>, id: Id, path: &Path<'_>) -> Option<&'a Shape> {
         only(self.allowing(id, Types::OBJECT)).or_else(|| {
             let resembles = |shape: &&Shape| {
-                shape.required.iter().all(|key| object.get(key).is_some())
+                has_required(object, shape)
                     && object.members().all(|(key, member)| {
                         let id = shape.member(&key);
                         let tagged = self.schema.shapes(id).iter().all(|s| s.values.is_some());
@@ -182,6 +179,11 @@ impl<'a> Walk<'a> {
             only(likely.into_iter())
         })
     }
+}
+
+/// `object` has no key twice.
+fn has_required(object: Value<'_>, shape: &Shape) -> bool {
+    object.members().filter(|(key, _)| shape.requires(key)).count() == shape.required.len()
 }
 
 /// The contents and type of a string that spells a number or a boolean.

@@ -3,14 +3,20 @@
 mod compile;
 mod conform;
 mod echo;
+mod effort;
 mod raw;
+mod reference;
 mod strict;
 
 pub use conform::{Conformed, conform};
+pub use effort::{can_compile, can_validate};
 pub use raw::{Hint, write_raw};
+pub use reference::References;
 pub use strict::Validator;
 
-use crate::input::same;
+use std::borrow::Cow;
+
+use crate::input::find_sorted;
 use crate::json::{Kind, Value};
 
 /// A set of JSON Schema types.
@@ -86,6 +92,41 @@ fn as_float(token: &[u8]) -> Option<f64> {
     std::str::from_utf8(token).ok()?.parse().ok()
 }
 
+/// A scalar, in a form that is equal wherever JSON Schema takes two to be.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Literal<'a> {
+    String(Cow<'a, [u8]>),
+    /// The bits of its value as a float.
+    Number(u64),
+    Bool(bool),
+    Other,
+}
+
+impl<'a> Literal<'a> {
+    fn of(value: Value<'a>) -> Self {
+        value.text().map_or_else(|| Self::of_word(value.token()), Self::String)
+    }
+
+    fn of_word(token: &[u8]) -> Self {
+        match token {
+            b"true" | b"false" => Self::Bool(token == b"true"),
+            // Adding zero makes the two zeros one.
+            _ => {
+                as_float(token).map_or(Self::Other, |number| Self::Number((number + 0.0).to_bits()))
+            }
+        }
+    }
+
+    fn into_owned(self) -> Literal<'static> {
+        match self {
+            Self::String(text) => Literal::String(text.into_owned().into()),
+            Self::Number(bits) => Literal::Number(bits),
+            Self::Bool(value) => Literal::Bool(value),
+            Self::Other => Literal::Other,
+        }
+    }
+}
+
 /// Identifies a subschema within its [`Schema`].
 pub type Id = usize;
 
@@ -93,8 +134,8 @@ pub type Id = usize;
 #[derive(Debug, Clone)]
 struct Shape {
     types: Types,
-    /// The ids of the values in `enum` or `const`.
-    values: Option<Vec<u32>>,
+    /// Those of `enum` or `const`. This and the next two are sorted.
+    values: Option<Vec<Literal<'static>>>,
     properties: Option<Vec<(Vec<u8>, Id)>>,
     required: Vec<Vec<u8>>,
     /// For keys that `properties` does not name.
@@ -115,7 +156,7 @@ impl Shape {
     };
 
     fn property(&self, key: &[u8]) -> Option<Id> {
-        self.properties.as_ref()?.iter().find(|entry| same(&entry.0, key)).map(|entry| entry.1)
+        find_sorted(self.properties.as_ref()?, |entry| &entry.0, key).map(|entry| entry.1)
     }
 
     fn member(&self, key: &[u8]) -> Id {
@@ -123,7 +164,7 @@ impl Shape {
     }
 
     fn requires(&self, key: &[u8]) -> bool {
-        self.required.iter().any(|required| same(required, key))
+        find_sorted(&self.required, |required| required, key).is_some()
     }
 }
 
@@ -170,16 +211,4 @@ impl Schema {
             types => types,
         }
     }
-}
-
-/// The subschema that a local `$ref` such as `#/$defs/Address` points at.
-pub fn resolve<'a>(root: Value<'a>, reference: Value<'_>) -> Option<Value<'a>> {
-    let reference = reference.text()?;
-    let pointer = std::str::from_utf8(reference.strip_prefix(b"#")?).ok()?;
-    let mut steps = pointer.split('/');
-    steps.next().filter(|anchor| anchor.is_empty())?;
-    steps.try_fold(root, |value, step| match value.kind() {
-        Kind::Array => value.items().nth(step.parse().ok()?),
-        _ => value.get(step.replace("~1", "/").replace("~0", "~")),
-    })
 }

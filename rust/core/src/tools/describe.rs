@@ -8,7 +8,7 @@ use std::collections::HashMap;
 
 use super::Offered;
 use crate::json::{Kind, MAX_DEPTH, Value, string};
-use crate::schema::resolve;
+use crate::schema::References;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -36,7 +36,8 @@ impl<'a> Offered<'a> {
             return out.extend_from_slice(b"}\n");
         }
         out.extend_from_slice(self.name);
-        let mut lines = Lines { root: self.definition(), out, written: None, depth: 0 };
+        let references = References::new(self.parameters().unwrap_or(self.root));
+        let mut lines = Lines { references, out, written: None, depth: 0 };
         lines.end_line(description.as_deref(), 0);
         if let Some(parameters) = self.parameters() {
             lines.parameters(parameters);
@@ -122,7 +123,7 @@ struct Fields<'a> {
 }
 
 struct Lines<'a, 'o> {
-    root: Value<'a>,
+    references: References<'a>,
     out: &'o mut Vec<u8>,
     /// For each `$ref` target met so far, what to write when it is met again.
     written: Option<HashMap<u32, Vec<u8>>>,
@@ -235,7 +236,7 @@ impl<'a> Lines<'a, '_> {
     fn with_references(&mut self, value: Value<'a>) {
         self.put(value.token());
         for reference in value.descendants().filter_map(|inner| inner.get("$ref")) {
-            let target = resolve(self.root, reference).filter(|_| self.depth < MAX_DEPTH);
+            let target = self.references.resolve(reference).filter(|_| self.depth < MAX_DEPTH);
             let written = self.written.get_or_insert_default();
             if let Some(target) = target.filter(|target| !written.contains_key(&target.id())) {
                 written.insert(target.id(), reference.token().to_vec());
@@ -331,7 +332,7 @@ impl<'a> Lines<'a, '_> {
     }
 
     fn reference(&mut self, reference: Value<'a>, below: &mut Vec<Fields<'a>>) {
-        let Some(target) = resolve(self.root, reference) else {
+        let Some(target) = self.references.resolve(reference) else {
             return self.put([b"$ref ", reference.token()].concat());
         };
         let written = self.written.get_or_insert_default();

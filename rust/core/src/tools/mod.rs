@@ -13,9 +13,9 @@ pub use describe::Style;
 pub use name::validate_name;
 pub(crate) use name::{MAX_NAME, is_name_byte};
 
-use crate::input::same;
+use crate::input::find_sorted;
 use crate::json::{Document, Value};
-use crate::schema::{Schema, Validator};
+use crate::schema::{Schema, Validator, can_compile, can_validate};
 
 /// A mistake in a tool's definition or in `tool_choice`.
 #[derive(Debug, PartialEq, Eq)]
@@ -126,14 +126,8 @@ impl Toolset {
 
     /// The tool with exactly this name.
     pub fn get(&self, name: &[u8]) -> Option<Offered<'_>> {
-        // Among a few names, most are told apart by their length alone.
-        const FEW: usize = 16;
-        let is_named = |tool: &&Tool| same(&tool.name, name);
-        let found = match self.tools.len() {
-            ..=FEW => self.tools.iter().find(is_named),
-            _ => self.first_from(name).filter(is_named),
-        };
-        found.map(|tool| self.offer(tool))
+        let index = find_sorted(&self.by_name, |&index| &self.tools[index].name, name)?;
+        Some(self.offer(&self.tools[*index]))
     }
 
     /// The tool that a model means by `name`.
@@ -179,11 +173,6 @@ impl<'a> Offered<'a> {
         self.tool.custom
     }
 
-    /// Some value of the document that holds this tool's schema.
-    pub(crate) fn definition(self) -> Value<'a> {
-        self.parameters().unwrap_or(self.root)
-    }
-
     fn parameters(self) -> Option<Value<'a>> {
         if self.tool.custom {
             return Some(definition::CUSTOM_PARAMETERS.root());
@@ -199,9 +188,16 @@ impl<'a> Offered<'a> {
         self.tool.strict
     }
 
-    /// `None` if the schema is more than the validator can use.
-    pub(crate) fn validator(self) -> Option<&'a Validator> {
+    /// `None` if the schema is more than the validator can use, or can apply to `arguments` quickly.
+    pub(crate) fn validator(self, arguments: Value<'_>) -> Option<&'a Validator> {
         let schema = self.parameters().map_or(&b"{}"[..], Value::token);
-        self.tool.validator.get_or_init(|| Validator::compile(schema).map(Box::new)).as_deref()
+        let compile = || {
+            self.parameters()
+                .is_none_or(can_compile)
+                .then(|| Validator::compile(schema))?
+                .map(Box::new)
+        };
+        let is_quick = self.parameters().is_none_or(|schema| can_validate(schema, arguments));
+        is_quick.then(|| self.tool.validator.get_or_init(compile).as_deref())?
     }
 }
