@@ -179,6 +179,12 @@ def test_a_stream_that_ends_with_no_finish_reason_was_cut():
     assert gathered(out) == Answer("So", reason="length")
 
 
+@pytest.mark.parametrize(("after", "reason"), [("", "tool_calls"), (LISBON[:40], "length")])
+def test_calls_with_no_finish_reason_are_whole_unless_one_was_cut(after, reason):
+    answer = gathered(Adapter().transform_stream(chunks(LISBON + after)[:-1], ask()))
+    assert (len(answer.calls), answer.reason) == (1, reason)
+
+
 @pytest.mark.parametrize("policy", POLICIES)
 def test_an_error_chunk_comes_after_held_text_and_with_no_finish(rewrite, policy):
     error = {"error": {"message": "overloaded"}}

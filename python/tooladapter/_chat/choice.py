@@ -16,6 +16,9 @@ from .policy import Gate, Piece
 if TYPE_CHECKING:
     from .._core import _AdapterEvent
 
+UNSTATED = "unstated"
+"""How chunks end that gave no finish reason. They cannot show `[DONE]`, so this may be a cut."""
+
 _ERRORS: dict[str, type[ReplyError]] = {
     "allowed_tools": ToolChoiceError,
     "required_call": ToolChoiceError,
@@ -99,7 +102,8 @@ class ChoiceReader:
 
     def finish(self, reason: str | None, whole: str = "") -> str | None:
         """Ends the choice, and gives the finish reason that the caller should see."""
-        self.is_finished, self._was_cut, self._whole = True, reason in CUT_OFF_REASONS, whole
+        self.is_finished, self._whole = True, whole
+        self._was_cut = reason in CUT_OFF_REASONS or reason is UNSTATED
         events = self.scanner.finish(whole, self._was_cut)
         if self._watch:
             self._watch.lap("scan")
@@ -117,6 +121,9 @@ class ChoiceReader:
                 self._watch.lap("policy")
             seen = (self.scanner.length + len(whole), self.scanner.candidates, self._streaming)
             observer.detection(self._names, *seen, self._watch)
+        if reason is UNSTATED:
+            is_whole = self._names and not any(map(_is_truncation, events))
+            reason = "stop" if is_whole else "length"
         return self.finish_reason(reason)
 
     def finish_reason(self, upstream: str | None) -> str | None:
@@ -238,3 +245,7 @@ class ChoiceReader:
             return {"id": call.id, "type": "custom", "custom": custom}
         function = {"name": call.name, "arguments": call.arguments}
         return {"id": call.id, "type": "function", "function": function}
+
+
+def _is_truncation(event: object) -> bool:
+    return isinstance(event, Notice) and event.kind == "truncated"

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._json import Json, as_dict
 from .._streams import Stage
+from .choice import UNSTATED
 from .chunks import ChunkRewriter
 
 
@@ -61,8 +62,7 @@ class ObjectStage(Stage[Any, Any]):
         return self._out(self._rewriter.feed(data), data)
 
     def finish(self) -> list[Any]:
-        # An iterator cannot show `[DONE]`, so one that ends with no finish reason was cut off.
-        return self._out(self._rewriter.finish("length"))
+        return self._out(self._rewriter.finish(UNSTATED))
 
     def fail(self, error: Exception) -> list[Any]:
         self.error = error
