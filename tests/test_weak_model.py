@@ -87,3 +87,24 @@ def test_a_model_that_repeats_its_call_after_a_bare_result_answers(protocol):
         result = {"role": "tool", "tool_call_id": called.tool_calls[0].id, "content": "done"}
         answer = ask(QUESTION, called, result)
     assert (answer.content, answer.tool_calls) == ("It is ready.", None)
+
+
+def invoked(parameters):
+    return f'<tool_call>\n<invoke name="brew">\n{parameters}\n</invoke>\n</tool_call>'
+
+
+@pytest.mark.parametrize("end", ["/>", "></parameter>"])
+def test_a_value_given_as_an_attribute_is_read(end):
+    parameters = f'<parameter name="cups" value="2"{end}\n<parameter name="leaf" value="mint"{end}'
+    reading = read(invoked(parameters), TOOLS)
+    assert reading.calls == [("brew", {"cups": 2, "leaf": "mint"})]
+    assert "repaired" in reading.kinds
+
+
+@pytest.mark.parametrize(
+    "leaf",
+    ['<parameter name="leaf" value="mint">sage</parameter>', '<parameter name="leaf" is="mint"/>'],
+)
+def test_a_value_given_as_an_attribute_is_never_dropped(leaf):
+    reading = read(invoked(f'<parameter name="cups">2</parameter>\n{leaf}'), TOOLS)
+    assert (reading.calls, reading.kinds) == ([], ["rejected"])
