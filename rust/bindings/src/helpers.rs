@@ -55,7 +55,7 @@ pub fn json_members<'py>(
         return Ok(None);
     };
     let members = object.members().map(|(key, json, contents)| {
-        Ok((string(&key)?, string(json)?, contents.as_deref().map(string).transpose()?))
+        Ok((string(key)?, string(json)?, contents.as_deref().map(string).transpose()?))
     });
     members.collect::<PyResult<_>>().map(Some)
 }

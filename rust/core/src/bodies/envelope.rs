@@ -70,13 +70,13 @@ impl Envelope {
     fn take_key(&mut self, view: &View<'_>) -> bool {
         let key = self.reader.last(view.input.bytes);
         let text = key.key();
-        if is_name_key(&text) {
+        if is_name_key(text) {
             self.named_earlier = self.name.is_some() && self.has_offered_name(view);
             self.name = Some(key.id() + 1);
-        } else if is_arguments_key(&text) {
+        } else if is_arguments_key(text) {
             self.has_arguments_key = true;
-        } else if !is_ignored_key(&text) {
-            return view.toolset().has_parameter(&text);
+        } else if !is_ignored_key(text) {
+            return view.toolset().has_parameter(text);
         }
         true
     }
@@ -153,11 +153,11 @@ impl Judge<'_> {
     ) -> Option<(Verdict, bool)> {
         let (mut found, mut repairs) = (None, self.repairs);
         for (key, value) in object.members().filter(|(_, value)| value.id() != name.id()) {
-            if is_arguments_key(&key) && found.is_none() {
-                found = Some((value, is_usual_arguments_key(&key)));
-            } else if is_ignored_key(&key) && (self.marked || !self.tools.takes_any_name()) {
+            if is_arguments_key(key) && found.is_none() {
+                found = Some((value, is_usual_arguments_key(key)));
+            } else if is_ignored_key(key) && (self.marked || !self.tools.takes_any_name()) {
                 // It says nothing about the call.
-            } else if self.marked && is_surplus(&key, tool) {
+            } else if self.marked && is_surplus(key, tool) {
                 repairs.add(Repair::ExtraKeys);
             } else {
                 return None;
@@ -185,9 +185,9 @@ impl Judge<'_> {
         let unlisted = self.marked && !schema.lists_parameters();
         let mut left_out = Vec::new();
         for (key, value) in object.members() {
-            if value.id() == name.id() || (is_ignored_key(&key) && !schema.declares(&key)) {
+            if value.id() == name.id() || (is_ignored_key(key) && !schema.declares(key)) {
                 left_out.push((value.id(), Edit::Drop));
-            } else if !(schema.declares(&key) || unlisted && is_surplus(&key, None)) {
+            } else if !(schema.declares(key) || unlisted && is_surplus(key, None)) {
                 return None;
             }
         }

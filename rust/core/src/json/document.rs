@@ -12,6 +12,9 @@ pub struct Document {
     tape: Tape,
 }
 
+/// A key, its value's JSON text, and the value's contents if it is a string.
+pub type Member<'a> = (&'a [u8], &'a [u8], Option<Cow<'a, [u8]>>);
+
 /// A container that has been opened and not yet closed.
 pub struct Open(usize);
 
@@ -35,8 +38,7 @@ impl Document {
         self.root().kind() == Kind::Object
     }
 
-    /// Each member's key, its value's JSON text, and the value's contents if it is a string.
-    pub fn members(&self) -> impl Iterator<Item = (&[u8], &[u8], Option<Cow<'_, [u8]>>)> {
+    pub fn members(&self) -> impl Iterator<Item = Member<'_>> {
         self.root().members().map(|(key, value)| (key, value.token(), value.text()))
     }
 

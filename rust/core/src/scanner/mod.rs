@@ -44,6 +44,7 @@ enum End {
     Cut,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 enum Mode {
     Text,
     Candidate(Candidate),

@@ -56,7 +56,7 @@ impl<'a> Compiler<'a> {
             return shapes;
         }
         for (keyword, value) in schema.members() {
-            match &*keyword {
+            match keyword {
                 b"$ref" => {
                     if let Some(target) = self.references.resolve(value) {
                         shapes = self.narrow(shapes, target, chain + 1);
@@ -74,7 +74,7 @@ impl<'a> Compiler<'a> {
                         shapes = value.items().flat_map(branch).collect();
                     }
                 }
-                _ => shapes.iter_mut().for_each(|shape| self.apply(&keyword, value, schema, shape)),
+                _ => shapes.iter_mut().for_each(|shape| self.apply(keyword, value, schema, shape)),
             }
         }
         shapes

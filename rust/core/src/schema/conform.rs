@@ -143,11 +143,11 @@ impl<'a> Walk<'a> {
         }
         for (key, member) in object.members() {
             let optional =
-                |id: Id| !shape.requires(&key) && !self.schema.types(id).allow(Types::NULL);
-            if member.kind() == Kind::Null && shape.property(&key).is_some_and(optional) {
+                |id: Id| !shape.requires(key) && !self.schema.types(id).allow(Types::NULL);
+            if member.kind() == Kind::Null && shape.property(key).is_some_and(optional) {
                 self.edit(member, Edit::Drop, Repair::NullDropped);
             } else {
-                self.value(member, shape.member(&key), &Path::Key(path, &key))?;
+                self.value(member, shape.member(key), &Path::Key(path, key))?;
             }
         }
         if self.found.problems.len() < MAX_PROBLEMS && !has_required(object, shape) {
@@ -165,7 +165,7 @@ impl<'a> Walk<'a> {
             let resembles = |shape: &&Shape| {
                 has_required(object, shape)
                     && object.members().all(|(key, member)| {
-                        let id = shape.member(&key);
+                        let id = shape.member(key);
                         let tagged = self.schema.shapes(id).iter().all(|s| s.values.is_some());
                         !tagged
                             || (member.kind() != Kind::Object && member.kind() != Kind::Array)

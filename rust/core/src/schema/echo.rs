@@ -18,7 +18,7 @@ fn is_keyword(key: &[u8]) -> bool {
 
 /// An object of schema keywords and nothing else.
 pub fn is_schema(value: Value<'_>) -> bool {
-    value.members().next().is_some() && value.members().all(|(key, _)| is_keyword(&key))
+    value.members().next().is_some() && value.members().all(|(key, _)| is_keyword(key))
 }
 
 /// Whether `value` is the name of one of `types`, as in `{"days": "integer"}`.
@@ -46,6 +46,6 @@ pub fn wrapped_values<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> 
     (shape.properties.is_some() && is_foreign_schema(value, shape)).then_some(())?;
     value.get("properties").filter(|inner| inner.kind() == Kind::Object).filter(|inner| {
         inner.members().next().is_none()
-            || inner.members().any(|(key, _)| shape.property(&key).is_some())
+            || inner.members().any(|(key, _)| shape.property(key).is_some())
     })
 }

@@ -131,7 +131,7 @@ impl<'a> Fields<'a> {
     fn of(object: Value<'a>) -> Self {
         let mut fields = Self::default();
         for (key, value) in object.members().filter(|(_, value)| value.kind() != Kind::Null) {
-            *match &*key {
+            *match key {
                 b"type" => &mut fields.kind,
                 b"function" => &mut fields.function,
                 b"custom" => &mut fields.custom,

@@ -82,7 +82,7 @@ impl<'a> Keywords<'a> {
     fn of(schema: Value<'a>, label: &[u8]) -> Self {
         let mut found = Self::default();
         for (keyword, value) in schema.members() {
-            *match (&*keyword, value.kind()) {
+            *match (keyword, value.kind()) {
                 (b"type", _) => &mut found.types,
                 (b"description", Kind::String) => &mut found.description,
                 (b"properties", Kind::Object) => &mut found.properties,
