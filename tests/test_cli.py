@@ -12,6 +12,7 @@ from tooladapter.testing import ScriptedEndpoint
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOL = {"type": "function", "function": {"name": "get_weather", "parameters": SCHEMA}}
 REPLY = 'Voilà.\n<tool_call>\n{"name": "get_weather", "arguments": {"city": "東京"}}\n</tool_call>'
+TAGGED = "Voilà.\n<function=get_weather>\n<parameter=city>\n東京\n</parameter>\n</function>\n"
 
 
 @pytest.fixture
@@ -36,12 +37,12 @@ def assert_is_the_call(out):
     ]
 
 
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_parse_reads_any_encoding_and_line_end(run, encoding, newline):
     reply, tools = (
         text.replace("\n", newline).encode(encoding)
-        for text in (REPLY, json.dumps([TOOL], indent=2))
+        for text in (TAGGED, json.dumps([TOOL], indent=2))
     )
     status, out, err = run("parse", "reply", "--tools", "tools", reply=reply, tools=tools)
     assert (status, err) == (0, "")

@@ -142,3 +142,7 @@ def test_no_arguments_is_an_empty_object(text):
 )
 def test_an_argument_in_an_attribute_is_never_dropped_from_a_call(text):
     assert read(text, TOOLS).calls == []
+
+
+def test_a_value_loses_one_line_end_on_each_side_though_they_differ():
+    check("<function=run><parameter=cmd>\r\nls\n</parameter></function>", ("run", {"cmd": "ls"}))

@@ -18,7 +18,7 @@ _MARKS = {
 
 
 def read_text(path: str) -> str:
-    """`-` is standard input. Line ends that are all CRLF are an editor's doing, and become LF."""
+    """`-` is standard input. Line ends that are all CRLF or CR are an editor's, and become LF."""
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
         text = data.decode(_encoding(data))
@@ -27,7 +27,8 @@ def read_text(path: str) -> str:
     except UnicodeDecodeError as error:
         problem = f"is not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8"
         raise ToolAdapterError(f"{_called(path)} {problem}") from None
-    return text.replace("\r\n", "\n") if text.count("\r\n") == text.count("\n") else text
+    is_all_cr = text.count("\r\n") == text.count("\n")
+    return text.replace("\r\n" if "\n" in text else "\r", "\n") if is_all_cr else text
 
 
 def _encoding(data: bytes) -> str:

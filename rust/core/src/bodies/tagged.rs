@@ -271,7 +271,7 @@ impl Tagged {
             raw = raw[..raw.len() - indent].strip_suffix(newline).unwrap_or(raw);
             self.has_two_readings |= ends_in_own_tag(raw, view.text(value.captures.key.clone()));
         } else if self.tags.padded {
-            raw = raw.strip_suffix(newline).unwrap_or(raw);
+            raw = raw.strip_suffix(newline).or(raw.strip_suffix(b"\n")).unwrap_or(raw);
         }
         self.add(view, setting, &value.captures, value.start, raw);
         self.pos = end.next;
