@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import sys
 import threading
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import psutil
@@ -32,21 +33,21 @@ ROUNDS, MOST_GROWTH = 8, 0.05
 
 
 class Proxy:
-    def __init__(self, url, pid):
+    def __init__(self, url: str, pid: int) -> None:
         self.url, self._parent = url, psutil.Process(pid)
 
-    def _processes(self):
+    def _processes(self) -> list[psutil.Process]:
         return [self._parent, *self._parent.children()]
 
-    def cpu_seconds(self):
+    def cpu_seconds(self) -> float:
         return sum(sum(process.cpu_times()[:2]) for process in self._processes())
 
-    def mebibytes(self):
+    def mebibytes(self) -> float:
         return sum(process.memory_info().rss for process in self._processes()) / 2**20
 
 
 @contextmanager
-def serving(upstream, workers):
+def serving(upstream: str, workers: int) -> Iterator[Proxy]:
     flags = ["--upstream", upstream, "--port", "0", "--workers", str(workers)]
     command = [sys.executable, "-m", "tooladapter", "serve", *flags, "--drain-timeout", "5"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
@@ -61,7 +62,9 @@ def serving(upstream, workers):
             process.wait()
 
 
-async def measure(rig, proxy, path, count, length):
+async def measure(
+    rig: Rig, proxy: Proxy, path: str, count: int, length: int
+) -> tuple[int, list[float], float]:
     """How many streams came intact, their tokens' delays, and the proxy's CPU time for one."""
     gc.collect()
     before = proxy.cpu_seconds()
@@ -71,11 +74,11 @@ async def measure(rig, proxy, path, count, length):
     return len(intact), [delay for delays in intact for delay in delays], cpu
 
 
-def print_row(*cells):
+def print_row(*cells: object) -> None:
     print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
-async def delay_table(rig, proxy, arguments):
+async def delay_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
     print_row(*COLUMNS)
     print_row("---:", "---", *["---:"] * (len(COLUMNS) - 2))
     for count in arguments.streams:
@@ -92,7 +95,7 @@ async def delay_table(rig, proxy, arguments):
             print_row(count, path, intact, *(f"{time:.2f}" for time in times), *added)
 
 
-async def memory_rounds(rig, proxy, arguments):
+async def memory_rounds(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
     count, sizes = max(arguments.streams), []
     for round in range(ROUNDS):
         path = ("chat", "responses")[round % 2]
@@ -106,7 +109,7 @@ async def memory_rounds(rig, proxy, arguments):
         sys.exit("the proxy's memory keeps growing")
 
 
-async def main(arguments):
+async def main(arguments: argparse.Namespace) -> None:
     print(
         f"{arguments.tokens} tokens a stream at {arguments.rate:g} a second; "
         f"`--workers {arguments.workers}`; Python {platform.python_version()}; "

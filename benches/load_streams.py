@@ -11,6 +11,7 @@ import time
 from dataclasses import dataclass, field
 
 from aiohttp import ClientSession, ClientTimeout, TCPConnector, web
+from workloads import Json
 
 TOOL = {
     "name": "report",
@@ -30,19 +31,19 @@ class Stream:
     received: list[tuple[float, bytes]] = field(default_factory=list)
 
     @property
-    def tokens(self):
+    def tokens(self) -> list[str]:
         return [f"s{self.number}t{place}" for place in range(self.length)]
 
     @property
-    def arguments(self):
+    def arguments(self) -> Json:
         return {"stream": self.number}
 
     @property
-    def markup(self):
+    def markup(self) -> str:
         call = json.dumps({"name": TOOL["name"], "arguments": self.arguments})
         return f"<tool_call>{call}</tool_call>"
 
-    def delays(self, path):
+    def delays(self, path: str) -> list[float] | None:
         """Each token's seconds on the way; None unless the whole reply came, and nothing else."""
         text, calls, arrivals, rest, last = "", [], [], b"", b""
         for now, data in self.received:
@@ -62,7 +63,7 @@ class Stream:
         return [arrived - sent for arrived, sent in zip(arrivals, self.sent, strict=True)]
 
 
-def _read(event):
+def _read(event: Json) -> tuple[str, list[Json]]:
     """The text and the calls' arguments in an event of either API."""
     if choices := event.get("choices"):
         delta = choices[0]["delta"]
@@ -74,17 +75,17 @@ def _read(event):
     return event["delta"] if event.get("type") == "response.output_text.delta" else "", []
 
 
-def _chunk(delta, finish_reason=None):
+def _chunk(delta: Json, finish_reason: str | None = None) -> bytes:
     choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
     head = {"id": "chatcmpl-load", "object": "chat.completion.chunk", "created": 0, "model": "m"}
     return f"data: {json.dumps(head | {'choices': [choice]}, separators=(',', ':'))}\n\n".encode()
 
 
 class Rig:
-    def __init__(self, tokens_per_second):
+    def __init__(self, tokens_per_second: float) -> None:
         self._interval = 1 / tokens_per_second
 
-    async def __aenter__(self):
+    async def __aenter__(self) -> "Rig":
         app = web.Application()
         app.router.add_post("/v1/chat/completions", self._reply)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
@@ -93,10 +94,10 @@ class Rig:
         self.base_url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
         return self
 
-    async def __aexit__(self, *exception):
+    async def __aexit__(self, *exception: object) -> None:
         await self._runner.cleanup()
 
-    async def run(self, base_url, path, count, length):
+    async def run(self, base_url: str, path: str, count: int, length: int) -> list[Stream]:
         """`count` streams of `length` tokens and a call, by `path`: direct, chat or responses."""
         self._streams = [Stream(number, length) for number in range(count)]
         self._unopened, self._all_open = count, asyncio.Event()
@@ -106,7 +107,7 @@ class Rig:
             await asyncio.gather(*calls, return_exceptions=True)  # These count as lost.
         return self._streams
 
-    async def _call(self, session, base_url, path, stream):
+    async def _call(self, session: ClientSession, base_url: str, path: str, stream: Stream) -> None:
         if path == "responses":
             route, body = "responses", {"input": "Go", "tools": [{"type": "function", **TOOL}]}
         else:
@@ -120,7 +121,7 @@ class Rig:
             while data := await response.content.readany():
                 stream.received.append((time.perf_counter(), data))
 
-    async def _reply(self, request):
+    async def _reply(self, request: web.Request) -> web.StreamResponse:
         stream = self._streams[(await request.json())["seed"]]
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
