@@ -60,6 +60,11 @@ proptest! {
     }
 
     #[test]
+    fn so_does_any_split_of_markdown(pieces in vec(select(&b"\n\n `*:[]{}<>a(\xF4\xF5\xF6"[..]), 0..12)) {
+        check_scanner(&[&[0, 0], &pieces[..]].concat());
+    }
+
+    #[test]
     fn valid_json_in_a_call_is_read_back_exactly(value in json(), pretty: bool) {
         check_literal(if pretty { format!("{value:#}") } else { value.to_string() }.as_bytes());
     }

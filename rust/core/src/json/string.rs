@@ -1,44 +1,46 @@
 //! Strict JSON strings: finding their special bytes, writing them and reading them.
 
-/// How many of these bytes come before a `quote`, backslash or control character.
+/// How many of these eight bytes come before a `quote`, backslash or control character.
 #[inline(always)]
-fn plain_bytes(block: &[u8; 8], quote: u8) -> usize {
+fn plain_bytes(word: u64, quote: u8) -> usize {
     const ONES: u64 = u64::MAX / 255;
     // All eight at once. A borrow can only flag bytes above the first true one.
     let below = |word: u64, bound: u8| word.wrapping_sub(ONES * u64::from(bound)) & !word;
     let equal = |word: u64, byte: u8| below(word ^ (ONES * u64::from(byte)), 1);
-    let word = u64::from_le_bytes(*block);
     let found = (equal(word, quote) | equal(word, b'\\') | below(word, b' ')) & (ONES << 7);
     found.trailing_zeros() as usize / 8
 }
 
 /// Fewer than eight bytes, followed by zeros, which are control characters.
 #[inline(always)]
-fn padded(text: &[u8]) -> [u8; 8] {
-    let word = match (text.first_chunk(), text.last_chunk()) {
+fn padded(text: &[u8]) -> u64 {
+    match (text.first_chunk(), text.last_chunk()) {
         (Some(&first), Some(&last)) => {
             let [first, last] = [first, last].map(|half| u64::from(u32::from_le_bytes(half)));
             first | last << (8 * (text.len() - 4))
         }
         _ => text.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-    };
-    word.to_le_bytes()
+    }
 }
 
 #[inline(always)]
-fn first_block(text: &[u8]) -> [u8; 8] {
-    text.first_chunk().copied().unwrap_or_else(|| padded(text))
+fn first_block(text: &[u8]) -> u64 {
+    match text.first_chunk() {
+        Some(block) => u64::from_le_bytes(*block),
+        None => padded(text),
+    }
 }
 
 /// The first `quote`, backslash or control character at or after `pos`, or else the length.
 #[inline(always)]
 pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
-    loop {
-        match plain_bytes(&first_block(&bytes[pos..]), quote) {
+    while let Some(block) = bytes[pos..].first_chunk() {
+        match plain_bytes(u64::from_le_bytes(*block), quote) {
             8 => pos += 8,
             plain => return pos + plain,
         }
     }
+    pos + plain_bytes(padded(&bytes[pos..]), quote)
 }
 
 /// Appends `text` as a JSON string, and says whether that took an escape.
@@ -49,8 +51,8 @@ pub fn write(mut text: &[u8], out: &mut Vec<u8>) -> bool {
     loop {
         // Copying a whole block and taking some back is quicker than a copy of unknown length.
         let block = first_block(text);
-        let plain = plain_bytes(&block, b'"');
-        out.extend_from_slice(&block);
+        let plain = plain_bytes(block, b'"');
+        out.extend_from_slice(&block.to_le_bytes());
         if plain == 8 {
             text = &text[8..];
             continue;

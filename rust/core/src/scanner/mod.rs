@@ -14,6 +14,7 @@ mod options;
 mod output;
 mod prose;
 mod referee;
+mod survey;
 mod text;
 mod trigger;
 mod trim;
@@ -145,7 +146,11 @@ impl Scanner {
             self.scan(b"", tools);
         } else {
             self.end = End::Normal;
-            self.scan(last, tools);
+            if is_whole && self.block.is_none() && self.is_plain(last, tools) {
+                self.release(last);
+            } else {
+                self.scan(last, tools);
+            }
         }
         self.end_text();
         self.output.finish();
@@ -157,6 +162,15 @@ impl Scanner {
             *self = Self::new(Options { starts_in_reasoning: Some(true), ..options.clone() });
             self.finish(last, truncated, tools, events);
         }
+    }
+
+    fn is_plain(&mut self, reply: &[u8], tools: &dyn Tools) -> bool {
+        // A reply that opens with a bracket is nearly always a call. With a small enough limit,
+        // even a bracket that opens nothing would trip it.
+        let is_worth_it = !matches!(reply, [b'<' | b'[' | b'{', ..])
+            && reply.len() <= self.output.options.max_buffer_bytes;
+        let work = Cell::from_mut(&mut self.work);
+        is_worth_it && survey::is_plain(&View { input: Input::whole(reply), tools, work })
     }
 
     pub fn is_finished(&self) -> bool {
