@@ -1,11 +1,10 @@
-"""`Adapter` and `wrap`, beside the work that a service does anyway.
-
-The SDK's HTTP client answers from memory, so no network time flatters the ratios.
-"""
+"""`Adapter` and `wrap`, beside the work that a service does anyway."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from itertools import product
 from typing import Any
 
 import httpx2
@@ -17,6 +16,7 @@ from timing import microseconds
 from workloads import WRITERS, Json, deltas, prose, small_calls, tools, words
 
 import tooladapter
+from tooladapter.testing import Reply, ScriptedEndpoint
 
 _ADAPTER = tooladapter.Adapter()
 _QUESTION = [{"role": "user", "content": "What is the weather in Lisbon?"}]
@@ -129,6 +129,15 @@ def _client(body: Json | list[bytes]) -> openai.OpenAI:
     return openai.OpenAI(base_url="http://localhost/v1", api_key="-", http_client=http_client)
 
 
+@contextmanager
+def _served(body: Json | list[bytes], over_loopback: bool) -> Iterator[openai.OpenAI]:
+    if not over_loopback:
+        yield _client(body)
+        return
+    with ScriptedEndpoint(lambda _: Reply(body=body), refuse_tools=False) as endpoint:
+        yield openai.OpenAI(base_url=endpoint.base_url, api_key="-")
+
+
 def _drain(items: Iterable[object]) -> None:
     deque(items, 0)
 
@@ -185,18 +194,16 @@ def _wrapped() -> Iterator[Row]:
         "streamed, 1 KB of prose": (_events(_texts(answer)),) * 2,
         "streamed, a call": (_events(_texts(_CALL_TEXT)), _events(native, "tool_calls")),
     }
-    for work, (written, expected) in cases.items():
+    for over_loopback, (work, (written, expected)) in product((False, True), cases.items()):
         request = _request() | {"stream": isinstance(written, list)}
-        clients = {"ours": tooladapter.wrap(_client(written)), "bare": _client(expected)}
-        works = {name: partial(_ask, client, request) for name, client in clients.items()}
-        assert works["ours"]() == works["bare"]()
-        ours, bare = microseconds(works).values()
-        yield [
-            f"`wrap`, {work}",
-            ours,
-            Cost(100 * (ours / bare - 1), 10, "% over the bare SDK"),
-            "10%",
-        ]
+        with _served(written, over_loopback) as inner, _served(expected, over_loopback) as client:
+            clients = {"ours": tooladapter.wrap(inner), "bare": client}
+            works = {name: partial(_ask, client, request) for name, client in clients.items()}
+            assert works["ours"]() == works["bare"]()
+            ours, bare = microseconds(works).values()
+        where = "over loopback" if over_loopback else "in memory"
+        overhead = Cost(100 * (ours / bare - 1), 10, "% over the bare SDK")
+        yield [f"`wrap`, {work}, {where}", ours, overhead, "10%"]
 
 
 def _ask(client: openai.OpenAI, request: Json) -> str:

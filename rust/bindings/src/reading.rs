@@ -50,6 +50,12 @@ impl Reading {
     /// The events of the last `read`. `internal` adds those that only the adapter acts on.
     #[inline]
     pub fn take<'py>(&mut self, py: Python<'py>, internal: bool) -> PyResult<Bound<'py, PyList>> {
+        // Growing a list costs more than making one of the right size.
+        if let [Event::Text(text)] = &self.events[..] {
+            let text = string_of(py, text)?;
+            self.events.clear();
+            return as_text(&text);
+        }
         let (list, mut ids) = (PyList::empty(py), None);
         for event in self.events.drain(..) {
             list.append(match event {

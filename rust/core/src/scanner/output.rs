@@ -196,13 +196,21 @@ impl Output {
 fn add_text(events: &mut Vec<Event>, text: &[u8]) {
     match events.last_mut() {
         Some(Event::Text(last)) => last.extend_from_slice(text),
-        _ => events.push(Event::Text(text.to_vec())),
+        _ => events.push(Event::Text(with_room(text))),
     }
+}
+
+/// A held space is nearly always followed by a word, which should not cost a second allocation.
+#[inline]
+fn with_room(text: &[u8]) -> Vec<u8> {
+    let mut copy = Vec::with_capacity(text.len().max(24));
+    copy.extend_from_slice(text);
+    copy
 }
 
 fn add_reasoning(events: &mut Vec<Event>, text: &[u8]) {
     match events.last_mut() {
         Some(Event::Reasoning(last)) => last.extend_from_slice(text),
-        _ => events.push(Event::Reasoning(text.to_vec())),
+        _ => events.push(Event::Reasoning(with_room(text))),
     }
 }
