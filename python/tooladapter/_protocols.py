@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ._core import ToolCall, json_members
 from ._json import dumps
 
-# The wording is measured (docs/accuracy.md), and a small model is sensitive to every line of it.
+# A small model is sensitive to every line of these prompts: measure a change (docs/accuracy.md).
 _WHEN_TO_ANSWER = (
     "Once you have their results, answer in plain text.\n"
     "If the request is unrelated to the tools, refuse to call them and answer in plain text."
