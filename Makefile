@@ -28,7 +28,7 @@ lint: build .venv/has-test .venv/has-lint
 	.venv/bin/mypy
 
 build: .venv/has-build
-	.venv/bin/maturin develop --quiet --locked
+	.venv/bin/maturin develop --quiet --locked >/dev/null
 
 codex: build .venv/has-test .venv/has-codex
 	.venv/bin/pytest --quiet tests/check_codex.py

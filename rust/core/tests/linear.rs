@@ -2,7 +2,8 @@
 
 mod oracles;
 
-use oracles::{PIECES, TOOLS, read, split};
+use oracles::pieces::PIECES;
+use oracles::{TOOLS, read, split};
 use tooladapter_core::Options;
 
 /// Checks `lead` followed by more and more of `unit`, whole and streamed, ended and cut off.

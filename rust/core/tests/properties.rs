@@ -2,6 +2,7 @@
 
 mod oracles;
 
+use oracles::pieces::PIECES;
 use oracles::{TOOLS, check_framer, check_literal, check_scanner, read, split};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
@@ -11,10 +12,8 @@ use serde_json::Value;
 use tooladapter_core::{Event, Options};
 
 fn text() -> impl Strategy<Value = String> + Clone {
-    let piece = prop_oneof![
-        any::<char>().prop_map(String::from),
-        select(oracles::PIECES).prop_map(String::from)
-    ];
+    let piece =
+        prop_oneof![any::<char>().prop_map(String::from), select(PIECES).prop_map(String::from)];
     vec(piece, 0..5).prop_map(|pieces| pieces.concat())
 }
 

@@ -4,11 +4,11 @@
 
 #![allow(dead_code, reason = "each fuzz target uses one of them")]
 
-mod pieces;
+pub mod pieces;
 
 use std::sync::LazyLock;
 
-pub use pieces::{PIECES, expand};
+use pieces::expand;
 use serde::de::IgnoredAny;
 use tooladapter_core::{
     DeltaReader, Document, Event, Framer, Options, Scanner, Toolset, extract_json, sse_data,
