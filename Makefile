@@ -6,7 +6,7 @@ FUZZ_TARGETS := scanner literal framer
 
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
-INSTALL := -m pip install --quiet --no-compile
+INSTALL := -m pip install --quiet --no-compile --no-warn-conflicts
 
 .PHONY: demo test lint build codex compat fuzz fuzz-python bench bench-core load wheel
 
