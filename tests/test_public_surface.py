@@ -40,6 +40,11 @@ def own_members(kind):
     return sorted(name for name in own_names(kind) if not name.startswith(("_", "model_")))
 
 
+def is_method(member):
+    """As opposed to an option whose default is a function, such as `clock`."""
+    return inspect.isroutine(member) and getattr(member, "__module__", None) != "time"
+
+
 def signature(function):
     """Without annotations, which Python versions print differently, or long defaults."""
     try:
@@ -69,7 +74,7 @@ def describe(name, value):
         yield name + signature(value) if is_built else name
         for member in own_members(value):
             found = getattr(value, member)
-            yield f"{name}.{member}{signature(found) if inspect.isroutine(found) else ''}"
+            yield f"{name}.{member}{signature(found) if is_method(found) else ''}"
 
 
 def surface():
@@ -95,8 +100,8 @@ def test_every_public_name_has_a_docstring():
             bare.append(name)
         for member in own_members(value) if inspect.isclass(value) else ():
             found = getattr(value, member)
-            is_code = inspect.isroutine(found) or isinstance(found, property)
-            if is_code and member != "clock" and not inspect.getdoc(found):
+            is_code = is_method(found) or isinstance(found, property)
+            if is_code and not inspect.getdoc(found):
                 bare.append(f"{name}.{member}")
     assert bare == []
 
