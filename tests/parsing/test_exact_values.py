@@ -146,3 +146,8 @@ def test_an_argument_in_an_attribute_is_never_dropped_from_a_call(text):
 
 def test_a_value_loses_one_line_end_on_each_side_though_they_differ():
     check("<function=run><parameter=cmd>\r\nls\n</parameter></function>", ("run", {"cmd": "ls"}))
+
+
+@cases("value", "C:\\Users\U000103d6", "C:\\a\x7f", "a\x07b.txt")
+def test_an_escape_of_python_s_own_does_not_make_a_path_literal(value):
+    check(f"[run(cmd={value!r})]", ("run", {"cmd": value}))

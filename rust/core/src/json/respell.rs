@@ -19,7 +19,7 @@ pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut V
     if matches!(escapes, Escapes::Raw | Escapes::None) || !body.contains(&b'\\') {
         string::write(body, out);
         return true;
-    } else if is_windows_path(body) && has_invalid_escape(body) {
+    } else if is_windows_path(body) && has_invalid_escape(body, escapes) {
         repairs.add(Repair::WindowsPath);
         string::write(body, out);
         return true;
@@ -86,10 +86,17 @@ fn python_escape(text: &[u8], out: &mut Vec<u8>) -> Option<usize> {
     Some(length)
 }
 
-fn has_invalid_escape(mut body: &[u8]) -> bool {
+/// Python's `\a`, `\v` and octal escapes count as invalid, since its `repr` never writes them.
+fn has_invalid_escape(mut body: &[u8], escapes: Escapes) -> bool {
     while let Some(slash) = memchr::memchr(b'\\', body) {
         let escape = &body[slash..];
-        match json_escape(escape).or(escape.starts_with(b"\\'").then_some(2)) {
+        let length = match (escape.get(1), escapes) {
+            (Some(b'\''), _) => Some(2),
+            (Some(b'x'), Escapes::Python) => hex(&escape[2..], 2).map(|_| 4),
+            (Some(b'U'), Escapes::Python) => hex(&escape[2..], 8).map(|_| 10),
+            _ => json_escape(escape),
+        };
+        match length {
             Some(length) => body = &escape[length..],
             None => return true,
         }
