@@ -109,8 +109,7 @@ class ResponsesStreamAdapter:
             self._read_event(event)
 
     def _read_event(self, event: bytes) -> None:
-        # Most events only lengthen the text. One with log probabilities names a "token".
-        delta = None if b'"token"' in event else sse_text_delta(event)
+        delta = sse_text_delta(event)  # Most events only lengthen the text.
         if delta is not None and self._builder.continues_text(*delta):
             return
         chunk = read_event(event)

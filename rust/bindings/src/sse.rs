@@ -45,7 +45,7 @@ pub fn sse_data<'py>(py: Python<'py>, event: &[u8]) -> Option<Bound<'py, PyBytes
     core::sse_data(event).map(|data| PyBytes::new(py, &data))
 }
 
-/// The choice and text of an event that has nothing else to act on.
+/// The choice and text of an event that has nothing else to act on or deliver.
 #[pyfunction]
 pub fn sse_text_delta<'py>(
     py: Python<'py>,
@@ -53,6 +53,7 @@ pub fn sse_text_delta<'py>(
 ) -> PyResult<Option<(usize, Bound<'py, PyString>)>> {
     core::DeltaReader::default()
         .read(event)
+        .filter(|delta| !delta.has_extras)
         .map(|delta| Ok((delta.choice, string_of(py, &delta.text)?)))
         .transpose()
 }

@@ -113,11 +113,11 @@ impl BodyReader {
         }
     }
 
-    /// Whether what has been read so far names an offered tool.
-    pub fn names_a_tool(&self, view: &View<'_>, setting: &Setting<'_>) -> bool {
+    /// Whether what has been read so far, or else the opener's `name`, names an offered tool.
+    pub fn names_a_tool(&self, view: &View<'_>, name: &[u8]) -> bool {
         match self {
             Self::Envelope(envelope) => envelope.names_a_tool(view),
-            _ => view.toolset().find(setting.name(view)).is_some(),
+            _ => view.toolset().find(name).is_some(),
         }
     }
 

@@ -19,7 +19,7 @@ impl Candidate {
     /// Whether the body that is being read has shown itself to be a call to an offered tool.
     fn body_names_a_tool(&self, view: &View<'_>) -> bool {
         let State::Body(body) = &self.state else { return false };
-        self.with_setting(|setting| body.names_a_tool(view, setting))
+        body.names_a_tool(view, view.text(self.top().captures.name.clone()))
     }
 
     fn body_has_begun(&self) -> bool {

@@ -143,11 +143,6 @@ impl Candidate {
         closers.find(|close| !close.is_empty()).unwrap_or_default()
     }
 
-    fn with_setting<T>(&self, read: impl FnOnce(&Setting<'_>) -> T) -> T {
-        let closers = [self.top().format.close, self.closer_below(self.frames.len() - 1)];
-        read(&Setting { captures: &self.top().captures, closers, marked: self.is_marked() })
-    }
-
     fn enter(&mut self, format: &'static Format, opener: Match) {
         let start = std::mem::replace(&mut self.pos, opener.end);
         let captures = opener.captures;
