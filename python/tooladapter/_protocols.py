@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from ._core import ToolCall, json_members
 from ._json import dumps
 
-# A small model is sensitive to every line of these prompts: measure a change (docs/accuracy.md).
+# A small model is sensitive to every word of these prompts. Measure a change on single requests and
+# in tool loops, since one can gain as the other breaks (docs/accuracy.md).
 _WHEN_TO_ANSWER = (
     "Once you have their results, answer in plain text.\n"
     "If the request is unrelated to the tools, refuse to call them and answer in plain text."
@@ -20,12 +21,15 @@ class Protocol:
 
     template = (
         "Tools:\n{tools}\n\n"
-        "To use tools, reply with all the calls needed, each as:\n"
-        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n' + _WHEN_TO_ANSWER
+        "Is the request about something that these tools do?\n"
+        "If so, reply with all the calls needed, a separate one for every item in the request:\n"
+        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n'
+        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n'
+        'If not, give your own answer. Only if you have none, begin your reply with "Sorry".'
     )
     """The instructions. `{tools}` stands for the list of tools; other braces are literal."""
 
-    after_results = "Answer in plain text if that is enough."
+    after_results = "If that is enough, answer me in a sentence or more, with no tags."
     """Follows each turn's results, unless empty. Without it a small model repeats its call."""
 
     wraps_answer = False
@@ -45,7 +49,7 @@ class Protocol:
 
     def render_result(self, name: str, text: str) -> str:
         """One result. `text` has been escaped, so that it cannot close what is put round it."""
-        return f"<tool_response>\nResult of {name}:\n{text}\n</tool_response>"
+        return f"<tool_response>\nYour tool_call to {name} returned:\n{text}\n</tool_response>"
 
 
 class _Json(Protocol):
@@ -86,8 +90,8 @@ class _Xml(Protocol):
         "Tools:\n{tools}\n\n"
         "To use tools, reply with one <invoke> for each call needed:\n"
         "<tool_calls>\n"
-        '<invoke name="...">\n'
-        '<parameter name="..."><![CDATA[...]]></parameter>\n'
+        '<invoke name="tool_name">\n'
+        '<parameter name="key"><![CDATA[value]]></parameter>\n'
         "</invoke>\n"
         "</tool_calls>\n"
         "Put text in CDATA, and write any other value as JSON.\n" + _WHEN_TO_ANSWER
