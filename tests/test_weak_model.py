@@ -8,7 +8,7 @@ from wrapping import wrapped
 
 from tooladapter.testing import ScriptedEndpoint
 
-TOOLS = [tool("brew", required=["cups"], cups="integer", leaf="string")]
+TOOLS = [tool("brew", required=["cups"], cups="integer", leaf="string", iced="boolean")]
 TWO_CUPS, SIX_CUPS = ("brew", {"cups": 2}), ("brew", {"cups": 6})
 QUESTION = {"role": "user", "content": "Two cups, please."}
 
@@ -42,6 +42,7 @@ def test_calls_survive_a_ramble_that_is_cut_off():
     [
         ({"properties": {"cups": 2}}, {"cups": 2}),
         ({"cups": 2, "leaf": None}, {"cups": 2}),
+        ({"cups": 2, "iced": "False"}, {"cups": 2, "iced": False}),
     ],
 )
 def test_slips_of_shape_are_mended(slip, mended):

@@ -249,11 +249,18 @@ impl<'a> Value<'a> {
                 }
                 out.push(b'}');
             }
-            Kind::String if edited => {
-                let token = self.token();
-                out.extend_from_slice(&token[1..token.len() - 1]);
-            }
+            Kind::String if edited => out.extend_from_slice(self.unquoted()),
             _ => out.extend_from_slice(self.token()),
+        }
+    }
+
+    /// This string without its quotes, with Python's booleans spelt as JSON's.
+    pub fn unquoted(self) -> &'a [u8] {
+        let token = self.token();
+        match &token[1..token.len() - 1] {
+            b"True" => b"true",
+            b"False" => b"false",
+            word => word,
         }
     }
 }

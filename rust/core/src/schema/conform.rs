@@ -188,8 +188,7 @@ fn has_required(object: Value<'_>, shape: &Shape) -> bool {
 
 /// The contents and type of a string that spells a number or a boolean.
 fn unquote<'a>(value: Value<'a>) -> Option<(&'a [u8], Types)> {
-    let token = (value.kind() == Kind::String).then(|| value.token())?;
-    match &token[1..token.len() - 1] {
+    match (value.kind() == Kind::String).then(|| value.unquoted())? {
         word @ (b"true" | b"false") => Some((word, Types::BOOLEAN)),
         number if is_number(number) => Some((number, Types::of_number(number))),
         _ => None,
