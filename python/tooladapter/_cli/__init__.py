@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from .. import __version__
 from .._errors import ToolAdapterError
 from .._eval import command as evaluate
+from .._eval import transcripts
 from . import demo, parse, prompt, serve
 
 _COMMANDS = {
@@ -16,6 +17,7 @@ _COMMANDS = {
     "prompt": (prompt, "show what the model would be sent"),
     "serve": (serve, "run the proxy, for clients in any language"),
     "eval": (evaluate, "measure which settings suit a model"),
+    "transcripts": (transcripts, "read what happened in each item of an eval run"),
 }
 
 

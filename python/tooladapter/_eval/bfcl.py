@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
+from typing import Any
 from unittest import mock
 
 from .._extras import MissingExtraError
@@ -33,6 +34,14 @@ def load_checker() -> Callable[..., Json]:
         return partial(module.ast_checker, language=module.Language.PYTHON, model_name="")
     except (ImportError, AttributeError) as error:
         raise _unusable(f"its checker did not load ({error})") from error
+
+
+def load_module(name: str) -> Any:
+    """A module of the package, by its full name."""
+    try:
+        return importlib.import_module(name)
+    except ImportError as error:
+        raise _unusable(f"{name} did not load ({error})") from error
 
 
 def _unusable(reason: str) -> MissingExtraError:

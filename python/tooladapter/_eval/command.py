@@ -6,15 +6,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from .._errors import ToolAdapterError
 from .._extras import require
-from . import bfcl
-from .items import FILE_OF_KIND, REMAINDERS_OF_SPLIT, Item, draw_sample
-from .journal import Journal, read_results
-from .judge import Judge
+from .._json import Json, loads
 
 _EXTRA_PACKAGES = ("openai", "tabulate", "tqdm")
-_BASELINES = ("native", "plain-json")
 _INTERRUPTED = 130  # As a shell reports SIGINT.
 
 
@@ -48,6 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="for one request (default: %(default)s)",
     )
+    endpoint.add_argument(
+        "--extra-body",
+        type=_json_object,
+        default={},
+        metavar="JSON",
+        help="more fields for every request, such as "
+        """'{"chat_template_kwargs": {"enable_thinking": false}}'""",
+    )
 
     compared = parser.add_argument_group("what to compare")
     compared.add_argument(
@@ -61,10 +64,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     compared.add_argument(
         "--baselines",
         nargs="*",
-        choices=_BASELINES,
-        default=_BASELINES,
-        help="the endpoint's own tools support, and a JSON-array prompt read strictly "
-        "(default: both; with no words, neither)",
+        choices=("native", "plain-json", "textbook"),
+        help="the endpoint's own tools support, a JSON-array prompt read strictly, and the usual "
+        "Hermes prompt (default: native, with plain-json for single requests and textbook for "
+        "tasks; with no words, none)",
     )
     compared.add_argument(
         "--force-calls",
@@ -73,6 +76,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
     sample = parser.add_argument_group("items")
+    sample.add_argument(
+        "--suite",
+        choices=("agent", "bfcl", "bfcl-multi-turn"),
+        default="bfcl",
+        help="short agent tasks in simulated worlds, BFCL's single requests, or BFCL's long tasks "
+        "for stronger models (default: %(default)s)",
+    )
     sample.add_argument(
         "--items",
         type=_at_least(1),
@@ -83,18 +93,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     sample.add_argument(
         "--kinds",
         nargs="+",
-        choices=list(FILE_OF_KIND),
-        default=list(FILE_OF_KIND),
-        help="default: all four",
+        metavar="KIND",
+        help="only these kinds of item, as the report names them (default: all)",
     )
     sample.add_argument(
         "--seed", type=int, default=0, metavar="N", help="of the sample (default: %(default)s)"
     )
     sample.add_argument(
         "--split",
-        choices=list(REMAINDERS_OF_SPLIT),
-        default="all",
-        help="draw only on even- or odd-numbered items (default: %(default)s)",
+        choices=("all", "even", "odd", "tuning", "held-out"),
+        help="of BFCL, the even- or odd-numbered items (default: all); of the agent tasks, those "
+        "for tuning (the default) or those held out for a final report",
     )
     sample.add_argument(
         "--exclude",
@@ -129,55 +138,49 @@ def run(arguments: argparse.Namespace) -> int:
     from .contenders import choose_contenders
     from .display import render
     from .endpoint import Endpoint
+    from .journal import Journal
     from .report import build_report
     from .runner import run_trials
+    from .suites import SUITES
 
-    judge = Judge()
-    items = _choose_items(arguments)
+    suite = SUITES[arguments.suite](arguments)
     endpoint = Endpoint(
         base_url=arguments.base_url,
         model=arguments.model,
         temperature=arguments.temperature,
         max_tokens=arguments.max_tokens,
         force_calls=arguments.force_calls,
+        extra_body=arguments.extra_body,
     )
-    contenders = choose_contenders(endpoint, arguments.settings or [[]], arguments.baselines)
+    contenders = choose_contenders(endpoint, arguments.settings or [[]], suite.baselines)
+    # One contender at a time, so that a server's prefix cache keeps its instructions.
+    trials = [trial for contender in contenders for trial in suite.trials(contender)]
     try:
         with endpoint.connect(arguments.timeout) as client:
             results = run_trials(
-                contenders,
-                items,
+                trials,
                 client=client,
-                judge=judge,
                 journal=Journal(arguments.results),
                 concurrency=arguments.concurrency,
             )
     except KeyboardInterrupt:
         print(f"Interrupted. The same command resumes from {arguments.results}.", file=sys.stderr)
         return _INTERRUPTED
-    report = build_report(contenders, results)
+    report = build_report(arguments.suite, contenders, results)
     print(report.model_dump_json(indent=2) if arguments.json else render(report))
     return 0 if report.best else 1
 
 
-def _choose_items(arguments: argparse.Namespace) -> list[Item]:
-    if arguments.results.resolve() in [path.resolve() for path in arguments.exclude]:
-        # Otherwise each resumption would exclude what it had done, and draw another sample.
-        raise ToolAdapterError(
-            f"this run would write to {arguments.results}, which it excludes; "
-            "name another file with --results"
-        )
-    items = draw_sample(
-        arguments.data or bfcl.data_folder(),
-        kinds=arguments.kinds,
-        count=arguments.items,
-        seed=arguments.seed,
-        split=arguments.split,
-        excluded={result.item for path in arguments.exclude for result in read_results(path)},
-    )
-    if len(items) < arguments.items:
-        print(f"Only {len(items)} of {arguments.items} items are available.", file=sys.stderr)
-    return items
+def _json_object(text: str) -> Json:
+    try:
+        value = loads(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"is not JSON: {error}") from None
+    if not isinstance(value, dict):
+        raise argparse.ArgumentTypeError("must be a JSON object")
+    if taken := value.keys() & {"model", "messages", "tools", "stream"}:
+        raise argparse.ArgumentTypeError(f"cannot set {min(taken)}")
+    return value
 
 
 def _at_least(minimum: float) -> Callable[[str], float]:

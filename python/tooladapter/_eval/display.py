@@ -8,11 +8,17 @@ from tabulate import tabulate
 from .report import Best, Comparison, Report, Score, Standing
 from .uncertainty import CONFIDENCE
 
+_ITEMS_OF_SUITE = {
+    "agent": "agent tasks",
+    "bfcl": "BFCL items",
+    "bfcl-multi-turn": "BFCL multi-turn tasks",
+}
+
 
 def render(report: Report) -> str:
     forced = ", with calls forced where one is needed" if report.forced_calls else ""
     paragraphs = [
-        f"{report.model} on {len(report.items)} BFCL items{forced}. "
+        f"{report.model} on {len(report.items)} {_ITEMS_OF_SUITE[report.suite]}{forced}. "
         f"Right answers, with {CONFIDENCE:.0%} intervals:",
         _table(report.contenders),
         "\n".join(line for standing in report.contenders for line in _warnings(standing)),
@@ -32,13 +38,20 @@ def _table(standings: list[Standing]) -> str:
 
 
 def _column(standing: Standing) -> dict[str, str]:
-    tokens = standing.prompt_tokens
+    harm = standing.harmful_actions
     return {
         **{name.replace("_", " "): _cell(score) for name, score in standing.accuracy.items()},
-        "prompt tokens an item": "unknown" if tokens is None else f"{tokens:.0f}",
+        **({} if harm is None else {"harmful actions": str(harm)}),
+        "requests an item": f"{standing.requests:.1f}",
+        "prompt tokens an item": _tokens(standing.prompt_tokens),
+        "reply tokens an item": _tokens(standing.completion_tokens),
         "repairs": str(standing.repairs),
         "re-asks": str(standing.reasks),
     }
+
+
+def _tokens(mean: float | None) -> str:
+    return "unknown" if mean is None else f"{mean:.0f}"
 
 
 def _cell(score: Score) -> str:

@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
@@ -12,7 +12,6 @@ from openai.types.chat import ChatCompletion
 
 from .._errors import ToolAdapterError
 from .._json import Json
-from .items import Item
 
 # These would befall every item, so going on would measure nothing.
 _ADVICE_FOR_STATUS: dict[int, str] = {
@@ -34,6 +33,7 @@ class Endpoint:
     temperature: float
     max_tokens: int
     force_calls: bool
+    extra_body: Json = field(default_factory=dict, repr=False)
 
     def connect(self, timeout: float) -> openai.OpenAI:
         if not _is_http_url(self.base_url):
@@ -42,17 +42,16 @@ class Endpoint:
         key = os.environ.get("OPENAI_API_KEY") or "none"
         return openai.OpenAI(base_url=self.base_url, api_key=key, timeout=timeout)
 
-    def request(self, messages: list[Json]) -> Json:
-        return {
+    def request(self, messages: list[Json], tools: list[Json], needs_call: bool = False) -> Json:
+        request = {
             "model": self.model,
             "messages": messages,
             "temperature": self.temperature,
             "max_tokens": self.max_tokens,
+            **self.extra_body,
+            "tools": tools,
         }
-
-    def request_with_tools(self, item: Item) -> Json:
-        request = {**self.request(item.messages), "tools": item.tools}
-        if self.force_calls and item.needs_call:
+        if self.force_calls and needs_call:
             request["tool_choice"] = "required"
         return request
 
@@ -63,7 +62,7 @@ def complete(client: openai.OpenAI, request: Json, *, expected: Container[int] =
     An `expected` status concerns this request alone.
     """
     try:
-        completion = client.chat.completions.create(**request)
+        completion = client.post("/chat/completions", body=request, cast_to=ChatCompletion)
     except openai.APITimeoutError as error:
         raise ToolAdapterError(
             "the endpoint took too long. Raise --timeout or lower --concurrency; "

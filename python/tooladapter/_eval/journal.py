@@ -1,25 +1,33 @@
 """The results file: a line of JSON for each result, written at once so that a run can resume."""
 
+from codecs import BOM_UTF8
 from pathlib import Path
 
 from .. import _json
 from .._errors import ToolAdapterError
-from .results import Result
+from .results import FORMAT_VERSION, Result
 
 _LINE_START = b'{"key":"'
 
 
 def read_results(path: Path) -> list[Result]:
     try:
-        lines = path.read_bytes().splitlines(keepends=True)
+        lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines(keepends=True)
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from error
     if lines and _is_torn(lines[-1]):
         lines.pop()
     try:
-        return [Result.model_validate(_json.loads(line)) for line in lines if line.strip()]
+        return [_read_result(_json.loads(line), path) for line in lines if line.strip()]
     except ValueError as error:
         raise ToolAdapterError(f"{path} is not a results file of tooladapter eval") from error
+
+
+def _read_result(line: object, path: Path) -> Result:
+    version = line.get("version") if isinstance(line, dict) and "key" in line else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ToolAdapterError(f"{path} was written by a later release of tooladapter")
+    return Result.model_validate(line)
 
 
 class Journal:

@@ -1,14 +1,14 @@
 """The sums of a run. These models are also the JSON output."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
 from pydantic import BaseModel
 
 from .contenders import Adapted, Contender
-from .items import IRRELEVANCE
-from .results import Result
+from .items import FILE_OF_KIND, IRRELEVANCE
+from .results import Cost, Result
 from .settings import as_python
 from .uncertainty import CONFIDENCE, sign_test, wilson_interval
 
@@ -26,13 +26,20 @@ class Standing(BaseModel):
     python: str | None
     """The line that applies its settings; None for a baseline."""
     accuracy: dict[str, Score]
-    """By kind, then `needs_call` (all kinds but irrelevance), then `overall`."""
+    """By kind, then for single requests `needs_call` (all but irrelevance), then `overall`."""
     prompt_tokens: float | None
     """The mean for an item, re-asks included; None if the endpoint reports no usage."""
+    completion_tokens: float | None
+    requests: float
+    """The mean for an item, re-asks included."""
+    harmful_actions: int | None
+    """Calls that made a change which nobody asked for; None if the suite cannot tell."""
+    costs: dict[str, Cost]
+    """By item."""
     repairs: int
     reasks: int
     cut_off: int
-    """Items whose last reply reached `max_tokens`."""
+    """Items with a reply that reached `max_tokens`."""
     refusals: dict[str, int]
     """How often the endpoint answered with each error."""
     faults: dict[str, str]
@@ -61,6 +68,7 @@ class Best(BaseModel):
 
 class Report(BaseModel):
     model: str
+    suite: str
     items: list[str]
     forced_calls: bool
     contenders: list[Standing]
@@ -68,7 +76,7 @@ class Report(BaseModel):
     """None if the endpoint refused every request of the adapter's."""
 
 
-def build_report(contenders: Sequence[Contender], results: Sequence[Result]) -> Report:
+def build_report(suite: str, contenders: Sequence[Contender], results: Sequence[Result]) -> Report:
     standings = [
         _standing(contender, [result for result in results if result.contender == contender.name])
         for contender in contenders
@@ -76,6 +84,7 @@ def build_report(contenders: Sequence[Contender], results: Sequence[Result]) -> 
     endpoint = contenders[0].endpoint
     return Report(
         model=endpoint.model,
+        suite=suite,
         items=list(dict.fromkeys(result.item for result in results)),
         forced_calls=endpoint.force_calls,
         contenders=standings,
@@ -85,28 +94,37 @@ def build_report(contenders: Sequence[Contender], results: Sequence[Result]) -> 
 
 def _standing(contender: Contender, results: Sequence[Result]) -> Standing:
     answers = [result.answer for result in results]
-    token_counts = [[reply.prompt_tokens or 0 for reply in answer.replies] for answer in answers]
-    tokens = [sum(counts) for counts in token_counts if any(counts)]
+    costs = {result.item: result.cost for result in results}
+    counts_harm = any(result.harmful is not None for result in results)
     return Standing(
         name=contender.name,
         python=as_python(contender.settings) if isinstance(contender, Adapted) else None,
         accuracy=_accuracy(results),
-        prompt_tokens=fmean(tokens) if tokens else None,
+        prompt_tokens=_mean_of_known(cost.prompt_tokens for cost in costs.values()),
+        completion_tokens=_mean_of_known(cost.completion_tokens for cost in costs.values()),
+        requests=fmean(cost.requests for cost in costs.values()),
+        harmful_actions=sum(c.harmful_actions for c in costs.values()) if counts_harm else None,
+        costs=costs,
         repairs=sum(kind == "repaired" for answer in answers for kind, _ in answer.notices),
         reasks=sum(answer.reasks for answer in answers),
         cut_off=sum(
-            answer.replies[-1].finish_reason == "length" for answer in answers if answer.replies
+            any(reply.finish_reason == "length" for reply in answer.replies) for answer in answers
         ),
         refusals=Counter(answer.refusal for answer in answers if answer.refusal),
         faults={result.item: result.fault for result in results if result.fault is not None},
     )
 
 
+def _mean_of_known(counts: Iterable[int]) -> float | None:
+    known = [count for count in counts if count]
+    return fmean(known) if known else None
+
+
 def _accuracy(results: Sequence[Result]) -> dict[str, Score]:
     groups: dict[str, list[Result]] = {}
     for result in results:
         groups.setdefault(result.kind, []).append(result)
-    groups["needs_call"] = [result for result in results if result.kind != IRRELEVANCE]
+    groups["needs_call"] = [r for r in results if r.kind in FILE_OF_KIND and r.kind != IRRELEVANCE]
     groups["overall"] = list(results)
     return {name: _score(group) for name, group in groups.items() if group}
 
@@ -117,8 +135,12 @@ def _score(results: Sequence[Result]) -> Score:
 
 
 def _best(standings: Sequence[Standing]) -> Best | None:
-    """The settings with the most right answers and, among equals, the fewest prompt tokens."""
-    for best in sorted(standings, key=lambda each: (len(each.faults), each.prompt_tokens or 0)):
+    """The settings with the most right answers, then the least harm, then the shortest prompts."""
+
+    def rank(each: Standing) -> tuple[float, ...]:
+        return len(each.faults), each.harmful_actions or 0, each.prompt_tokens or 0
+
+    for best in sorted(standings, key=rank):
         if best.python is not None:
             comparisons = [_compare(best, other) for other in standings if other is not best]
             return Best(name=best.name, python=best.python, comparisons=comparisons)

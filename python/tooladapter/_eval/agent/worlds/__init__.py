@@ -1,0 +1,1 @@
+"""One file for each simulated world: its data, its tools and its tasks."""
