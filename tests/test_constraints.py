@@ -77,7 +77,7 @@ def test_each_choice_is_stated_differently():
     requests = [ask(tool_choice=choice) for choice, _ in CHOICES if choice != named("get_weather")]
     requests += [ask(tool_choice=named("get_weather")), ask(parallel_tool_calls=False)]
     assert len({str(sent(request)) for request in requests}) == len(requests)
-    assert "get_time" in sent(ask(tool_choice=named("get_time")))[0]["content"].split("Hello")[1]
+    assert "get_time" in sent(ask(tool_choice=named("get_time")))[-1]["content"].split("Hello")[1]
 
 
 def test_none_leaves_the_tools_out():
@@ -174,7 +174,7 @@ def test_a_reference_outside_the_schema_is_not_followed(tmp_path):
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])
 def test_strict_format(protocol):
     options = {"protocol": protocol, "strict_format": True}
-    taught = sent(ask(user(), called(("a", *IN_LISBON))), protocol=protocol)[1]["content"]
+    taught = sent(ask(user(), called(("a", *IN_LISBON))), protocol=protocol)[-1]["content"]
     expected = calling(IN_LISBON, reasoning="Hm")
     assert every_way(f"<think>Hm</think>\n{taught}\n", **options) == expected
     assert every_way("<final_answer>Hi</final_answer>", **options) == Answer("Hi")
@@ -186,7 +186,7 @@ def test_strict_format(protocol):
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])
 def test_a_cut_does_not_break_strict_format(protocol):
     history = ask(user(), called(("a", *IN_LISBON), ("b", "get_time", {})))
-    taught = sent(history, protocol=protocol)[1]["content"]
+    taught = sent(history, protocol=protocol)[-1]["content"]
     for text in (f"<think>Hm</think>{taught}", "<final_answer>Hi</final_answer>"):
         for cut in range(len(text)):
             for read in (whole, streamed):

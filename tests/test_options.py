@@ -24,6 +24,8 @@ class Unadvised(Protocol):
 BAD = {
     "protocol": ["yaml", None, Protocol, Toolless(), Unadvised()],
     "prompt_template": ["none", "{tools}{tools}", 1],
+    "profiles": [None, {"a": "hermes"}, [("a", None)]],
+    "after_results": [1],
     "tool_style": ["json", None],
     "system_role": ["yes", None, 1],
     "policy": ["first", None, []],

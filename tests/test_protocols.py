@@ -36,7 +36,7 @@ def test_rendered_history_is_read_back_to_the_same_calls(protocol, all_arguments
     calls = [(f"id{at}", f"tool{at}", given) for at, given in enumerate(all_arguments)]
     tools = [tool(name, **{k: TYPES[type(v)] for k, v in a.items()}) for _, name, a in calls]
     request = ask(user(), called(*calls, content=preface), tools=tools)
-    turn = parse(sent(request, protocol=protocol)[1]["content"], tools)
+    turn = parse(sent(request, protocol=protocol)[2]["content"], tools)
     assert [(c.name, json.loads(c.arguments)) for c in turn.tool_calls] == [c[1:] for c in calls]
     assert (turn.content, turn.notices) == (preface, [])
 
@@ -52,13 +52,13 @@ def test_rendered_history_is_read_back_to_the_same_calls(protocol, all_arguments
 )
 def test_each_protocol_writes_its_own_format(protocol, shape):
     request = ask(user(), called(("a", "get_time", {"zone": "UTC"})))
-    assert re.fullmatch(shape, sent(request, protocol=protocol)[1]["content"], re.DOTALL)
+    assert re.fullmatch(shape, sent(request, protocol=protocol)[2]["content"], re.DOTALL)
 
 
 @pytest.mark.parametrize("content", ["Rain.", [{"type": "text", "text": "Rain."}]])
 def test_tagged_wraps_past_answers(content):
     request = ask(user(), {"role": "assistant", "content": content}, user())
-    assert "<final_answer>Rain.</final_answer>" in str(sent(request, protocol="tagged")[1])
+    assert "<final_answer>Rain.</final_answer>" in str(sent(request, protocol="tagged")[2])
 
 
 def test_a_template_has_one_placeholder_and_other_braces_are_literal():
@@ -89,7 +89,7 @@ def history(output):
 
 
 def test_a_protocol_of_ones_own():
-    first, call, answer = sent(history("Noon"), protocol=Mine())
+    first, _, call, answer = sent(history("Noon"), protocol=Mine(), tool_style="lines")
     assert first["content"].startswith("Use <function=NAME>{...}</function>.\nget_weather")
     assert call["content"] == "<function=get_time>{}</function>"
     assert answer["content"] == "get_time said:\n```\nNoon\n```\n[END]\n\nGo on."
@@ -103,7 +103,7 @@ def test_a_protocol_that_shortens_results_loses_no_image():
             return text[:3]
 
     image = {"type": "image_url", "image_url": {"url": "x"}}
-    content = sent(history([{"type": "text", "text": "Noon"}, image]), protocol=Brief())[2]
+    content = sent(history([{"type": "text", "text": "Noon"}, image]), protocol=Brief())[-1]
     assert content["content"] == [{"type": "text", "text": "Noo"}, image]
 
 
@@ -133,7 +133,7 @@ def test_a_result_cannot_close_its_wrapper_or_its_turn(protocol, output):
 
 def test_an_ordinary_result_is_not_escaped():
     output = '<p class="a">1 < 2 && x</p> \\n &lt; a <|> b'
-    assert output in sent(history(output))[2]["content"]
+    assert output in sent(history(output))[-1]["content"]
 
 
 def test_build_prompt_is_the_whole_conversation_as_one_string():

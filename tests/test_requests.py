@@ -25,7 +25,7 @@ from chatting import (
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tooladapter import Adapter, InvalidRequestError, Protocol, Toolset
+from tooladapter import Adapter, InvalidRequestError, Toolset
 
 HISTORY = [user("Weather?"), called(("a", "get_weather", {"city": "Oslo"})), result("a", "Rain")]
 INSTRUCTIONS = Adapter().build_tool_prompt(TOOLS)
@@ -63,7 +63,7 @@ def test_an_empty_list_of_tools_is_not_sent_to_an_endpoint_that_refuses_the_fiel
 
 def test_tools_only():
     upstream = Adapter().transform_request(ask(tool_choice="auto", parallel_tool_calls=True))
-    assert upstream == {"model": "m", "messages": [user(f"{INSTRUCTIONS}\n\nHello")]}
+    assert upstream == {"model": "m", "messages": [system(INSTRUCTIONS), user()]}
 
 
 def test_history_only_is_rewritten_and_no_call_is_looked_for():
@@ -72,23 +72,19 @@ def test_history_only_is_rewritten_and_no_call_is_looked_for():
     assert first == user("Weather?")
     assert call.keys() == answer.keys() == {"role", "content"}
     assert "Oslo" in call["content"]
-    assert "get_weather" in answer["content"]
-    assert "Rain" in answer["content"]
+    assert answer["content"] == "<tool_response>\nRain\n</tool_response>"
     assert every_way(LISBON, request) == Answer(LISBON)
 
 
 def test_tools_and_history():
-    first, *rest = sent(ask(*HISTORY))
-    assert first == user(f"{INSTRUCTIONS}\n\nWeather?")
-    call, answer = sent({"messages": HISTORY})[1:]
-    assert rest == [call, user(f"{answer['content']}\n\n{Protocol.after_results}")]
+    assert sent(ask(*HISTORY)) == [system(INSTRUCTIONS), *sent({"messages": HISTORY})]
 
 
 def test_advice_follows_each_batch_of_results_unless_it_would_be_wrong():
     talk = [*HISTORY, result("a", "Wind"), *HISTORY[1:]]
 
     def count(**fields):
-        return str(sent(ask(*talk, **fields))).count(Protocol.after_results)
+        return str(sent(ask(*talk, **fields), after_results="Go on.")).count("Go on.")
 
     assert count() == 2
     assert count(tool_choice="none") == count(response_format={"type": "json_object"}) == 0
@@ -107,8 +103,10 @@ def test_tools_may_be_compiled_and_a_request_any_mapping():
     ("system_role", "messages", "expected"),
     [
         ("auto", [system("Be kind."), user()], [system("Be kind.\n\n%s"), user()]),
-        ("auto", [user()], [user("%s\n\nHello")]),
-        ("auto", [], [user("%s")]),
+        ("auto", [user()], [system("%s"), user()]),
+        ("existing", [system("Be kind."), user()], [system("Be kind.\n\n%s"), user()]),
+        ("existing", [user()], [user("%s\n\nHello")]),
+        ("existing", [], [user("%s")]),
         (True, [user()], [system("%s"), user()]),
         (True, [system("A", "developer"), system("B"), user()], [system("A\n\nB\n\n%s"), user()]),
         (False, [system("Be kind."), user()], [user("Be kind.\n\n%s\n\nHello")]),
@@ -123,12 +121,12 @@ def test_system_role(system_role, messages, expected):
 ROLES = ["system", "developer", "user", "assistant", "call", "tool", "function"]
 
 
-@given(st.lists(st.sampled_from(ROLES), min_size=1), st.sampled_from(["auto", True, False]))
+@given(st.lists(st.sampled_from(ROLES), min_size=1), st.sampled_from(["existing", True, False]))
 def test_roles_alternate_and_all_text_stays_in_order(kinds, system_role):
     messages = [
-        called(("a", "get_time", {}), content=f"#{at}#")
+        called(("a", "get_time", {}), content=f"@{at}@")
         if kind == "call"
-        else {"role": kind, "content": f"#{at}#"}
+        else {"role": kind, "content": f"@{at}@"}
         for at, kind in enumerate(kinds)
     ]
     upstream = sent(ask(*messages), system_role=system_role)
@@ -141,20 +139,20 @@ def test_roles_alternate_and_all_text_stays_in_order(kinds, system_role):
         mine = [
             at for at, k in enumerate(kinds) if (k in ("assistant", "call")) == (role != "user")
         ]
-        assert list(map(int, turns.split("#")[1::2])) == mine
+        assert list(map(int, turns.split("@")[1::2])) == mine
     if upstream[0]["role"] == "system":
         results = [at for at, kind in enumerate(kinds) if kind in ("tool", "function")]
-        assert not any(f"#{at}#" in upstream[0]["content"] for at in results)
+        assert not any(f"@{at}@" in upstream[0]["content"] for at in results)
 
 
 def test_a_second_speaker_in_a_turn_is_named():
-    (turn,) = sent(ask(user("Tea") | {"name": "ann"}, user("Coffee") | {"name": "bob"}))
+    _, turn = sent(ask(user("Tea") | {"name": "ann"}, user("Coffee") | {"name": "bob"}))
     assert turn["name"] == "ann"
     assert turn["content"].endswith("Tea\n\nbob:\n\nCoffee")
 
 
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])
-@pytest.mark.parametrize("system_role", ["auto", True, False])
+@pytest.mark.parametrize("system_role", ["existing", True, False])
 @pytest.mark.parametrize("opening", [[], [system("Be kind.")]])
 def test_the_prefix_stays_the_same_from_turn_to_turn(protocol, system_role, opening):
     talk = [*opening, *HISTORY, {"role": "assistant", "content": "Rain."}, user("Thanks")]
@@ -169,7 +167,8 @@ def test_the_prefix_stays_the_same_from_turn_to_turn(protocol, system_role, open
 
 
 def test_parts_keep_their_order():
-    (turn,) = sent(ask(user([IMAGE, text("What is it?")]), user([text("And"), IMAGE])))
+    request = ask(user([IMAGE, text("What is it?")]), user([text("And"), IMAGE]))
+    (turn,) = sent(request, system_role=False)
     assert turn["content"] == [
         text(INSTRUCTIONS),
         IMAGE,
@@ -200,10 +199,10 @@ def test_content_may_be_missing(empty):
     assert all(isinstance(message["content"], str) for message in upstream)
 
 
-def test_results_are_named_by_id_and_put_in_the_order_of_the_calls():
+def test_results_are_put_in_the_order_of_the_calls():
     calls = called(("a", "get_weather", {}), ("b", "get_time", {}))
     content = sent(ask(user(), calls, result("b", "Noon"), result("a", "Rain")))[-1]["content"]
-    places = [content.index(word) for word in ("get_weather", "Rain", "get_time", "Noon")]
+    places = [content.index(word) for word in ("Rain", "Noon")]
     assert places == sorted(places)
 
 
@@ -218,7 +217,7 @@ def test_calls_that_share_an_id_are_matched_in_order():
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])
 @pytest.mark.parametrize("arguments", ['{"city": "Osl', "[1]", "Osl", ""])
 def test_malformed_past_arguments_are_shown(protocol, arguments):
-    content = sent(ask(user(), called(("a", "get_weather", arguments))), protocol=protocol)[1]
+    content = sent(ask(user(), called(("a", "get_weather", arguments))), protocol=protocol)[2]
     assert "get_weather" in content["content"]
     assert arguments[-3:] in content["content"]
 
@@ -227,7 +226,7 @@ def test_text_reaches_the_model_as_utf8():
     tools = [{"name": "météo", "description": "天气", "parameters": {"required": ["😀"]}}]
     messages = [user(), called(("a", "météo", {"où": "Århus 😀", "path": "\\u00e9"}))]
     for style in ("lines", "schema"):
-        first, call = sent(ask(*messages, tools=tools), tool_style=style)
+        first, _, call = sent(ask(*messages, tools=tools), tool_style=style)
         assert all(word in first["content"] for word in ("météo", "天气", "😀"))
         assert '{"où": "Århus 😀", "path": "\\\\u00e9"}' in call["content"]
 
@@ -236,7 +235,7 @@ def test_unknown_fields_survive():
     messages = [user() | {"x": 1}, HISTORY[1] | {"reasoning_content": "Hm"}, HISTORY[2] | {"y": 2}]
     upstream = Adapter().transform_request(ask(*messages, top_k=3, vendor={"a": [1]}))
     assert (upstream["top_k"], upstream["vendor"]) == (3, {"a": [1]})
-    first, call, answer = upstream["messages"]
+    _, first, call, answer = upstream["messages"]
     assert (first["x"], call["reasoning_content"], answer["y"]) == (1, "Hm", 2)
 
 

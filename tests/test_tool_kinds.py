@@ -28,7 +28,7 @@ LEGACY = {"messages": [user()], "functions": [tool["function"] for tool in TOOLS
 
 
 def test_a_custom_tool_is_taught_as_a_function_with_its_grammar():
-    prompt = sent(ask(tools=[SQL]))[0]["content"]
+    prompt = sent(ask(tools=[SQL]), tool_style="lines")[0]["content"]
     assert all(part in prompt for part in ("sql", "Runs SQL", "input", "lark", 'start: "SELECT"'))
 
 
@@ -47,7 +47,7 @@ def test_a_past_custom_call_is_shown_as_it_was_taught():
     request = ask(
         user(), {"role": "assistant", "tool_calls": [entry]}, result("a", "1"), tools=[SQL]
     )
-    assert every_way(sent(request)[1]["content"], request) == calling(("sql", QUERY))
+    assert every_way(sent(request)[2]["content"], request) == calling(("sql", QUERY))
 
 
 def test_a_legacy_request_is_shown_as_a_modern_one():

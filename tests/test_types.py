@@ -52,13 +52,13 @@ def test_a_request_without_tools_comes_out_as_plain_json():
 def test_a_parsed_turn_goes_back_into_the_history():
     message = parse(f"<think>Hm</think>{LISBON}", TOOLS).to_openai_message()
     expected = sent(ask(user(), message))
-    assert expected[1]["reasoning_content"] == "Hm"
+    assert expected[2]["reasoning_content"] == "Hm"
     for kind in (AssistantMessage, ChatCompletionMessage):
         assert sent(ask(user(), kind(**message))) == expected
 
 
 def test_defaults_that_the_wire_needs_are_written():
-    assert sent(ask(user(), AssistantMessage(content="Hi")))[1]["role"] == "assistant"
+    assert sent(ask(user(), AssistantMessage(content="Hi")))[2]["role"] == "assistant"
     assert Tool(function={"name": "f"}).model_dump(exclude_unset=True)["type"] == "function"
 
 

@@ -78,7 +78,8 @@ def test_a_model_that_repeats_its_call_after_a_bare_result_answers(protocol):
         _, _, after_result = request["messages"][-1]["content"].partition("</tool_response>")
         return "It is ready." if after_result.strip() else marked({"cups": 2})
 
-    with ScriptedEndpoint(model) as endpoint, wrapped(endpoint, protocol=protocol) as client:
+    options = {"protocol": protocol, "after_results": "Answer if that is enough."}
+    with ScriptedEndpoint(model) as endpoint, wrapped(endpoint, **options) as client:
 
         def ask(*messages):
             reply = client.chat.completions.create(model="m", messages=messages, tools=TOOLS)

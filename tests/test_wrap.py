@@ -76,8 +76,8 @@ def test_several_turns(stream):
             messages += [message, *results]
     assert message.content == "Both are wet."
     seen = endpoint.requests[-1]["messages"]
-    assert [turn["role"] for turn in seen] == ["user", "assistant", "user", "assistant", "user"]
-    for turn, word in zip(seen[1:], ["Lisbon", "Rain 1", "Oslo", "Rain 3"], strict=True):
+    assert [turn["role"] for turn in seen] == ["system", *["user", "assistant"] * 2, "user"]
+    for turn, word in zip(seen[2:], ["Lisbon", "Rain 1", "Oslo", "Rain 3"], strict=True):
         assert word in turn["content"]
 
 

@@ -29,17 +29,18 @@ from ._core import (
 )
 from ._errors import InvalidRequestError, OutputFormatError, ToolAdapterError, ToolChoiceError
 from ._narrative import NarrativeRepair
-from ._options import ToolPolicy
-from ._protocols import Protocol
+from ._settings import PROFILES, Profile, Protocol, ToolPolicy
 
 __version__ = _VERSION
 
 __all__ = [
+    "PROFILES",
     "Adapter",
     "InvalidRequestError",
     "NarrativeRepair",
     "Notice",
     "OutputFormatError",
+    "Profile",
     "Protocol",
     "Reasoning",
     "StreamParser",

@@ -1,6 +1,7 @@
 """`Adapter` and `wrap`: the public face of the layers below."""
 
 from collections.abc import AsyncIterable, Iterable, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._chat.chunks import ChunkRewriter
@@ -10,11 +11,11 @@ from ._chat.sse import SseStage
 from ._chat.whole import rewrite_completion
 from ._core import Toolset
 from ._json import Json, as_dict
-from ._options import Options
-from ._plan import Plan
+from ._plan import make_plan
 from ._prompt.flat import flatten
 from ._prompt.instructions import describe_tools
 from ._prompt.request import upstream_request
+from ._settings import Options, Profile, SettingsTable
 from ._streams import AsyncStream, Stage, Stream, drive
 
 if TYPE_CHECKING:
@@ -31,10 +32,22 @@ class Adapter(Options):
     it, a call to any valid name is accepted.
     """
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.profile_for(None)  # Building the table checks the remaining options.
+
+    @cached_property
+    def _table(self) -> SettingsTable:
+        return SettingsTable(self)
+
+    def profile_for(self, model: str | None) -> Profile:
+        """The profile that a request for `model` gets. Options that were given win over it."""
+        return self._table.for_model(model).profile
+
     def transform_request(self, request: object) -> Json:
         """The chat request to send to an endpoint without tools. `request` is not changed."""
-        watch = self._observer.stopwatch()
-        return upstream_request(Plan(self, as_dict(request, "request")), watch)
+        watch = self._table.observer.stopwatch()
+        return upstream_request(make_plan(self._table, as_dict(request, "request")), watch)
 
     def transform_response(self, response: T, request: object = None) -> T:
         """A chat completion, as a dict or the SDK's object, with the calls in its text made real.
@@ -42,7 +55,7 @@ class Adapter(Options):
         Raises `ToolChoiceError` or `OutputFormatError` if the reply breaks what was demanded of it.
         """
         given = as_dict(response, "response")
-        completion, fault = rewrite_completion(Plan(self, request, lazy=True), given)
+        completion, fault = rewrite_completion(make_plan(self._table, request, lazy=True), given)
         if fault and (error := fault.error):
             raise error
         rewritten: T = response if completion is given else like(response, completion)
@@ -61,7 +74,7 @@ class Adapter(Options):
 
         The result is an iterator and a context manager. Closing or cancelling it closes `chunks`.
         """
-        plan = Plan(self, request)
+        plan = make_plan(self._table, request)
         stage = ObjectStage(ChunkRewriter(plan)) if plan.is_active else Stage[Any, Any]()
         return drive(chunks, stage, "chunks")
 
@@ -77,26 +90,37 @@ class Adapter(Options):
         self, byte_chunks: object, request: object = None
     ) -> Stream[bytes] | AsyncStream[bytes]:
         """As `transform_stream`, for the raw bytes of server-sent events, split anywhere."""
-        plan = Plan(self, request)
+        plan = make_plan(self._table, request)
         if not plan.is_active:
             return drive(byte_chunks, Stage[bytes, bytes](), "byte_chunks")
         stage = SseStage(ChunkRewriter(plan))
         return drive(byte_chunks, KeepAlive(stage, self.clock), "byte_chunks")
 
     def build_prompt(
-        self, messages: Sequence[object], tools: object = None, tool_choice: object = None
+        self,
+        messages: Sequence[object],
+        tools: object = None,
+        tool_choice: object = None,
+        *,
+        model: str | None = None,
     ) -> str:
-        """The whole conversation as one string, for runtimes that take only text."""
-        request = {"messages": messages, "tools": tools, "tool_choice": tool_choice}
-        plan = Plan(self, request)
-        plan.is_active = True  # Even with no tools, the turns must be joined and checked.
-        return flatten(upstream_request(plan)["messages"], self._observer)
+        """The whole conversation as one string, for runtimes that take only text.
 
-    def build_tool_prompt(self, tools: Toolset | Iterable[Any] | None) -> str:
-        """The tool instructions alone. With no tool to show, they are empty."""
+        `model` chooses the profile.
+        """
+        request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
+        # Even with no tools, the turns must be joined and checked.
+        plan = make_plan(self._table, request)._replace(is_active=True)
+        return flatten(upstream_request(plan)["messages"], self._table.observer)
+
+    def build_tool_prompt(
+        self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
+    ) -> str:
+        """The tool instructions alone, which are empty if there is no tool to show."""
         if tools is None:
             return ""
-        return describe_tools(self, tools if isinstance(tools, Toolset) else Toolset(tools))
+        toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
+        return describe_tools(self._table.for_model(model), toolset)
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True

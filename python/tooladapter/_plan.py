@@ -1,92 +1,40 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from ._core import CallRule, Toolset
+from ._core import CallRule, ReplyScanner, Toolset
 from ._errors import InvalidRequestError
 from ._json import Json, as_dict, plain
-from ._options import Options
+from ._settings import Options, Settings, SettingsTable
 
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call")
 
 _NO_TOOLS = Toolset([])
 
 
-class Plan:
-    """`request=None` stands for one that is not known, in which any tool may have been offered.
+class Plan(NamedTuple):
+    """A checked summary of one request. The defaults describe a request that is not known."""
 
-    With `lazy`, tools are compiled only if the reply needs them, which must be before the caller
-    can change them.
-    """
-
+    settings: Settings
     request: Json
     tools: Toolset | None = None
+    """None if the request is not known, so that any tool may have been offered."""
     rule: CallRule | None = None
-    is_active = True
+    """The request's `tool_choice`, unless it is "auto"."""
+    is_active: bool = True
     """The request has tools or tool history. If not, it and its reply pass untouched."""
-    is_legacy = False
-    shows_tools = True
-    requires_call = False
-    is_single_call = False
+    is_legacy: bool = False
+    """The request has `functions` instead of `tools`."""
+    shows_tools: bool = True
+    requires_call: bool = False
+    is_single_call: bool = False
     answer_format: Json | None = None
+    """The request's `response_format`, if it asks for JSON."""
 
-    def __init__(self, options: Options, request: object, *, lazy: bool = False) -> None:
-        self.options = options
-        self.request = {} if request is None else _checked(request)
-        if request is not None:
-            self._read(self.request, lazy)
-
-    def _read(self, request: Json, lazy: bool) -> None:
-        definitions, choice = request.get("tools"), request.get("tool_choice")
-        if not definitions and request.get("functions"):
-            definitions, choice = request["functions"], request.get("function_call")
-            self.is_legacy = True
-        if isinstance(definitions, Toolset):
-            self.tools = definitions
-        elif definitions is None or definitions == []:
-            self.tools = _NO_TOOLS
-        else:
-            self.tools = Toolset._lazy(definitions) if lazy else self._compile(definitions)
-        if not definitions:
-            self.shows_tools = False
-            self.is_active = any(map(_is_tool_history, request["messages"]))
-        if choice is not None and (choice := plain(choice)) != "auto":
-            self._read_choice(choice, self.tools)
-
-        parallel = request.get("parallel_tool_calls")
-        if parallel is not None and not isinstance(parallel, bool):
-            raise InvalidRequestError("parallel_tool_calls", "must be true or false")
-        self.is_single_call = self.is_legacy or parallel is False
-        if (answer_format := request.get("response_format")) is not None:
-            if not isinstance(answer_format := plain(answer_format), dict):
-                raise InvalidRequestError("response_format", "must be an object")
-            if answer_format.get("type") in ("json_object", "json_schema"):
-                self.answer_format = answer_format
-
-    def _compile(self, definitions: Any) -> Toolset:
-        try:
-            return Toolset(definitions)
-        except InvalidRequestError as error:
-            raise self._as_sent(error) from None
-
-    def _read_choice(self, choice: object, tools: Toolset) -> None:
-        try:
-            self.rule = CallRule(choice, tools)
-        except InvalidRequestError as error:
-            raise self._as_sent(error) from None
-        self.requires_call, allowed = self.rule.required, self.rule.allowed
-        self.shows_tools &= allowed != ()
-        blocked = self.options.blocked_tools
-        if self.requires_call and blocked and set(allowed or tools.names) <= set(blocked):
-            raise InvalidRequestError("tool_choice", "requires a call to a tool in blocked_tools")
-
-    def _as_sent(self, error: InvalidRequestError) -> InvalidRequestError:
-        """Names a legacy request's fields as the caller did."""
-        if not self.is_legacy:
-            return error
-        field = error.field.replace("tools", "functions", 1).replace("tool_choice", "function_call")
-        return InvalidRequestError(field, error.problem)
+    @property
+    def options(self) -> Options:
+        return self.settings.options
 
     @property
     def is_constrained(self) -> bool:
@@ -101,12 +49,102 @@ class Plan:
             and name not in self.options.blocked_tools
         )
 
+    def new_scanner(self, *, has_native_reasoning: bool = False) -> ReplyScanner:
+        """A scanner for one choice's text.
 
-def _checked(request: object) -> Json:
+        `has_native_reasoning` says that upstream sent reasoning in a field of its own before any
+        text. The text then starts after the thinking block, whatever the profile says.
+        """
+        starts_in_reasoning = self.options.starts_in_reasoning
+        if starts_in_reasoning is None and not has_native_reasoning and self._opens_reasoning():
+            starts_in_reasoning = True
+        return self.settings.new_scanner(
+            self.tools,
+            self.rule,
+            starts_in_reasoning=starts_in_reasoning,
+            was_taught=self.shows_tools and not self.is_constrained,
+        )
+
+    def _opens_reasoning(self) -> bool:
+        """Whether the reply is certain to begin inside the thinking block."""
+        if not self.settings.profile.starts_in_reasoning or self.is_constrained:
+            return False
+        is_enforced_json = self.answer_format is not None and not self.shows_tools
+        return not is_enforced_json and not _may_hide_reasoning(self.request)
+
+
+def make_plan(table: SettingsTable, request: object, *, lazy: bool = False) -> Plan:
+    """Checks `request`, which is None if it is not known.
+
+    With `lazy`, tools are compiled only if the reply needs them, which must be before the caller
+    can change them.
+    """
+    if request is None:
+        return Plan(table.for_model(None), {})
     request = as_dict(request, "request")
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
-    return request
+    definitions, choice = request.get("tools"), request.get("tool_choice")
+    is_legacy = not definitions and bool(request.get("functions"))
+    if is_legacy:
+        definitions, choice = request["functions"], request.get("function_call")
+    try:
+        tools = _compile(definitions, lazy)
+        rule = None if choice is None or plain(choice) == "auto" else CallRule(plain(choice), tools)
+    except InvalidRequestError as error:
+        raise (_with_legacy_names(error) if is_legacy else error) from None
+    requires_call, blocked = rule is not None and rule.required, table.options.blocked_tools
+    if rule and requires_call and blocked and set(rule.allowed or tools.names) <= set(blocked):
+        raise InvalidRequestError("tool_choice", "requires a call to a tool in blocked_tools")
+    parallel = request.get("parallel_tool_calls")
+    if parallel is not None and not isinstance(parallel, bool):
+        raise InvalidRequestError("parallel_tool_calls", "must be true or false")
+    return Plan(
+        table.for_model(request.get("model")),
+        request,
+        tools,
+        rule,
+        is_active=bool(definitions) or any(map(_is_tool_history, request["messages"])),
+        is_legacy=is_legacy,
+        shows_tools=bool(definitions) and (rule is None or rule.allowed != ()),
+        requires_call=requires_call,
+        is_single_call=is_legacy or parallel is False,
+        answer_format=_answer_format(request.get("response_format")),
+    )
+
+
+def _compile(definitions: Any, lazy: bool) -> Toolset:
+    if isinstance(definitions, Toolset):
+        return definitions
+    if definitions is None or definitions == []:
+        return _NO_TOOLS
+    return Toolset._lazy(definitions) if lazy else Toolset(definitions)
+
+
+def _with_legacy_names(error: InvalidRequestError) -> InvalidRequestError:
+    """Names a legacy request's fields as the caller did."""
+    field = error.field.replace("tools", "functions", 1).replace("tool_choice", "function_call")
+    return InvalidRequestError(field, error.problem)
+
+
+def _answer_format(given: object) -> Json | None:
+    if given is None:
+        return None
+    if not isinstance(answer_format := plain(given), dict):
+        raise InvalidRequestError("response_format", "must be an object")
+    return answer_format if answer_format.get("type") in ("json_object", "json_schema") else None
+
+
+def _may_hide_reasoning(request: Json) -> bool:
+    """Whether the request has one of the switches by which servers skip or withhold reasoning."""
+    switches = ("reasoning_format", "chat_template_kwargs", "thinking", "think")
+    reasoning = request.get("reasoning")
+    return (
+        any(switch in request for switch in switches)
+        or request.get("include_reasoning") is False
+        or request.get("reasoning_effort") == "none"
+        or (isinstance(reasoning, dict) and bool(reasoning.get("exclude")))
+    )
 
 
 def _is_tool_history(message: object) -> bool:

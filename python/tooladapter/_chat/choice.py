@@ -66,16 +66,15 @@ class ChoiceReader:
     def __init__(self, plan: Plan, *, streaming: bool) -> None:
         options = plan.options
         self._plan, self._streaming = plan, streaming
-        self._watch = options._observer.stopwatch()
-        taught = plan.shows_tools and not plan.is_constrained
-        self.scanner = options._scanner(plan.tools, plan.rule, taught)
+        self._watch = plan.settings.observer.stopwatch()
+        self.scanner = plan.new_scanner()
         self.pieces: list[Piece] = []
         self._names: list[str] = []
         self.gate = Gate(plan, self.pieces, self._notify, streaming)
         if plan.answer_format:
-            self._answer = JsonAnswer(self._notify, options._most_held)
+            self._answer = JsonAnswer(self._notify, plan.settings.most_held)
         elif options.dedupe_paragraphs:
-            self._paragraphs = ParagraphFilter(self._notify, options._most_held)
+            self._paragraphs = ParagraphFilter(self._notify, plan.settings.most_held)
         if options.narrative_repair:
             self._narration = Narration(options.narrative_repair)
         self._filter = self._answer or self._paragraphs
@@ -115,7 +114,7 @@ class ChoiceReader:
         if self.violation and self.violation.broken == "required_call":
             self.violation = None if self.has_calls or self.has_refusal else self.violation
         self.gate.flush()
-        observer = self._plan.options._observer
+        observer = self._plan.settings.observer
         if observer.is_listening:
             if self._watch:
                 self._watch.lap("policy")
@@ -235,7 +234,7 @@ class ChoiceReader:
             self._call(call)
 
     def _notify(self, notice: Notice) -> None:
-        self._plan.options._observer.notice(notice, self._watch)
+        self._plan.settings.observer.notice(notice, self._watch)
 
     def entry(self, call: ToolCall) -> Json:
         """`call` as an entry of `tool_calls`."""

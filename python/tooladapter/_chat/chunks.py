@@ -5,8 +5,8 @@ import math
 from .._core import Notice, ReplyScanner
 from .._errors import ReplyError
 from .._json import Json
-from .._options import ToolPolicy
 from .._plan import Plan
+from .._settings import ToolPolicy
 from .choice import Fault
 from .deltas import StreamedChoice
 from .reply import add_usage, fault_of
@@ -138,7 +138,7 @@ class ChunkRewriter:
         if all(reader.is_finished for reader in readers) or self.error:
             return []  # Only the usage is still to come.
         message = "closed the stream early, so any more text and the usage were not read"
-        self.plan.options._observer.notice(Notice("discarded", message))
+        self.plan.settings.observer.notice(Notice("discarded", message))
         return self.finish("length")
 
     def _chunks(self, entries: list[Json]) -> list[Json]:

@@ -42,7 +42,7 @@ class StreamedChoice:
         if reader.is_finished:
             if text or delta.get("tool_calls"):
                 notice = Notice("discarded", "dropped a delta that came after the finish", text)
-                self._plan.options._observer.notice(notice)
+                self._plan.settings.observer.notice(notice)
             # Azure sends its content filter's verdicts after the text that they concern.
             return [self._entry({}) | extra] if any(extra.values()) else []
         if text:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from .._core import Notice, Reasoning, Text, ToolCall
 from .._json import size_of
-from .._options import ToolPolicy
 from .._plan import Plan
+from .._settings import ToolPolicy
 
 Piece = Text | Reasoning | ToolCall
 
@@ -26,6 +26,7 @@ class Gate:
         self, plan: Plan, pieces: list[Piece], notify: Callable[[Notice], None], streaming: bool
     ) -> None:
         options = self._options = plan.options
+        self._most_held = plan.settings.most_held
         self._is_single_call = plan.is_single_call
         self._pieces, self._notify = pieces, notify
         self._policy = policy = options.policy
@@ -45,7 +46,7 @@ class Gate:
         self._held.append(event.text)
         self._held_bytes += size_of(event.text)
         self._held_characters += len(event.text)
-        if self._held_bytes > self._options._most_held:
+        if self._held_bytes > self._most_held:
             if not self._suppresses_text:
                 self._notify(Notice("limit", "released text that is over max_buffer_bytes"))
             self._empty_held()

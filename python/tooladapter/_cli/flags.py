@@ -32,12 +32,13 @@ def _narrative(text: str) -> NarrativeRepair:
 _BOOL = "true|false"
 # For each option: how its text is read, what that looks like, and what it does.
 _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
-    "protocol": (str, "hermes|json|tagged|xml", "the call format that the prompt teaches"),
+    "protocol": (str, "auto|hermes|json|tagged|xml", "the call format that the prompt teaches"),
     "prompt_template": (read_text, "FILE", "instructions of your own, with {tools} once"),
-    "tool_style": (str, "lines|schema", "how tools are written out"),
+    "after_results": (str, "TEXT", "a sentence to follow each turn's results"),
+    "tool_style": (str, "auto|lines|schema", "how tools are written out"),
     "system_role": (
         lambda text: _WORDS.get(text.lower(), text),
-        f"auto|{_BOOL}",
+        f"auto|existing|{_BOOL}",
         "whether to send a system message",
     ),
     "policy": (str, "POLICY", "allow_mixed, stop_on_first, collect_then_stop or drain_all"),

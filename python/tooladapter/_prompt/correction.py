@@ -13,7 +13,7 @@ def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Jso
         f"Your reply could not be used: {problem}. No tool was run. "
         f"Write the whole reply again, correctly. {advice}"
     )
-    conversation = Conversation(plan.options, wraps_answers=False)
+    conversation = Conversation(plan.settings, wraps_answers=False)
     conversation.read(
         [
             *upstream["messages"],

@@ -1,9 +1,9 @@
 """A whole conversation as one string, for runtimes that take nothing else."""
 
 from .._core import Notice
-from .._escape import TagEscaper
 from .._json import Json
 from .._observer import Observer
+from .._settings.escape import TagEscaper
 from .._shapes import is_text
 
 _escape = TagEscaper("system", "user", "assistant")

@@ -5,16 +5,16 @@ from uuid import uuid4
 
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
-from .._options import Options
+from .._settings import Settings
 from .._shapes import is_text, text_part
 from .calls import past_calls
 from .turns import Content, Turn, joined, read_content
 
 
 class Conversation:
-    def __init__(self, options: Options, *, wraps_answers: bool, after_results: str = "") -> None:
-        self._options = options
-        self._wraps_answers = wraps_answers and options._protocol.wraps_answer
+    def __init__(self, settings: Settings, *, wraps_answers: bool, after_results: str = "") -> None:
+        self._settings = settings
+        self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
         self._after_results = after_results
         self._turns: list[Turn] = []
         # For each id, the name and place of each call that has it, last first: some servers give
@@ -65,7 +65,7 @@ class Conversation:
         for position in reversed(range(len(calls))):
             by_id.setdefault(calls[position].id, []).append((calls[position].name, position))
         self._calls |= by_id
-        written = self._options._protocol.render_calls(calls)
+        written = self._settings.protocol.render_calls(calls)
         return joined([content, written]) if content else written
 
     def _result(self, message: Json, content: Content) -> None:
@@ -76,7 +76,7 @@ class Conversation:
             name = given_name if isinstance(given_name, str) else "a tool"
             position = len(self._results)
         if isinstance(content, str):
-            content = self._options._results(name, content)
+            content = self._settings.results(name, content)
         else:
             content = self._result_with_parts(name, content)
         self._results.append((position, message, content))
@@ -85,7 +85,7 @@ class Conversation:
         """Text is rendered as one piece, with a stand-in where each other part goes."""
         stand_in = uuid4().hex
         text = "\n".join(part["text"] if is_text(part) else stand_in for part in parts)
-        first, *following = self._options._results(name, text).split(stand_in)
+        first, *following = self._settings.results(name, text).split(stand_in)
         # A text part's own fields, such as `cache_control`, apply to all that comes up to it.
         extra = {key: value for part in filter(is_text, parts) for key, value in part.items()}
         others = [part for part in parts if not is_text(part)]
@@ -111,7 +111,7 @@ class Conversation:
 
     def messages(self, instructions: str, last_word: str) -> list[Json]:
         """`instructions` open the conversation, and `last_word` ends its last user turn."""
-        turns, system_role = self._turns, self._options.system_role
+        turns, system_role = self._turns, self._settings.system_role
         system = turns.pop(0) if turns and turns[0].role == "system" else None
         if system is not None:
             system.contents.append(instructions)

@@ -6,21 +6,22 @@ closes the prompt, and the prefix that a server caches stays the same.
 
 from .._core import Toolset
 from .._errors import InvalidRequestError
-from .._escape import TagEscaper
 from .._json import dumps
-from .._options import Options
 from .._plan import Plan
+from .._settings import Settings
+from .._settings.escape import TagEscaper
 
 _escape = TagEscaper("tools")
 
 
-def describe_tools(options: Options, tools: Toolset) -> str:
-    listing = _escape(tools._describe(options.tool_style == "schema", options.blocked_tools))
+def describe_tools(settings: Settings, tools: Toolset) -> str:
+    as_schema = settings.tool_style == "schema"
+    listing = _escape(tools._describe(as_schema, settings.options.blocked_tools))
     if not listing:
         return ""
-    if options.prompt_template is not None:
-        return options.prompt_template.replace("{tools}", listing)
-    return options._protocol.render_instructions(listing)
+    if settings.prompt_template is not None:
+        return settings.prompt_template.replace("{tools}", listing)
+    return settings.protocol.render_instructions(listing)
 
 
 def standing_rules(plan: Plan) -> str:

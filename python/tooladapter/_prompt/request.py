@@ -11,7 +11,7 @@ from .instructions import describe_choice, describe_tools, standing_rules
 
 def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     """`watch` has been running since before the plan was made."""
-    request, options, tools = plan.request.copy(), plan.options, plan.tools
+    request, settings, tools = plan.request.copy(), plan.settings, plan.tools
     for field in TOOL_FIELDS:
         request.pop(field, None)
     if not plan.is_active or tools is None:
@@ -20,8 +20,8 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
 
     for kind in tools._hosted:
         message = f"left out a tool of type {kind}, which only its provider can run"
-        options._observer.notice(Notice("unsupported", message), watch)
-    instructions = describe_tools(options, tools) if plan.shows_tools else ""
+        settings.observer.notice(Notice("unsupported", message), watch)
+    instructions = describe_tools(settings, tools) if plan.shows_tools else ""
     if instructions:
         instructions += standing_rules(plan)
         if plan.is_constrained:
@@ -33,13 +33,14 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         watch.lap("tools")
 
     # The protocol's advice on answering would contradict a format for the answer.
-    advice = options._protocol.after_results if instructions and not plan.answer_format else ""
-    conversation = Conversation(options, wraps_answers=bool(instructions), after_results=advice)
+    advice = settings.after_results if instructions and not plan.answer_format else ""
+    conversation = Conversation(settings, wraps_answers=bool(instructions), after_results=advice)
     conversation.read(request["messages"])
     request["messages"] = conversation.messages(instructions, describe_choice(plan))
     if watch:
         watch.lap("history")
-    if options._observer.is_listening:
-        shown = [name for name in tools.names if instructions and name not in options.blocked_tools]
-        options._observer.transformation(shown, len(instructions), watch)
+    if settings.observer.is_listening:
+        blocked = plan.options.blocked_tools
+        shown = [name for name in tools.names if instructions and name not in blocked]
+        settings.observer.transformation(shown, len(instructions), watch)
     return request

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any, Literal
 from .._chat.keepalive import KeepAlive
 from .._errors import InvalidRequestError
 from .._json import Json
-from .._options import Options
-from .._plan import Plan
+from .._plan import make_plan
 from .._prompt.request import upstream_request
 from .._runtime import Runtime
+from .._settings import Options, SettingsTable
 from .._streams import AsyncStream, Stage
 from ..responses import ResponsesStreamAdapter, from_chat_completion, to_chat_request
 from ..responses._settings import null_settings
@@ -49,6 +49,7 @@ class Flow:
         if not isinstance(adapt_tools, bool):
             raise InvalidRequestError("adapt_tools", "must be True or False")
         self._options, self._adapts_tools, self._keeps_alive = options, adapt_tools, keeps_alive
+        self._table = SettingsTable(options)
         self._layers: dict[str, list[Middleware]] = {}
         if middleware:
             from ..middleware._chain import checked
@@ -86,15 +87,15 @@ class Flow:
         return reply
 
     async def _adapted(self, send: Send, runtime: Runtime, request: Json) -> Reply:
-        watch = self._options._observer.stopwatch()
-        plan = Plan(self._options, request)
+        watch = self._table.observer.stopwatch()
+        plan = make_plan(self._table, request)
         if plan.is_active:
             return await Asking(plan, watch, send, runtime).reply()
         upstream = upstream_request(plan)
         return await send(request if len(upstream) == len(request) else upstream)
 
     async def _bridged(self, chat: Send, runtime: Runtime, request: Json) -> Reply:
-        on_notice = self._options._observer.notice
+        on_notice = self._table.observer.notice
         chat_request = to_chat_request(request, on_notice=on_notice)
         if self.has_middleware:  # A caller's null wins over a middleware's default.
             chat_request = null_settings(request) | chat_request

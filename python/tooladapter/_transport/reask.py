@@ -49,13 +49,13 @@ class Asking:
         return self._reasks < self._plan.options.max_reasks
 
     def _ask(self) -> Awaitable[Reply]:
-        self._watch = self._plan.options._observer.stopwatch()
+        self._watch = self._plan.settings.observer.stopwatch()
         return self._send(self._request)
 
     def _correct(self, fault: Fault, usage: Json | None) -> None:
         self._reasks += 1
         self._usage = usage or self._usage
-        self._plan.options._observer.reask(self._reasks, fault.reason, fault.message, self._watch)
+        self._plan.settings.observer.reask(self._reasks, fault.reason, fault.message, self._watch)
         self._request = with_correction(self._plan, self._request, fault.text, fault.message)
 
     def _read(self, source: AsyncIterable[bytes]) -> None:
@@ -126,7 +126,7 @@ class _Attempt(SseStage):
     def _is_settled(self) -> bool:
         rewriter = self.rewriter
         choices = rewriter.choices.values()
-        if self._held_bytes > rewriter.plan.options._most_held:
+        if self._held_bytes > rewriter.plan.settings.most_held:
             return True
         if any(choice.reader.is_suspect for choice in choices):
             return False

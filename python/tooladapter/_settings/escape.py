@@ -2,7 +2,7 @@
 
 import re
 
-from ._protocols import Protocol
+from .protocols import Protocol
 
 # Servers turn a chat template's tokens into control tokens wherever they find them, so a tool's
 # output could otherwise end its turn and begin a system message.

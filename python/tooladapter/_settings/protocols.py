@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ._core import ToolCall, json_members
-from ._json import dumps
+from .._core import ToolCall, json_members
+from .._json import dumps
 
 # A small model is sensitive to every word of these prompts. Measure a change on single requests and
 # in tool loops, since one can gain as the other breaks (docs/accuracy.md).
@@ -20,17 +20,19 @@ class Protocol:
     """
 
     template = (
-        "Tools:\n{tools}\n\n"
-        "Is the request about something that these tools do?\n"
-        "If so, reply with all the calls needed, a separate one for every item in the request:\n"
-        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n'
-        '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>\n'
-        'If not, give your own answer. Only if you have none, begin your reply with "Sorry".'
+        "# Tools\n\n"
+        "You can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
+        "To call a tool, write its name and arguments as JSON in <tool_call> tags:\n"
+        '<tool_call>\n{"name": <tool name>, "arguments": <arguments object>}\n</tool_call>'
     )
     """The instructions. `{tools}` stands for the list of tools; other braces are literal."""
 
-    after_results = "If that is enough, answer me in a sentence or more, with no tags."
-    """Follows each turn's results, unless empty. Without it a small model repeats its call."""
+    after_results = ""
+    """A sentence to follow each turn's results.
+
+    Leave it empty for a model that was trained on tools. Qwen's chat templates, for one, take a
+    result with anything after it for a new question, and drop the reasoning that came before.
+    """
 
     wraps_answer = False
     """Whether an answer goes in `<final_answer>`."""
@@ -49,7 +51,7 @@ class Protocol:
 
     def render_result(self, name: str, text: str) -> str:
         """One result. `text` has been escaped, so that it cannot close what is put round it."""
-        return f"<tool_response>\nYour tool_call to {name} returned:\n{text}\n</tool_response>"
+        return f"<tool_response>\n{text}\n</tool_response>"
 
 
 class _Json(Protocol):

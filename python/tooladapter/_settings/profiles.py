@@ -1,0 +1,59 @@
+"""What suits each family of models, found by the model's name."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from types import MappingProxyType
+from typing import Literal
+
+from . import checks
+from .protocols import Protocol
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """How to prompt one family of models. `Profile()` is what an unknown model gets.
+
+    Each field supplies the `Adapter` option of the same name, unless that option is given.
+    """
+
+    protocol: str | Protocol = "hermes"
+    tool_style: Literal["lines", "schema"] = "schema"
+    system_role: bool | Literal["existing"] = True
+    prompt_template: str | None = None
+    """Wording for this profile's protocol. It is not used if an option names another protocol."""
+    after_results: str | None = None
+    """A sentence to follow results. It too goes with this profile's protocol."""
+    starts_in_reasoning: bool = False
+    """The chat template always opens the thinking block, so a reply has only its closing tag."""
+    measured: bool = False
+    """The profile was chosen by running agent tasks, rather than by reading the chat template."""
+
+    def __post_init__(self) -> None:
+        checks.check_fields(self, _CHECKS)
+
+
+_CHECKS = {
+    "protocol": checks.PROTOCOL,
+    "tool_style": checks.TOOL_STYLE,
+    "system_role": checks.SYSTEM_ROLE,
+    "prompt_template": checks.optional(checks.TEMPLATE),
+    "after_results": checks.optional(checks.TEXT),
+    "starts_in_reasoning": checks.FLAG,
+    "measured": checks.FLAG,
+}
+
+PROFILES: Mapping[str, Profile] = MappingProxyType(
+    {
+        "*gemma*": Profile(system_role=False),
+        "*": Profile(),
+    }
+)
+"""The built-in profiles, under glob patterns of model names. The first match wins."""
+
+
+def find_profile(model: str, own: Mapping[str, Profile]) -> Profile:
+    """The first profile whose pattern matches `model`, in any case. The user's `own` come first."""
+    name = model.lower()
+    entries = (*own.items(), *PROFILES.items())
+    return next(profile for pattern, profile in entries if fnmatchcase(name, pattern.lower()))

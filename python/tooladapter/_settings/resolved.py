@@ -1,0 +1,103 @@
+"""Options and a profile, resolved into the settings that a request runs with."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Literal
+
+from .._core import CallRule, ReplyScanner, ToolCall, Toolset
+from .._observer import LOGGER, Observer
+from .escape import ResultWriter
+from .options import Options
+from .profiles import Profile, find_profile
+from .protocols import PROTOCOLS, Protocol
+
+# Model names come from callers, so both their number and their length are bounded.
+_MOST_MODELS = 256
+_LONGEST_MODEL_NAME = 512
+
+_EXAMPLE_CALL = ToolCall("", "example", '{"key": "value"}')
+
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Settings:
+    """What applies to one model. Values that no profile can change are read from `options`."""
+
+    options: Options
+    profile: Profile
+    observer: Observer
+    protocol: Protocol
+    prompt_template: str | None
+    after_results: str
+    tool_style: Literal["lines", "schema"]
+    system_role: bool | Literal["existing"]
+    results: ResultWriter
+    most_held: float
+    """`max_buffer_bytes`, or infinity if there is no limit."""
+
+    def new_scanner(
+        self,
+        tools: Toolset | None,
+        rule: CallRule | None,
+        *,
+        starts_in_reasoning: bool | None,
+        was_taught: bool,
+    ) -> ReplyScanner:
+        """`was_taught` says that the prompt asked for the protocol, so it can be insisted on."""
+        options = self.options
+        is_strict = options.strict_format and was_taught
+        return ReplyScanner(
+            tools,
+            rule,
+            starts_in_reasoning,
+            options.blocked_tools,
+            options.drop_rejected,
+            options.dedupe_calls,
+            options.max_buffer_bytes,
+            self.protocol.render_calls([_EXAMPLE_CALL]) if is_strict else None,
+            self.protocol.wraps_answer,
+        )
+
+
+class SettingsTable:
+    """The settings of each model, under one set of options."""
+
+    def __init__(self, options: Options) -> None:
+        self.options = options
+        self.observer = Observer(options.logger or LOGGER, options.on_metric)
+        self._for_name = lru_cache(_MOST_MODELS)(self._resolve_name)
+        # The core checks the reading options, and that a strict protocol can be read back.
+        for profile in (Profile(), *options.profiles.values()):
+            self._resolve(profile).new_scanner(
+                None, None, starts_in_reasoning=options.starts_in_reasoning, was_taught=True
+            )
+
+    def for_model(self, model: object) -> Settings:
+        """Anything but a string is an unknown model."""
+        return self._for_name(model[-_LONGEST_MODEL_NAME:] if isinstance(model, str) else "")
+
+    def _resolve_name(self, model: str) -> Settings:
+        return self._resolve(find_profile(model, self.options.profiles))
+
+    def _resolve(self, profile: Profile) -> Settings:
+        options = self.options
+        template, after_results = options.prompt_template, options.after_results
+        chosen = profile.protocol if options.protocol == "auto" else options.protocol
+        if chosen == profile.protocol:
+            template = profile.prompt_template if template is None else template
+            after_results = profile.after_results if after_results is None else after_results
+        protocol = PROTOCOLS[chosen] if isinstance(chosen, str) else chosen
+        return Settings(
+            options=options,
+            profile=profile,
+            observer=self.observer,
+            protocol=protocol,
+            prompt_template=template,
+            after_results=protocol.after_results if after_results is None else after_results,
+            tool_style=profile.tool_style if options.tool_style == "auto" else options.tool_style,
+            system_role=(
+                profile.system_role if options.system_role == "auto" else options.system_role
+            ),
+            results=ResultWriter(protocol),
+            most_held=options.max_buffer_bytes or math.inf,
+        )
