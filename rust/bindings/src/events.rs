@@ -69,7 +69,8 @@ record! {
     /// Something that was repaired, dropped or left undone. `raw` is the text concerned.
     ///
     /// `kind` is `repaired`, `rejected`, `invalid_arguments`, `truncated`, `duplicate`, `discarded`,
-    /// `limit`, `late_reasoning` or `unsupported`. `message` holds no values or prose of the model's.
+    /// `limit`, `late_reasoning`, `unsupported` or `escaped`. `message` holds no values or prose of
+    /// the model's.
     Notice in "tooladapter" { kind, message, raw = empty() }
 }
 record! {

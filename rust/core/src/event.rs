@@ -49,6 +49,8 @@ pub enum NoticeKind {
     Limit,
     LateReasoning,
     Unsupported,
+    /// A template token in a prompt was escaped. The scanner never gives this kind.
+    Escaped,
 }
 
 impl NoticeKind {
@@ -63,6 +65,7 @@ impl NoticeKind {
             Self::Limit => "limit",
             Self::LateReasoning => "late_reasoning",
             Self::Unsupported => "unsupported",
+            Self::Escaped => "escaped",
         }
     }
 }

@@ -5,7 +5,7 @@ mod raw;
 mod tagged;
 mod verdict;
 
-pub use verdict::{Accepted, Strictness, Verdict};
+pub use verdict::{Accepted, Strictness, Verdict, judge};
 
 use self::envelope::Envelope;
 use self::tagged::Tagged;
@@ -73,7 +73,7 @@ impl BodyReader {
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 Read::Done => {
                     let arguments = reader.value(source);
-                    Outcome::Read(verdict::judge(view.toolset(), name, arguments, reader.repairs))
+                    Outcome::Read(judge(view.toolset(), name, arguments, reader.repairs))
                 }
                 _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
                     Outcome::Read(judge_written(view, setting, b"{}", Repairs::default()))
@@ -132,7 +132,7 @@ fn judge_written(view: &View<'_>, setting: &Setting<'_>, json: &[u8], repairs: R
     let Some(reader) = Reader::read_all(Dialect::Strict, json) else {
         return Verdict::Rejected { name: None, reason: "its values are nested too deeply".into() };
     };
-    match verdict::judge(view.toolset(), setting.name(view), reader.value(json), repairs) {
+    match judge(view.toolset(), setting.name(view), reader.value(json), repairs) {
         // An empty element that merely shares its name with a tool that needs arguments.
         Verdict::Call(call) if !setting.marked && json == b"{}" && !call.fits() => Verdict::Data,
         verdict => verdict,

@@ -27,7 +27,7 @@ pub use options::{Demands, Options, StrictFormat};
 
 use self::candidate::{Candidate, Overflow, Progress};
 use self::findings::{Findings, Item};
-use self::output::Output;
+pub(crate) use self::output::Output;
 use self::prose::Prose;
 use self::wreck::Wreck;
 use crate::bodies::Verdict;

@@ -126,7 +126,7 @@ impl Output {
         self.findings(markup, Findings { items: vec![item], ..Findings::default() });
     }
 
-    fn verdict(&mut self, verdict: Verdict, layout: Layout, raw: &[u8]) {
+    pub fn verdict(&mut self, verdict: Verdict, layout: Layout, raw: &[u8]) {
         let (kind, message) = match verdict {
             Verdict::Call(Accepted { name, .. }) | Verdict::Rejected { name: Some(name), .. }
                 if self.is_blocked(&name) =>
