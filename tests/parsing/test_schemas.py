@@ -4,6 +4,8 @@ import json
 
 from reading import read, tool
 
+from tooladapter import Adapter
+
 from .kit import cases, check, check_rejected, hermes, qwen
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
@@ -121,6 +123,59 @@ def test_an_invalid_call_is_delivered_with_a_notice_of_the_path(schema, argument
 @cases("schema, written", (INTEGER, "2.0"), ({"type": "number"}, "2"), ({"enum": [1]}, "1.0"))
 def test_numbers_are_judged_by_value(schema, written):
     assert read(hermes("f", f'{{"k": {written}}}'), taking(schema)).notices == []
+
+
+@cases("value, fits", (1.0, True), (-0.0, True), (True, False), ("1", True))
+def test_an_enum_compares_numbers_by_value(value, fits):
+    tools = taking({"enum": [*range(40), "1", False, None]})
+    assert read(hermes("f", json.dumps({"k": value})), tools).kinds == (
+        [] if fits else ["invalid_arguments"]
+    )
+
+
+CODE = {"type": "string", "description": "The postal code"}
+BASE = "https://example.com/schemas/"
+
+
+@cases(
+    "reference, rest",
+    ("#/$defs/Page%5Bint%5D", {"$defs": {"Page[int]": CODE}}),
+    ("#/$defs/Page[int]", {"$defs": {"Page[int]": CODE}}),
+    ("#/%24defs/Gr%C3%B6%C3%9Fe", {"$defs": {"Größe": CODE}}),
+    ("#/$defs/a%20b", {"$defs": {"a%20b": CODE}}),
+    ("#/$defs/a~1b~0", {"$defs": {"a/b~": CODE}}),
+    ("#/$defs/a/anyOf/1", {"$defs": {"a": {"anyOf": [INTEGER, CODE]}}}),
+    ("#code", {"$defs": {"a": {"$anchor": "code", **CODE}}}),
+    ("#code", {"$defs": {"default": {"$dynamicAnchor": "code", **CODE}}}),
+    ("#code", {"definitions": {"a": {"$id": "#code", **CODE}}}),
+    ("#code", {"examples": [{"$anchor": "code"}], "$defs": {"a": {"$anchor": "code", **CODE}}}),
+    ("Code", {"$defs": {"a": {"$id": "Code", **CODE}}}),
+    ("urn:example:code", {"$defs": {"a": {"$id": "urn:example:code", **CODE}}}),
+    (f"{BASE}code", {"$id": f"{BASE}tool", "$defs": {"a": {"$id": "code", **CODE}}}),
+    ("../code#", {"$id": f"{BASE}a/tool", "$defs": {"a": {"$id": f"{BASE}code", **CODE}}}),
+    (f"{BASE}tool#/$defs/a", {"$id": f"{BASE}tool", "$defs": {"a": CODE}}),
+    ("b#c", {"$defs": {"c": {"$anchor": "c"}, "b": {"$id": "b", "not": {"$anchor": "c", **CODE}}}}),
+    # A pointer starts from the nearest `$id`, or failing that from the top.
+    ("b", {"$defs": {"a": INTEGER, "b": {"$id": "b", "$ref": "#/$defs/a", "$defs": {"a": CODE}}}}),
+    ("b", {"$defs": {"a": CODE, "b": {"$id": "b", "$ref": "#/$defs/a"}}}),
+)
+def test_every_kind_of_reference_is_listed_typed_and_checked(reference, rest):
+    parameters = {"properties": {"k": {"$ref": reference}}, **rest}
+    tools = [{"name": "f", "parameters": parameters, "strict": True}]
+    assert "The postal code" in Adapter().build_tool_prompt(tools)
+    check(qwen("f", k="12"), ("f", {"k": "12"}), tools=tools)
+    check(hermes("f", '{"k": 12}'), ("f", {"k": 12}), notices=["invalid_arguments"], tools=tools)
+
+
+def test_a_parameter_that_is_declared_twice_has_the_types_that_both_allow():
+    parts = [{"properties": {"k": {"description": "A code"}}}, {"properties": {"k": STRING}}]
+    tools = [{"name": "f", "parameters": {"allOf": parts}}]
+    check(qwen("f", k="12"), ("f", {"k": "12"}), tools=tools)
+
+
+def test_a_bound_does_not_decide_whether_text_is_a_call():
+    tools = taking({"type": "integer", "maximum": 3})
+    check('{"name": "f", "k": 4}', ("f", {"k": 4}), notices=["invalid_arguments"], tools=tools)
 
 
 def test_a_recursive_schema_is_followed():

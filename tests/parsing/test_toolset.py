@@ -72,6 +72,7 @@ def test_a_hosted_tool_is_not_offered():
     ({"type": "function"}, "tools[1].function"),
     ({"type": "function", "function": {"name": 3}}, "tools[1].function.name"),
     ({"name": "a", "parameters": "string"}, "tools[1].parameters"),
+    ({"name": "a", "parameters": {"maximum": 10**5000}}, "tools[1].parameters.maximum"),
 )
 def test_a_bad_definition_is_named(definition, field):
     with pytest.raises(InvalidRequestError, match=f"^{re.escape(field)}:"):

@@ -117,7 +117,10 @@ fn write_other(value: &Bound<'_, PyAny>, out: &mut Document, depth: usize) -> Wr
         } else {
             py.get_type::<PyFloat>()
         };
-        if !out.number(base.call_method1(intern!(py, "__repr__"), (value,))?.extract()?) {
+        let Ok(text) = base.call_method1(intern!(py, "__repr__"), (value,)) else {
+            return wrong("has more digits than Python will write out");
+        };
+        if !out.number(text.extract()?) {
             return wrong("must be a finite number");
         }
     } else if value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>() {

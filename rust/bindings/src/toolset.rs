@@ -1,5 +1,6 @@
 //! `Toolset`, and `tool_choice` checked against one.
 
+use std::collections::HashSet;
 use std::sync::{LazyLock, OnceLock};
 
 use pyo3::prelude::*;
@@ -128,7 +129,8 @@ impl Toolset {
         let (toolset, style) =
             (self.checked(py)?, if as_schema { Style::Schema } else { Style::Lines });
         let mut text = Vec::with_capacity(toolset.source().len());
-        for tool in toolset.iter().filter(|tool| hidden.0.iter().all(|name| name != tool.name)) {
+        let hidden: HashSet<_> = hidden.0.iter().map(Vec::as_slice).collect();
+        for tool in toolset.iter().filter(|tool| !hidden.contains(tool.name)) {
             tool.describe(style, &mut text);
         }
         text.pop();

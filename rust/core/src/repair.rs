@@ -14,12 +14,13 @@ pub enum Repair {
     PropertiesWrapper,
     NullDropped,
     Unquoted,
+    Filled,
     ExtraKeys,
     Opener,
     Closer,
 }
 
-const MESSAGES: [(Repair, &str); 15] = [
+const MESSAGES: [(Repair, &str); 16] = [
     (Repair::Quotes, "replaced single quotes with double quotes"),
     (Repair::BareKey, "quoted a bare key"),
     (Repair::PythonWord, "read True, False or None as JSON"),
@@ -32,6 +33,7 @@ const MESSAGES: [(Repair, &str); 15] = [
     (Repair::PropertiesWrapper, "unwrapped values given under \"properties\""),
     (Repair::NullDropped, "dropped null given for an optional parameter that is not nullable"),
     (Repair::Unquoted, "unquoted a number or boolean where the schema allows no string"),
+    (Repair::Filled, "gave a strict tool's missing or null parameter its default, or null"),
     (Repair::ExtraKeys, "ignored keys beside the call's name and arguments"),
     (Repair::Opener, "read an opening marker that was slightly wrong or partly missing"),
     (Repair::Closer, "supplied a call's missing closing marker"),

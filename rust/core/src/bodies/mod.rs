@@ -5,7 +5,7 @@ mod raw;
 mod tagged;
 mod verdict;
 
-pub use verdict::{Accepted, Strictness, Verdict, judge};
+pub use verdict::{Accepted, Verdict, judge};
 
 use self::envelope::Envelope;
 use self::tagged::Tagged;

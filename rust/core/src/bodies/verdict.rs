@@ -36,24 +36,15 @@ impl Verdict {
 pub struct Accepted {
     pub name: Vec<u8>,
     pub arguments: Conformed,
-    pub strict: Strictness,
+    pub is_strict: bool,
     /// The model gave a name alone, so whatever follows may have been meant as the arguments.
     pub is_only_a_name: bool,
 }
 
 impl Accepted {
     pub fn fits(&self) -> bool {
-        self.arguments.problems.is_empty()
+        self.arguments.fits_as_written
     }
-}
-
-/// How full validation went.
-#[derive(Debug, PartialEq, Eq)]
-pub enum Strictness {
-    NotAsked,
-    Checked,
-    /// The schema is invalid, too costly or needs a remote reference, so only the basic checks were made.
-    Unchecked,
 }
 
 pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repairs) -> Verdict {
@@ -71,23 +62,10 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
         return rejected("was given its own schema instead of values");
     };
     conformed.repairs.merge(repairs);
-    let strict = match tool.is_strict().then(|| tool.validator(arguments)) {
-        None => Strictness::NotAsked,
-        Some(None) => Strictness::Unchecked,
-        Some(Some(validator)) => {
-            // The library has the last word, but the basic checks word theirs better.
-            match validator.problem(&conformed.json) {
-                None => conformed.problems.clear(),
-                Some(problem) if conformed.problems.is_empty() => conformed.problems.push(problem),
-                Some(_) => {}
-            }
-            Strictness::Checked
-        }
-    };
     Verdict::Call(Accepted {
         name: tool.name.to_vec(),
         arguments: conformed,
-        strict,
+        is_strict: tool.is_strict(),
         is_only_a_name: false,
     })
 }

@@ -7,7 +7,7 @@ use super::findings::{Findings, Item};
 use super::options::Options;
 use super::referee::{Referee, Seen};
 use super::trim::Trimmer;
-use crate::bodies::{Accepted, Strictness, Verdict};
+use crate::bodies::{Accepted, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
 use crate::input::trim_start;
 use crate::repair::Repairs;
@@ -162,15 +162,14 @@ impl Output {
             return self.notice(NoticeKind::Duplicate, message, raw);
         }
         self.repaired(call.arguments.repairs, raw);
-        if call.strict == Strictness::Unchecked {
+        if let Some(reason) = call.arguments.unchecked {
             let message = format!(
-                "the schema of the strict tool {} is invalid, too costly or has a remote reference, \
-                 so only types, enums and required keys were checked",
+                "the schema of the strict tool {} could not be checked in full: {reason}",
                 name()
             );
             self.notice(NoticeKind::Unsupported, message, b"");
         }
-        if !call.fits() {
+        if !call.arguments.problems.is_empty() {
             let problems = call.arguments.problems.join("; ");
             let message = format!("the call to {} breaks its schema: {problems}", name());
             self.notice(NoticeKind::InvalidArguments, message, raw);

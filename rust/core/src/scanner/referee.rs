@@ -1,7 +1,7 @@
 //! Watches a reply for the first thing in it that breaks the caller's [`Demands`].
 
 use super::options::Demands;
-use crate::bodies::{Accepted, Strictness};
+use crate::bodies::Accepted;
 use crate::event::{Demand, Layout, NoticeKind, Violation, quoted};
 
 /// What the reply has held so far, for the strict format.
@@ -49,7 +49,7 @@ impl Referee {
             let message = format!("tool_choice does not allow the call to {}", name());
             return violation(Demand::AllowedTools, message);
         }
-        if demands.strict_schemas && call.strict != Strictness::NotAsked && !call.fits() {
+        if demands.strict_schemas && call.is_strict && !call.arguments.problems.is_empty() {
             let problems = call.arguments.problems.join("; ");
             let message =
                 format!("the call to the strict tool {} breaks its schema: {problems}", name());

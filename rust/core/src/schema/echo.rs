@@ -1,6 +1,7 @@
 //! Weak models copy the tool's schema to where the values belong. This tells the two apart.
 
-use super::{Shape, Types};
+use super::Types;
+use super::shape::Shape;
 use crate::json::{Kind, Value};
 
 #[rustfmt::skip]

@@ -110,7 +110,6 @@ fn tool(
         custom,
         strict: fields.strict.is_some_and(Value::is_true),
         schema: OnceLock::new(),
-        validator: OnceLock::new(),
     }))
 }
 

@@ -1,14 +1,22 @@
 //! Writes tools out for a prompt, as JSON Schema or as plain lines.
 //!
 //! Plain lines drop only what tells a model nothing. Every keyword without a spelling of its own is
-//! written as it stands, and a shared definition is written once, so the output is linear.
+//! written as it stands, and a shared definition is written once. Where the lines would still be far
+//! longer than the schema, as with deep indentation, the schema itself is written instead.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use super::Offered;
-use crate::json::{Kind, MAX_DEPTH, Value, string};
-use crate::schema::References;
+use super::escape::{
+    copy_until_control, is_line_break, write_escaped, write_json, write_name, write_string,
+};
+use crate::json::{Kind, MAX_DEPTH, Value};
+use crate::schema::{References, is_reference_keyword, name_in};
+
+/// The lines for a tool's parameters may be this many times as long as their schema, and a bit more.
+const MAX_GROWTH: usize = 8;
+const FREE_BYTES: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Style {
@@ -24,20 +32,20 @@ impl<'a> Offered<'a> {
         let description = self.description();
         if style == Style::Schema {
             out.extend_from_slice(b"{\"name\": ");
-            string::write(self.name, out);
+            write_string(self.name, out);
             if let Some(description) = description {
                 out.extend_from_slice(b", \"description\": ");
-                string::write(&description, out);
+                write_string(&description, out);
             }
             if let Some(parameters) = self.parameters() {
                 out.extend_from_slice(b", \"parameters\": ");
-                out.extend_from_slice(parameters.token());
+                write_json(parameters.token(), out);
             }
             return out.extend_from_slice(b"}\n");
         }
-        out.extend_from_slice(self.name);
+        write_name(self.name, out);
         let references = References::new(self.parameters().unwrap_or(self.root));
-        let mut lines = Lines { references, out, written: None, depth: 0 };
+        let mut lines = Lines { references, out, written: None, depth: 0, limit: usize::MAX };
         lines.end_line(description.as_deref(), 0);
         if let Some(parameters) = self.parameters() {
             lines.parameters(parameters);
@@ -74,6 +82,7 @@ struct Keywords<'a> {
     others: Option<Value<'a>>,
     description: Option<Value<'a>>,
     default: Option<Value<'a>>,
+    restating_title: Option<Value<'a>>,
     rest: Vec<(&'a [u8], Value<'a>)>,
 }
 
@@ -91,13 +100,17 @@ impl<'a> Keywords<'a> {
                 (b"const", _) => &mut found.constant,
                 (b"items", Kind::Object) => &mut found.items,
                 (b"default", _) => &mut found.default,
-                (b"$ref", _) => &mut found.reference,
+                _ if is_reference_keyword(keyword) && found.reference.is_none() => {
+                    &mut found.reference
+                }
                 (b"anyOf" | b"oneOf", Kind::Array) if found.either.is_none() => &mut found.either,
                 (b"allOf", Kind::Array) => &mut found.all,
                 (b"additionalProperties", Kind::Object) => &mut found.others,
                 (b"additionalProperties", _) if !value.is_true() => continue,
                 (b"$defs" | b"definitions" | b"$schema", _) => continue,
-                (b"title", _) if value.text().is_some_and(|t| restates(&t, label)) => continue,
+                (b"title", _) if value.text().is_some_and(|t| restates(&t, label)) => {
+                    &mut found.restating_title
+                }
                 _ => {
                     found.rest.push((keyword, value));
                     continue;
@@ -128,6 +141,8 @@ struct Lines<'a, 'o> {
     /// For each `$ref` target met so far, what to write when it is met again.
     written: Option<HashMap<u32, Vec<u8>>>,
     depth: usize,
+    /// The length of `out` past which the lines are given up.
+    limit: usize,
 }
 
 impl<'a> Lines<'a, '_> {
@@ -136,26 +151,70 @@ impl<'a> Lines<'a, '_> {
         self.out.extend_from_slice(text.as_ref());
     }
 
+    fn json(&mut self, value: Value<'_>) {
+        write_json(value.token(), self.out);
+    }
+
+    fn name(&mut self, name: &[u8]) {
+        write_name(name, self.out);
+    }
+
+    /// Whether the lines have grown too long or too deep to go on with.
+    fn has_given_up(&mut self) -> bool {
+        if self.depth > MAX_DEPTH {
+            self.limit = 0;
+        }
+        self.out.len() > self.limit
+    }
+
+    /// Reads a subschema. References may lead to one many times, so the text that is read and not
+    /// written counts against the limit too.
+    fn keywords(&mut self, schema: Value<'a>, label: &[u8]) -> Keywords<'a> {
+        let found = Keywords::of(schema, label);
+        let unwritten = [found.types, found.required, found.reference, found.restating_title];
+        let bytes = unwritten.iter().flatten().map(|value| value.token().len()).sum();
+        self.limit = self.limit.saturating_sub(bytes);
+        found
+    }
+
     fn indent(&mut self, level: usize) {
         self.out.resize(self.out.len() + 2 * level, b' ');
     }
 
     fn end_line(&mut self, description: Option<&[u8]>, level: usize) {
-        if let Some(description) = description.filter(|text| !text.is_empty()) {
+        if let Some(mut text) = description.filter(|text| !text.is_empty()) {
             self.put(": ");
-            let mut start = 0;
-            // Indented, so that a description cannot pass for another tool or parameter.
-            for newline in memchr::memchr_iter(b'\n', description) {
-                self.put(&description[start..=newline]);
-                self.indent(level + 2);
-                start = newline + 1;
+            while !self.has_given_up()
+                && let Some((control, rest)) = copy_until_control(text, self.out)
+            {
+                text = rest;
+                if control == '\t' || control == '\r' && rest.starts_with(b"\n") {
+                    self.out.push(control as u8);
+                } else if is_line_break(control) {
+                    // The indentation keeps a description from passing for a tool or a parameter.
+                    self.put("\n");
+                    self.indent(level + 2);
+                } else {
+                    write_escaped(control, self.out);
+                }
             }
-            self.put(&description[start..]);
         }
         self.put("\n");
     }
 
     fn parameters(&mut self, schema: Value<'a>) {
+        let start = self.out.len();
+        self.limit = start + FREE_BYTES + MAX_GROWTH * schema.token().len();
+        self.parameter_lines(schema);
+        if self.has_given_up() {
+            self.out.truncate(start);
+            self.put("  all arguments together, as JSON Schema: ");
+            self.json(schema);
+            self.put("\n");
+        }
+    }
+
+    fn parameter_lines(&mut self, schema: Value<'a>) {
         let found = Keywords::of(schema, b"");
         let Keywords {
             reference,
@@ -194,10 +253,13 @@ impl<'a> Lines<'a, '_> {
     }
 
     fn line(&mut self, label: &[u8], schema: Option<Value<'a>>, required: bool, level: usize) {
-        let found = schema.map(|schema| Keywords::of(schema, label)).unwrap_or_default();
+        if self.has_given_up() {
+            return;
+        }
+        let found = schema.map(|schema| self.keywords(schema, label)).unwrap_or_default();
         let mut below = Vec::new();
         self.indent(level);
-        self.put(label);
+        self.name(label);
         self.put(" (");
         self.kind(&found, &mut below);
         if required {
@@ -211,9 +273,13 @@ impl<'a> Lines<'a, '_> {
         let several = below.len() > 1;
         self.depth += 1;
         for (position, object) in below.into_iter().enumerate() {
-            if several {
+            if self.has_given_up() {
+                break;
+            } else if several {
                 self.indent(level + 1);
-                self.put(object.name.unwrap_or_else(|| format!("object {}", position + 1).into()));
+                self.name(
+                    &object.name.unwrap_or_else(|| format!("object {}", position + 1).into()),
+                );
                 self.put(" has:\n");
             }
             self.fields(object.properties, object.required, level + 1 + usize::from(several));
@@ -226,7 +292,7 @@ impl<'a> Lines<'a, '_> {
         let default = found.default.map(|value| (&b"default"[..], value));
         for (keyword, value) in default.into_iter().chain(found.rest.iter().copied()) {
             self.put(", ");
-            self.put(keyword);
+            self.name(keyword);
             self.put(" ");
             self.with_references(value);
         }
@@ -234,13 +300,19 @@ impl<'a> Lines<'a, '_> {
 
     /// Writes `value` as it stands, then what each `$ref` in it means.
     fn with_references(&mut self, value: Value<'a>) {
-        self.put(value.token());
-        for reference in value.descendants().filter_map(|inner| inner.get("$ref")) {
-            let target = self.references.resolve(reference).filter(|_| self.depth < MAX_DEPTH);
+        self.json(value);
+        let members = value.descendants().flat_map(Value::members);
+        for (_, reference) in members.filter(|(keyword, _)| is_reference_keyword(keyword)) {
+            if self.has_given_up() {
+                break;
+            }
+            let target = self.references.resolve(reference);
             let written = self.written.get_or_insert_default();
             if let Some(target) = target.filter(|target| !written.contains_key(&target.id())) {
                 written.insert(target.id(), reference.token().to_vec());
-                self.put([b" where ", reference.token(), b" is "].concat());
+                self.put(" where ");
+                self.json(reference);
+                self.put(" is ");
                 self.depth += 1;
                 self.with_references(target);
                 self.depth -= 1;
@@ -259,13 +331,15 @@ impl<'a> Lines<'a, '_> {
         if found.values.is_some() || found.constant.is_some() {
             for value in found.values.into_iter().flat_map(Value::items).chain(found.constant) {
                 join(self, " | ");
-                self.put(value.token());
+                self.json(value);
             }
         } else if let Some(types) = found.types {
+            // A list of types may name `array` twice.
+            let mut unwritten_items = found.items;
             for name in types.items().chain([types]).filter_map(Value::text) {
                 join(self, " | ");
-                self.put(&name);
-                if let Some(items) = found.items.filter(|_| *name == *b"array") {
+                self.name(&name);
+                if let Some(items) = unwritten_items.take_if(|_| *name == *b"array") {
                     self.put(" of ");
                     self.inner(items, below, true);
                 }
@@ -311,10 +385,10 @@ impl<'a> Lines<'a, '_> {
 
     /// Writes a subschema within a line.
     fn inner(&mut self, schema: Value<'a>, below: &mut Vec<Fields<'a>>, group: bool) {
-        if self.depth >= MAX_DEPTH {
-            return self.put(schema.token());
+        if self.has_given_up() {
+            return;
         }
-        let found = Keywords::of(schema, b"");
+        let found = self.keywords(schema, b"");
         let listed = found.types.filter(|types| types.kind() == Kind::Array);
         let is_choice = found.values.or(found.either).or(listed).is_some();
         let detailed = found.description.or(found.default).is_some() || !found.rest.is_empty();
@@ -326,24 +400,27 @@ impl<'a> Lines<'a, '_> {
         self.depth -= 1;
         if let Some(description) = found.description {
             self.put(": ");
-            self.put(description.token());
+            self.json(description);
         }
         self.put(if grouped { ")" } else { "" });
     }
 
     fn reference(&mut self, reference: Value<'a>, below: &mut Vec<Fields<'a>>) {
         let Some(target) = self.references.resolve(reference) else {
-            return self.put([b"$ref ", reference.token()].concat());
+            self.put("$ref ");
+            return self.json(reference);
         };
         let written = self.written.get_or_insert_default();
         if let Some(name) = written.get(&target.id()) {
-            return self.out.extend_from_slice(&[name, &b" as above"[..]].concat());
+            write_name(name, self.out);
+            return self.put(" as above");
         }
         let pointer = reference.text().unwrap_or_default();
-        let name = pointer.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        let name = if name == b"#" { b"the arguments" } else { name };
+        let name = name_in(&pointer);
+        let name = if name.is_empty() { b"the arguments" } else { &name[..] };
         written.insert(target.id(), name.to_vec());
-        self.put([name, b" = "].concat());
+        self.name(name);
+        self.put(" = ");
         let first = below.len();
         self.inner(target, below, true);
         if let Some(object) = below.get_mut(first) {

@@ -3,6 +3,7 @@
 mod choice;
 mod definition;
 mod describe;
+mod escape;
 mod name;
 
 use std::collections::HashSet;
@@ -15,7 +16,7 @@ pub(crate) use name::{MAX_NAME, is_name_byte};
 
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
-use crate::schema::{Schema, Validator, can_compile, can_validate};
+use crate::schema::Schema;
 
 /// A mistake in a tool's definition or in `tool_choice`.
 #[derive(Debug, PartialEq, Eq)]
@@ -41,7 +42,6 @@ pub struct Tool {
     custom: bool,
     strict: bool,
     schema: OnceLock<Schema>,
-    validator: OnceLock<Option<Box<Validator>>>,
 }
 
 #[derive(Debug)]
@@ -181,23 +181,10 @@ impl<'a> Offered<'a> {
     }
 
     pub(crate) fn schema(self) -> &'a Schema {
-        self.tool.schema.get_or_init(|| Schema::compile(self.parameters()))
+        self.tool.schema.get_or_init(|| Schema::compile(self.parameters(), self.tool.strict))
     }
 
     pub(crate) fn is_strict(self) -> bool {
         self.tool.strict
-    }
-
-    /// `None` if the schema is more than the validator can use, or can apply to `arguments` quickly.
-    pub(crate) fn validator(self, arguments: Value<'_>) -> Option<&'a Validator> {
-        let schema = self.parameters().map_or(&b"{}"[..], Value::token);
-        let compile = || {
-            self.parameters()
-                .is_none_or(can_compile)
-                .then(|| Validator::compile(schema))?
-                .map(Box::new)
-        };
-        let is_quick = self.parameters().is_none_or(|schema| can_validate(schema, arguments));
-        is_quick.then(|| self.tool.validator.get_or_init(compile).as_deref())?
     }
 }
