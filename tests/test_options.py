@@ -38,6 +38,7 @@ BAD = {
     "max_buffer_bytes": [0, -1, "1", 1.5, True],
     "starts_in_reasoning": ["yes", 1],
     "blocked_tools": ["get_time", [1], 3],
+    "trusted_tools": ["read", [1], None],
     "drop_rejected": [None, "no"],
     "dedupe_calls": [None, 0],
     "dedupe_paragraphs": [None],

@@ -1,4 +1,4 @@
-"""The four protocols, templates, a user's own protocol, and prompts as one string."""
+"""The protocols, templates, a user's own protocol, and prompts as one string."""
 
 import json
 import re
@@ -13,6 +13,7 @@ from reading import tool
 from tooladapter import Adapter, InvalidRequestError, Protocol, parse
 
 PROTOCOLS = ["hermes", "json", "tagged", "xml"]
+UNQUOTED = ["qwen3_coder", "glm"]
 MARKERS = [
     *("<tool_call>", "</tool_call>", "</tool_calls>", "</parameter>", "</invoke>", "<think>"),
     *("</think>", "<![CDATA[", "]]>", "]]", "```", "\n", "\r\n", " ", '"', "\\", "&lt;", "{", "]"),
@@ -41,12 +42,25 @@ def test_rendered_history_is_read_back_to_the_same_calls(protocol, all_arguments
     assert (turn.content, turn.notices) == (preface, [])
 
 
+@pytest.mark.parametrize("protocol", UNQUOTED)
+def test_history_in_a_format_without_quoting_is_read_back(protocol):
+    given = {"code": "if a < b:\n    pass", "id": "12", "n": 12, "on": True, "rows": [{"a": "<b>"}]}
+    tools = [tool("run", **{key: TYPES[type(value)] for key, value in given.items()})]
+    request = ask(user(), called(("a", "run", given)), tools=tools)
+    turn = parse(sent(request, protocol=protocol)[2]["content"], tools)
+    assert [json.loads(call.arguments) for call in turn.tool_calls] == [given]
+    assert (turn.content, turn.notices) == (None, [])
+    Adapter(protocol=protocol, strict_format=True)
+
+
 @pytest.mark.parametrize(
     ("protocol", "shape"),
     [
         ("hermes", r'<tool_call>\s*\{"name": "get_time", "arguments": .*</tool_call>'),
         ("json", r'\[\{"name": "get_time", "parameters": .*\]'),
         ("tagged", r'<tool_calls>\[\{"name": "get_time".*\]</tool_calls>'),
+        ("qwen3_coder", r"<tool_call>\n<function=get_time>\n<parameter=zone>\nUTC\n</parameter>.*"),
+        ("glm", r"<tool_call>get_time\n<arg_key>zone</arg_key>\n<arg_value>UTC</arg_value>.*"),
         ("xml", r'<tool_calls>\s*<invoke name="get_time">.*CDATA\[UTC\]\].*</tool_calls>'),
     ],
 )

@@ -87,6 +87,7 @@ def test_advice_follows_each_batch_of_results_unless_it_would_be_wrong():
         return str(sent(ask(*talk, **fields), after_results="Go on.")).count("Go on.")
 
     assert count() == 2
+    assert count(tool_choice="required") == 1
     assert count(tool_choice="none") == count(response_format={"type": "json_object"}) == 0
 
 
@@ -122,7 +123,7 @@ ROLES = ["system", "developer", "user", "assistant", "call", "tool", "function"]
 
 
 @given(st.lists(st.sampled_from(ROLES), min_size=1), st.sampled_from(["existing", True, False]))
-def test_roles_alternate_and_all_text_stays_in_order(kinds, system_role):
+def test_roles_alternate_and_no_text_is_lost(kinds, system_role):
     messages = [
         called(("a", "get_time", {}), content=f"@{at}@")
         if kind == "call"
@@ -139,7 +140,11 @@ def test_roles_alternate_and_all_text_stays_in_order(kinds, system_role):
         mine = [
             at for at, k in enumerate(kinds) if (k in ("assistant", "call")) == (role != "user")
         ]
-        assert list(map(int, turns.split("@")[1::2])) == mine
+        found = list(map(int, turns.split("@")[1::2]))
+        assert sorted(found) == mine
+        # Results move ahead of the other text in their turn. Nothing else moves.
+        spoken = [at for at in found if kinds[at] not in ("tool", "function")]
+        assert spoken == sorted(spoken)
     if upstream[0]["role"] == "system":
         results = [at for at, kind in enumerate(kinds) if kind in ("tool", "function")]
         assert not any(f"@{at}@" in upstream[0]["content"] for at in results)
@@ -197,21 +202,6 @@ def test_content_may_be_missing(empty):
     messages = [{"role": "user"}, HISTORY[1], {"role": "tool"}, {"role": "assistant"}]
     upstream = sent(ask(*({"role": m["role"], **m, **empty} for m in messages)))
     assert all(isinstance(message["content"], str) for message in upstream)
-
-
-def test_results_are_put_in_the_order_of_the_calls():
-    calls = called(("a", "get_weather", {}), ("b", "get_time", {}))
-    content = sent(ask(user(), calls, result("b", "Noon"), result("a", "Rain")))[-1]["content"]
-    places = [content.index(word) for word in ("Rain", "Noon")]
-    assert places == sorted(places)
-
-
-def test_calls_that_share_an_id_are_matched_in_order():
-    def rendered(second):
-        calls = called(("a", "get_weather", {}), (second, "get_time", {}))
-        return sent(ask(user(), calls, result("a", "Rain"), result(second, "Noon")))
-
-    assert rendered("a") == rendered("b")
 
 
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])

@@ -13,8 +13,7 @@ from ._core import Toolset
 from ._json import Json, as_dict
 from ._plan import make_plan
 from ._prompt.flat import flatten
-from ._prompt.instructions import describe_tools
-from ._prompt.request import upstream_request
+from ._prompt.request import tool_instructions, upstream_request
 from ._settings import Options, Profile, SettingsTable
 from ._streams import AsyncStream, Stage, Stream, drive
 
@@ -120,7 +119,7 @@ class Adapter(Options):
         if tools is None:
             return ""
         toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
-        return describe_tools(self._table.for_model(model), toolset)
+        return tool_instructions(self._table.for_model(model), toolset)
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True

@@ -1,6 +1,6 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ._core import CallRule, ReplyScanner, Toolset
@@ -118,6 +118,9 @@ def _compile(definitions: Any, lazy: bool) -> Toolset:
         return definitions
     if definitions is None or definitions == []:
         return _NO_TOOLS
+    if isinstance(definitions, Iterator):
+        problem = "must be a list, not an iterator: the request is read again for its reply"
+        raise InvalidRequestError("tools", problem)
     return Toolset._lazy(definitions) if lazy else Toolset(definitions)
 
 

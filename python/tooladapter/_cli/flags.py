@@ -7,6 +7,7 @@ from typing import Any
 
 from .._errors import ToolAdapterError
 from .._narrative import NarrativeRepair
+from .._settings.protocols import PROTOCOLS
 from .files import read_text
 
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -32,7 +33,7 @@ def _narrative(text: str) -> NarrativeRepair:
 _BOOL = "true|false"
 # For each option: how its text is read, what that looks like, and what it does.
 _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
-    "protocol": (str, "auto|hermes|json|tagged|xml", "the call format that the prompt teaches"),
+    "protocol": (str, "auto|" + "|".join(PROTOCOLS), "the call format that the prompt teaches"),
     "prompt_template": (read_text, "FILE", "instructions of your own, with {tools} once"),
     "after_results": (str, "TEXT", "a sentence to follow each turn's results"),
     "tool_style": (str, "auto|lines|schema", "how tools are written out"),
@@ -50,6 +51,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
     "starts_in_reasoning": (_or_none(read_flag), _BOOL, "the template opens the thinking block"),
     "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
+    "trusted_tools": (_names, "A,B", "tools whose calls and results are shown without escaping"),
     "drop_rejected": (read_flag, _BOOL, "drop a rejected call's markup"),
     "dedupe_calls": (read_flag, _BOOL, "collapse adjacent equal calls"),
     "dedupe_paragraphs": (read_flag, _BOOL, "drop repeated paragraphs"),

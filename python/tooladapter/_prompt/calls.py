@@ -8,9 +8,11 @@ from .._custom import arguments_of
 from .._errors import InvalidRequestError
 from .._json import as_dict, dumps
 
-# An escaped backslash is matched too, so that the `u` after it is not taken for an escape.
+# The escapes that JSON does not need: all but those of controls, quotes, backslashes and lone
+# surrogates. An escaped backslash is matched too, so that what follows is not taken for an escape.
 _ESCAPE = re.compile(
-    r"\\\\|\\ud[89ab]..\\ud[c-f]..|\\u(?!00[0-7]|d[89a-f])....", re.IGNORECASE | re.ASCII
+    r"\\[\\/]|\\ud[89ab]..\\ud[c-f]..|\\u(?!00[01]|0022|005c|007f|d[89a-f])....",
+    re.IGNORECASE | re.ASCII,
 )
 
 
@@ -46,8 +48,9 @@ def _arguments(given: object) -> str:
         return "{}" if given is None else dumps(given)
     if not is_json_object(given):
         return dumps(given) if given.strip() else "{}"
-    # A model reads "é" better than its escape, and copies what it reads.
-    return _ESCAPE.sub(_unescape, given) if "\\u" in given else given
+    # A model reads "é" better than its escape, and copies what it reads. And a template token
+    # must not hide from the escaper behind escapes that a protocol would later undo.
+    return _ESCAPE.sub(_unescape, given) if "\\u" in given or "\\/" in given else given
 
 
 def _unescape(found: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 from .._json import Json
 from .._plan import Plan
+from .escape import Escaper
 from .history import Conversation
 from .instructions import describe_choice
 
@@ -9,11 +10,13 @@ from .instructions import describe_choice
 def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Json:
     """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
     advice = describe_choice(plan) or "If no tool fits, answer without one."
+    escaper = Escaper(plan.settings)
+    problem = escaper.text(problem, "a correction")
     correction = (
         f"Your reply could not be used: {problem}. No tool was run. "
         f"Write the whole reply again, correctly. {advice}"
     )
-    conversation = Conversation(plan.settings, wraps_answers=False)
+    conversation = Conversation(plan.settings, escaper)
     conversation.read(
         [
             *upstream["messages"],

@@ -3,10 +3,10 @@
 from .._core import Notice
 from .._json import Json
 from .._observer import Observer
-from .._settings.escape import TagEscaper
+from .._settings.markup import Markup
 from .._shapes import is_text
 
-_escape = TagEscaper("system", "user", "assistant")
+_ROLE_TAGS = Markup(["system", "user", "assistant"])
 
 
 def flatten(messages: list[Json], observer: Observer) -> str:
@@ -17,7 +17,7 @@ def flatten(messages: list[Json], observer: Observer) -> str:
         content = message["content"]
         if not isinstance(content, str):
             content = "\n".join(_text_of(part, observer) for part in content)
-        turns.append(f"<{role}>\n{_escape(content)}\n</{role}>")
+        turns.append(f"<{role}>\n{_ROLE_TAGS.escape(content)}\n</{role}>")
     return "\n".join([*turns, "<assistant>\n"])
 
 

@@ -9,14 +9,12 @@ from .._errors import InvalidRequestError
 from .._json import dumps
 from .._plan import Plan
 from .._settings import Settings
-from .._settings.escape import TagEscaper
-
-_escape = TagEscaper("tools")
+from .escape import Escaper
 
 
-def describe_tools(settings: Settings, tools: Toolset) -> str:
+def describe_tools(settings: Settings, tools: Toolset, escaper: Escaper) -> str:
     as_schema = settings.tool_style == "schema"
-    listing = _escape(tools._describe(as_schema, settings.options.blocked_tools))
+    listing = escaper.listing(tools._describe(as_schema, settings.options.blocked_tools))
     if not listing:
         return ""
     if settings.prompt_template is not None:
@@ -24,11 +22,12 @@ def describe_tools(settings: Settings, tools: Toolset) -> str:
     return settings.protocol.render_instructions(listing)
 
 
-def standing_rules(plan: Plan) -> str:
+def standing_rules(plan: Plan, escaper: Escaper) -> str:
     rules = "\n\nMake at most one tool call in each reply." if plan.is_single_call else ""
     if plan.answer_format:
         rules += "\n\nWhen you answer instead of calling a tool, write only JSON, with no fence"
-        rules += _describe_answer(plan.answer_format.get("json_schema") or plan.answer_format)
+        described = _describe_answer(plan.answer_format.get("json_schema") or plan.answer_format)
+        rules += escaper.text(described, "response_format")
     return rules
 
 

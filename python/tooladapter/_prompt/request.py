@@ -1,12 +1,23 @@
 """Rewrites a chat request for an endpoint that knows nothing of tools."""
 
-from .._core import Notice
+from .._core import Notice, Toolset
 from .._json import Json, plain
 from .._observer import Stopwatch
 from .._plan import TOOL_FIELDS, Plan
+from .._settings import Settings
 from .constraint import calls_format
+from .escape import Escaper
 from .history import Conversation
 from .instructions import describe_choice, describe_tools, standing_rules
+
+
+def tool_instructions(settings: Settings, tools: Toolset) -> str:
+    """The instructions alone, for a caller who writes the rest of the prompt."""
+    escaper = Escaper(settings)
+    instructions = describe_tools(settings, tools, escaper)
+    if notice := escaper.notice():
+        settings.observer.notice(notice)
+    return instructions
 
 
 def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
@@ -21,9 +32,10 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     for kind in tools._hosted:
         message = f"left out a tool of type {kind}, which only its provider can run"
         settings.observer.notice(Notice("unsupported", message), watch)
-    instructions = describe_tools(settings, tools) if plan.shows_tools else ""
+    escaper = Escaper(settings)
+    instructions = describe_tools(settings, tools, escaper) if plan.shows_tools else ""
     if instructions:
-        instructions += standing_rules(plan)
+        instructions += standing_rules(plan, escaper)
         if plan.is_constrained:
             request["response_format"] = calls_format(plan, tools)
         elif plan.answer_format:
@@ -34,9 +46,13 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
 
     # The protocol's advice on answering would contradict a format for the answer.
     advice = settings.after_results if instructions and not plan.answer_format else ""
-    conversation = Conversation(settings, wraps_answers=bool(instructions), after_results=advice)
-    conversation.read(request["messages"])
+    conversation = Conversation(
+        settings, escaper, wraps_answers=bool(instructions), after_results=advice
+    )
+    conversation.read(request["messages"], may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(instructions, describe_choice(plan))
+    if notice := escaper.notice():
+        settings.observer.notice(notice, watch)
     if watch:
         watch.lap("history")
     if settings.observer.is_listening:

@@ -1,36 +1,57 @@
 """Joins neighbouring messages of one role into a turn: strict templates want roles to alternate."""
 
+from typing import Any
+
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
 from .._shapes import is_text, text_part
+from .escape import Escaper
 
 Content = str | list[Json]
 """Text, or a list of parts."""
 
+# The fields in which servers take back an assistant message's reasoning, as text or as a list.
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+
 
 class Turn:
-    __slots__ = ("_speaker", "contents", "fields", "role")
+    __slots__ = ("_reasoning", "_speaker", "contents", "fields", "role")
 
     def __init__(self, role: str, fields: Json, content: Content) -> None:
         self.role = role
         self.fields = fields
         self.contents = [content]
         self._speaker = fields.get("name")
+        self._reasoning: dict[str, list[Any]] = {}
 
-    def add(self, fields: Json, content: Content) -> None:
-        """Of two values for one field, the first stays. A second speaker is named in the text."""
+    def add(self, fields: Json, content: Content, escaper: Escaper) -> None:
+        """Adds a message. Reasoning is joined, and of any other field the first value stays.
+
+        A second speaker is named in the text, since a turn has only one `name`.
+        """
         name = fields.pop("name", None)
         if isinstance(name, str) and name != self._speaker:
-            self.contents.append(f"{name}:")
+            self.contents.append(escaper.text(f"{name}:", "a speaker's name"))
         self._speaker = name
         for key, value in fields.items():
+            if key in _REASONING_FIELDS and value:
+                self._reasoning.setdefault(key, [self.fields.get(key)]).append(value)
             self.fields.setdefault(key, value)
         self.contents.append(content)
 
     def message(self) -> Json:
         content = self.contents[0] if len(self.contents) == 1 else joined(self.contents)
         self.fields["role"], self.fields["content"] = self.role, content
+        for key, values in self._reasoning.items():
+            self.fields[key] = _joined_reasoning(list(filter(None, values)))
         return self.fields
+
+
+def _joined_reasoning(values: list[Any]) -> object:
+    if all(isinstance(value, str) for value in values):
+        return "\n\n".join(values)
+    lists = (value if isinstance(value, (list, tuple)) else [value] for value in values)
+    return [item for items in lists for item in items]
 
 
 def joined(contents: list[Content]) -> Content:

@@ -50,6 +50,7 @@ class Options:
     max_buffer_bytes: int | None = 10 * _MIB
     starts_in_reasoning: bool | None = None
     blocked_tools: Collection[str] = ()
+    trusted_tools: Collection[str] = ()
     drop_rejected: bool = False
     dedupe_calls: bool = True
     dedupe_paragraphs: bool = False
@@ -66,9 +67,14 @@ class Options:
         object.__setattr__(self, "profiles", dict(self.profiles))
         object.__setattr__(self, "policy", ToolPolicy(self.policy))
         object.__setattr__(self, "blocked_tools", tuple(self.blocked_tools or ()))
+        object.__setattr__(self, "trusted_tools", frozenset(self.trusted_tools))
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
+
+
+def _are_names(value: Any) -> bool:
+    return checks.NAMES.is_valid(value) and all(isinstance(name, str) for name in value)
 
 
 def _is_profile_table(value: object) -> bool:
@@ -96,6 +102,7 @@ _CHECKS = {
     "max_calls": LIMIT,
     "max_collect_bytes": LIMIT,
     "blocked_tools": optional(checks.NAMES),
+    "trusted_tools": Check(_are_names, checks.NAMES.expected),
     "dedupe_paragraphs": FLAG,
     "narrative_repair": optional(instance_of(NarrativeRepair, called="a NarrativeRepair")),
     "strict_format": FLAG,

@@ -45,7 +45,29 @@ _CHECKS = {
 
 PROFILES: Mapping[str, Profile] = MappingProxyType(
     {
+        # Trained on <function=name><parameter=key>.
+        "*qwen3*coder*": Profile(protocol="qwen3_coder"),
+        "*qwen3[.p][5-9]*": Profile(protocol="qwen3_coder"),
+        "*nemotron-3*": Profile(protocol="qwen3_coder"),
+        "*seed-oss*": Profile(protocol="qwen3_coder"),
+        "*step*3.5-flash*": Profile(protocol="qwen3_coder", starts_in_reasoning=True),
+        # Trained on other formats that are not Hermes.
+        "*glm-4[.p][5-9]*": Profile(protocol="glm"),
+        "*glm-5*": Profile(protocol="glm"),
+        "*minimax-m2*": Profile(protocol="xml", starts_in_reasoning=True),
+        # The template always opens the thinking block. Models that can switch it off are not here.
+        "*deepseek-r1*": Profile(starts_in_reasoning=True),
+        "*qwq-32b-preview*": Profile(),
+        "*qwq*": Profile(starts_in_reasoning=True),
+        "*qwen3*-thinking*": Profile(starts_in_reasoning=True),
+        # The template, or the usual server, refuses a system message.
+        "*gemma-4-*": Profile(),
+        "*gemma4*": Profile(),
         "*gemma*": Profile(system_role=False),
+        "*mistral-7b-instruct*": Profile(system_role=False),
+        "*mixtral-8x7b*": Profile(system_role=False),
+        "*o1-mini*": Profile(system_role=False),
+        "*o1-preview*": Profile(system_role=False),
         "*": Profile(),
     }
 )

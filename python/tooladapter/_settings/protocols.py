@@ -1,16 +1,15 @@
-"""How a prompt teaches calls, and how it writes the calls and results of earlier turns."""
+"""How a prompt teaches calls, and how it writes the calls and results of earlier turns.
 
-from collections.abc import Sequence
+No wording here says when to answer or how many calls to make: a request's `tool_choice` and
+`parallel_tool_calls` decide that, and the instructions must not contradict them.
+"""
+
+from collections.abc import Iterator, Sequence
 
 from .._core import ToolCall, json_members
 from .._json import dumps
 
-# A small model is sensitive to every word of these prompts. Measure a change on single requests and
-# in tool loops, since one can gain as the other breaks (docs/accuracy.md).
-_WHEN_TO_ANSWER = (
-    "Once you have their results, answer in plain text.\n"
-    "If the request is unrelated to the tools, refuse to call them and answer in plain text."
-)
+_TOOLS = "# Tools\n\nYou can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
 
 
 class Protocol:
@@ -20,9 +19,7 @@ class Protocol:
     """
 
     template = (
-        "# Tools\n\n"
-        "You can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
-        "To call a tool, write its name and arguments as JSON in <tool_call> tags:\n"
+        _TOOLS + "To call a tool, write its name and arguments as JSON in <tool_call> tags:\n"
         '<tool_call>\n{"name": <tool name>, "arguments": <arguments object>}\n</tool_call>'
     )
     """The instructions. `{tools}` stands for the list of tools; other braces are literal."""
@@ -56,9 +53,8 @@ class Protocol:
 
 class _Json(Protocol):
     template = (
-        "Tools:\n{tools}\n\n"
-        "To use tools, reply with only a JSON array of all the calls needed:\n"
-        '[{"name": ..., "parameters": {"key": "value", ...}}, ...]\n' + _WHEN_TO_ANSWER
+        _TOOLS + "To call tools, reply with only a JSON array of calls:\n"
+        '[{"name": <tool name>, "parameters": <arguments object>}]'
     )
 
     def render_call(self, call: ToolCall) -> str:
@@ -70,14 +66,10 @@ class _Json(Protocol):
 
 class _Tagged(_Json):
     template = (
-        "Tools:\n{tools}\n\n"
-        "You may think first, in <think></think>. "
-        "To use tools, reply with only an array of all the calls needed:\n"
-        '<tool_calls>[{"name": ..., "arguments": {...}}, ...]</tool_calls>\n'
-        "Once you have their results, or if the request is unrelated to the tools, "
-        "reply with only:\n<final_answer>...</final_answer>"
+        _TOOLS + "You may think first, in <think></think>. To call tools, reply with only:\n"
+        '<tool_calls>[{"name": <tool name>, "arguments": <arguments object>}]</tool_calls>\n'
+        "Any other reply must be only:\n<final_answer>...</final_answer>"
     )
-    after_results = "Answer in <final_answer> if that is enough."
     wraps_answer = True
 
     def render_call(self, call: ToolCall) -> str:
@@ -89,33 +81,70 @@ class _Tagged(_Json):
 
 class _Xml(Protocol):
     template = (
-        "Tools:\n{tools}\n\n"
-        "To use tools, reply with one <invoke> for each call needed:\n"
+        _TOOLS + "To call tools, write one <invoke> for each call:\n"
         "<tool_calls>\n"
         '<invoke name="tool_name">\n'
         '<parameter name="key"><![CDATA[value]]></parameter>\n'
         "</invoke>\n"
         "</tool_calls>\n"
-        "Put text in CDATA, and write any other value as JSON.\n" + _WHEN_TO_ANSWER
+        "Put text in CDATA, and write any other value as JSON."
     )
 
     def render_call(self, call: ToolCall) -> str:
-        members = json_members(call.arguments)
-        if members is None:
-            members = [("arguments", call.arguments, None)]
         lines = [f"<invoke name={_attribute(call.name)}>"]
-        for key, json, text in members:
-            # In JSON a `<` can only be inside a string, where an escape means the same.
-            value = json.replace("<", "\\u003c") if text is None else _cdata(text)
-            lines.append(f"<parameter name={_attribute(key)}>{value}</parameter>")
+        for key, value, is_text in _arguments(call):
+            written = _cdata(value) if is_text else value
+            lines.append(f"<parameter name={_attribute(key)}>{written}</parameter>")
         return "\n".join([*lines, "</invoke>"])
 
     def render_calls(self, calls: Sequence[ToolCall]) -> str:
         return f"<tool_calls>\n{super().render_calls(calls)}\n</tool_calls>"
 
 
+class _Qwen3Coder(Protocol):
+    template = (
+        _TOOLS + "To call a tool, write this, with one <parameter> for each argument:\n"
+        "<tool_call>\n<function=tool_name>\n"
+        "<parameter=argument_name>\nvalue\n</parameter>\n"
+        "</function>\n</tool_call>\n"
+        "Write text as it is, over several lines if need be, and any other value as JSON. "
+        "You may explain before a call, but write nothing after your calls."
+    )
+
+    def render_call(self, call: ToolCall) -> str:
+        parameters = "".join(
+            f"<parameter={key}>\n{value}\n</parameter>\n" for key, value, _ in _arguments(call)
+        )
+        return f"<tool_call>\n<function={call.name}>\n{parameters}</function>\n</tool_call>"
+
+
+class _Glm(Protocol):
+    template = (
+        _TOOLS + "To call a tool, write this, with a key and a value for each argument:\n"
+        "<tool_call>tool_name\n"
+        "<arg_key>argument_name</arg_key>\n<arg_value>value</arg_value>\n"
+        "</tool_call>\n"
+        "Write text as it is, and any other value as JSON."
+    )
+
+    def render_call(self, call: ToolCall) -> str:
+        pairs = "".join(
+            f"<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"
+            for key, value, _ in _arguments(call)
+        )
+        return f"<tool_call>{call.name}\n{pairs}</tool_call>"
+
+
 def _envelope(call: ToolCall, arguments_key: str) -> str:
     return f'{{"name": {dumps(call.name)}, "{arguments_key}": {call.arguments}}}'
+
+
+def _arguments(call: ToolCall) -> Iterator[tuple[str, str, bool]]:
+    """Each argument's name, its value as it stands between tags, and whether it is a string."""
+    members = json_members(call.arguments)
+    for key, json, text in [("arguments", call.arguments, None)] if members is None else members:
+        # In JSON a `<` can only be inside a string, where an escape means the same.
+        yield key, json.replace("<", "\\u003c") if text is None else text, text is not None
 
 
 def _attribute(value: str) -> str:
@@ -126,4 +155,11 @@ def _cdata(text: str) -> str:
     return f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
 
 
-PROTOCOLS = {"hermes": Protocol(), "json": _Json(), "tagged": _Tagged(), "xml": _Xml()}
+PROTOCOLS = {
+    "hermes": Protocol(),
+    "json": _Json(),
+    "tagged": _Tagged(),
+    "xml": _Xml(),
+    "qwen3_coder": _Qwen3Coder(),
+    "glm": _Glm(),
+}

@@ -7,7 +7,7 @@ from typing import Literal
 
 from .._core import CallRule, ReplyScanner, ToolCall, Toolset
 from .._observer import LOGGER, Observer
-from .escape import ResultWriter
+from .markup import Markup
 from .options import Options
 from .profiles import Profile, find_profile
 from .protocols import PROTOCOLS, Protocol
@@ -31,7 +31,7 @@ class Settings:
     after_results: str
     tool_style: Literal["lines", "schema"]
     system_role: bool | Literal["existing"]
-    results: ResultWriter
+    result_markup: Markup
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
 
@@ -98,6 +98,6 @@ class SettingsTable:
             system_role=(
                 profile.system_role if options.system_role == "auto" else options.system_role
             ),
-            results=ResultWriter(protocol),
+            result_markup=Markup.of_results(protocol),
             most_held=options.max_buffer_bytes or math.inf,
         )
