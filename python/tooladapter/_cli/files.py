@@ -1,6 +1,6 @@
 """Reads files as people save them, or says what is wrong."""
 
-import codecs
+import io
 import json
 import sys
 from pathlib import Path
@@ -8,37 +8,17 @@ from typing import Any
 
 from .._errors import ToolAdapterError
 
-# UTF-32's marks begin with UTF-16's, so they come first.
-_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
-
 
 def read_text(path: str) -> str:
-    """`-` is standard input. Line ends that are all CRLF or CR are an editor's, and become LF."""
+    """`-` is standard input. The text may be in any UTF encoding, and its line ends become LF."""
     try:
         data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        text = data.decode(_encoding(data))
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         problem = f"is not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8"
         raise ToolAdapterError(f"{_called(path)} {problem}") from None
-    is_all_cr = text.count("\r\n") == text.count("\n")
-    return text.replace("\r\n" if "\n" in text else "\r", "\n") if is_all_cr else text
-
-
-def _encoding(data: bytes) -> str:
-    for mark, encoding in _MARKS.items():
-        if data.startswith(mark):
-            return encoding
-    # UTF-16 with no mark shows in the zero half of its first character.
-    if data[:2].count(0) == 1:
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8-sig"
 
 
 def read_json(path: str) -> Any:
