@@ -28,8 +28,8 @@ from ._core import (
     validate_function_name,
 )
 from ._errors import InvalidRequestError, OutputFormatError, ToolAdapterError, ToolChoiceError
-from ._narrative import NarrativeRepair
 from ._settings import PROFILES, Profile, Protocol, ToolPolicy
+from ._settings.narrative import NarrativeRepair
 
 __version__ = _VERSION
 

@@ -4,18 +4,20 @@ from collections.abc import AsyncIterable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._chat.chunks import ChunkRewriter
-from ._chat.keepalive import KeepAlive
-from ._chat.objects import ObjectStage, like
-from ._chat.sse import SseStage
-from ._chat.whole import rewrite_completion
+from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion
+from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
+from ._chat.wire import like
 from ._core import Toolset
+from ._errors import ReplyError
+from ._events import Failure, Pipeline, ending_of, untouched
+from ._io.streams import AsyncStream, Stream, drive
 from ._json import Json, as_dict
 from ._plan import make_plan
 from ._prompt.flat import flatten
 from ._prompt.request import tool_instructions, upstream_request
+from ._reply.reader import ReplyReader
 from ._settings import Options, Profile, SettingsTable
-from ._streams import AsyncStream, Stage, Stream, drive
+from ._shapes import expected_choices
 
 if TYPE_CHECKING:
     from .middleware import Middleware
@@ -54,9 +56,14 @@ class Adapter(Options):
         Raises `ToolChoiceError` or `OutputFormatError` if the reply breaks what was demanded of it.
         """
         given = as_dict(response, "response")
-        completion, fault = rewrite_completion(make_plan(self._table, request, lazy=True), given)
-        if fault and (error := fault.error):
-            raise error
+        plan = make_plan(self._table, request, lazy=True)
+        if not plan.is_active:
+            return response
+        updates = ReplyReader(plan, streaming=False).feed(decode_completion(given))
+        ending = ending_of(updates)
+        if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
+            raise ending.error
+        completion = encode_completion(given, updates)
         rewritten: T = response if completion is given else like(response, completion)
         return rewritten
 
@@ -72,10 +79,13 @@ class Adapter(Options):
         """A stream of chat chunks, dicts or the SDK's, sync or async as given, rewritten live.
 
         The result is an iterator and a context manager. Closing or cancelling it closes `chunks`.
+        If `chunks` can be iterated both ways, so can the result.
         """
         plan = make_plan(self._table, request)
-        stage = ObjectStage(ChunkRewriter(plan)) if plan.is_active else Stage[Any, Any]()
-        return drive(chunks, stage, "chunks")
+        if not plan.is_active:
+            return drive(chunks, untouched(), "chunks")
+        pipeline = Pipeline(ChunkDecoder(), ReplyReader(plan, streaming=True), ChunkEncoder())
+        return drive(chunks, pipeline, "chunks")
 
     @overload
     def transform_sse(
@@ -91,9 +101,10 @@ class Adapter(Options):
         """As `transform_stream`, for the raw bytes of server-sent events, split anywhere."""
         plan = make_plan(self._table, request)
         if not plan.is_active:
-            return drive(byte_chunks, Stage[bytes, bytes](), "byte_chunks")
-        stage = SseStage(ChunkRewriter(plan))
-        return drive(byte_chunks, KeepAlive(stage, self.clock), "byte_chunks")
+            return drive(byte_chunks, untouched(), "byte_chunks")
+        decoder, encoder = SseDecoder(expected_choices(plan.request)), SseEncoder(self.clock)
+        pipeline = Pipeline(decoder, ReplyReader(plan, streaming=True), encoder)
+        return drive(byte_chunks, pipeline, "byte_chunks")
 
     def build_prompt(
         self,
@@ -125,7 +136,7 @@ class Adapter(Options):
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True
     ) -> T:
         """As `tooladapter.wrap`, with this adapter's options."""
-        from ._transport.client import adapt_client
+        from ._client.hook import adapt_client
         from ._transport.flow import Flow
 
         return adapt_client(client, Flow(self, middleware, adapt_tools=adapt_tools))
@@ -151,7 +162,7 @@ def wrap_http_client(
     **options: Any,
 ) -> T:
     """As `wrap`, for the httpx client that a framework takes as `http_client=`."""
-    from ._transport.client import adapt_http_client
+    from ._client.hook import adapt_http_client
     from ._transport.flow import Flow
 
     flow = Flow(Adapter(**options), middleware, adapt_tools=adapt_tools)

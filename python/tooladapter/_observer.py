@@ -9,7 +9,7 @@ from ._core import Notice
 
 LOGGER = logging.getLogger("tooladapter")
 
-_LOSSLESS = ("repaired", "invalid_arguments")
+_LOSSLESS = ("repaired", "invalid_arguments", "escaped")
 
 
 class Stopwatch:

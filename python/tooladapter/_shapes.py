@@ -1,14 +1,20 @@
-"""Facts about chat messages and errors that several layers need."""
+"""Facts about chat requests, messages and errors that several layers need."""
 
-from ._json import Json
-
-REASONING_KEYS = ("reasoning_content", "reasoning")
-"""The names that endpoints give a message's reasoning."""
+from ._core import Toolset
+from ._json import Json, dumps, loads
 
 TOKEN_LIMIT_REASONS = ("length", "max_tokens", "model_length")
 FAILURE_REASONS = ("error", "abort")
 CUT_OFF_REASONS = (*TOKEN_LIMIT_REASONS, "content_filter", *FAILURE_REASONS)
 """The finish reasons of a reply that the model did not end itself."""
+
+# A custom (free-text) tool is taught as a function with this one string parameter.
+_CUSTOM_PARAMETER = "input"
+
+
+def expected_choices(request: Json) -> int:
+    asked = request.get("n")
+    return asked if type(asked) is int and asked > 0 else 1
 
 
 def text_part(text: str) -> Json:
@@ -38,11 +44,33 @@ def join_content(text: str, others: list[object]) -> object:
     return [*others, text_part(text)] if text else others
 
 
-def call_name(call: object) -> str:
-    """The name in an entry of `tool_calls`, or in a delta of one. It is empty if there is none."""
-    body = call.get("function") or call.get("custom") if isinstance(call, dict) else None
-    name = body.get("name") if isinstance(body, dict) else None
-    return name if isinstance(name, str) else ""
+def custom_as_function(name: str, description: str | None, format: Json | None) -> Json:
+    """The bare function object that stands for a custom tool.
+
+    `format` has the chat shape or the Responses shape. Its grammar goes in the description.
+    """
+    custom = {"type": "custom", "name": name, "description": description, "format": format}
+    function: Json = loads(Toolset([custom])._describe(True, ()))
+    return function
+
+
+def custom_arguments(input: str) -> str:
+    """The function arguments that stand for a custom call's input."""
+    return dumps({_CUSTOM_PARAMETER: input})
+
+
+def custom_input(arguments: str) -> str:
+    """A custom call's input, from the arguments of the function that stands for the tool.
+
+    Arguments with no string `input` come back whole: the tool can refuse those, while a guess
+    might run something that the model did not ask for.
+    """
+    try:
+        parsed = loads(arguments)
+    except ValueError:
+        return arguments
+    value = parsed.get(_CUSTOM_PARAMETER) if isinstance(parsed, dict) else None
+    return value if isinstance(value, str) else arguments
 
 
 def error_body(message: str, kind: str, code: str | None = None, param: str | None = None) -> Json:

@@ -1,1 +1,1 @@
-"""Scanner events to OpenAI messages and chunks: policies, whole replies, streams and SSE."""
+"""The chat completions format: the only code that reads or writes a reply's `choices`."""

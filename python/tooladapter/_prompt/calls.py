@@ -4,9 +4,9 @@ import json
 import re
 
 from .._core import ToolCall, is_json_object
-from .._custom import arguments_of
 from .._errors import InvalidRequestError
 from .._json import as_dict, dumps
+from .._shapes import custom_arguments
 
 # The escapes that JSON does not need: all but those of controls, quotes, backslashes and lone
 # surrogates. An escaped backslash is matched too, so that what follows is not taken for an escape.
@@ -36,7 +36,7 @@ def _call(id: object, described: object, is_custom: bool, field: str) -> ToolCal
     if not isinstance(name, str):
         raise InvalidRequestError(f"{field}.name", "must be a string")
     try:
-        arguments = arguments_of(given or "") if is_custom else _arguments(given)
+        arguments = custom_arguments(given or "") if is_custom else _arguments(given)
     except ValueError:
         raise InvalidRequestError(field, "holds arguments that JSON cannot hold") from None
     return ToolCall(id if isinstance(id, str) else "", name, arguments)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, fields
 from enum import Enum
 from typing import Any, Literal
 
-from .._narrative import NarrativeRepair
 from . import checks
 from .checks import COUNT, FLAG, LIMIT, Check, either, instance_of, one_of, optional
+from .narrative import NarrativeRepair
 from .profiles import Profile
 from .protocols import Protocol
 

@@ -1,1 +1,1 @@
-"""The client wrapper and the proxy: the only code that does I/O."""
+"""Serves one call over HTTP, for the wrapped client and the proxy alike."""

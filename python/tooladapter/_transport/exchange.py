@@ -1,170 +1,141 @@
-"""Answers one HTTP request of the caller's, with as many to the endpoint as the flow makes.
+"""Answers one HTTP request of a caller's, with as many to upstream as the flow makes."""
 
-`http` is the module of the caller's own client: `httpx`, or `httpx2` from openai 3 on.
-"""
-
-import time
-from collections.abc import Mapping
-from datetime import timedelta
-from typing import Any
-from urllib.parse import quote
-
-from .._chat.convert import as_chunks
+from .._chat.collect import collect
+from .._chat.decode import SseDecoder, replay
+from .._chat.door import FrontDoor
+from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
+from .._events import UpdateStream
+from .._io.runtime import Blocking, Reply, Runtime
 from .._json import Json, dump_bytes, loads
-from .._runtime import Blocking, Runtime
-from .._sse import DONE, frame
-from .bodies import body_type, source_of
-from .errors import failure, refusal
-from .flow import Flow, Route
-from .reask import Reply
+from .._shapes import expected_choices
+from .flow import Flow
+from .http import (
+    Answer,
+    Body,
+    Headers,
+    Incoming,
+    Outgoing,
+    Sender,
+    StreamedBody,
+    error_answer,
+    for_new_body,
+    overlaid,
+)
 
-# These describe a body that is being replaced.
-_STALE_HEADERS = {
-    b"content-length",
-    b"content-encoding",
-    b"transfer-encoding",
-    b"etag",
-    b"content-md5",
-}
-# Middleware sets headers through these keys of a request. The first gives way to the caller's own.
+# Middleware sets headers through these keys of a request.
 _HEADER_KEYS = ("default_headers", "extra_headers")
-_SSE_STARTS = (b"data:", b"event:", b":")
+_SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
 class Exchange:
-    def __init__(
-        self, flow: Flow, http: Any, client: Any, runtime: Runtime, request: Any, options: Json
-    ) -> None:
-        self._flow, self._http, self._client, self._runtime = flow, http, client, runtime
-        self._request, self._send_options = request, options
-        self._started = time.perf_counter()
-        self._upstream: Any = None
-        self._reserved: Json = {}
-        self._received: Json | None = None
+    def __init__(self, flow: Flow, door: type[FrontDoor], sender: Sender, runtime: Runtime) -> None:
+        self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
+        self._latest: Incoming | None = None
+        self._accepted: Incoming | None = None
+        """The last reply whose status was a success. The answer has its status and headers."""
+        self._received: tuple[Json, bytes] | None = None
+        """The last whole reply, and the bytes that it came as."""
 
-    async def response(self, route: Route, stream: bool) -> Any:
-        self._route = route
+    async def answer(self, content: bytes) -> Answer:
+        """The answer to the request whose body is `content`."""
         try:
-            try:
-                self._body = self._read_body()
-                reply = await self._flow.answer(route, self._body, self._send, self._runtime)
-            except BaseException as error:
-                if self._upstream is not None:
-                    await self._close(self._upstream)
-                if isinstance(error, (InvalidRequestError, ReplyError)):
-                    raise refusal(error) from error
-                raise
-        except UpstreamError as error:
-            headers = self._fresh(error.headers)
-            if self._upstream is not None and "x-request-id" in self._upstream.headers:
-                headers.setdefault("x-request-id", self._upstream.headers["x-request-id"])
-            return self._built(error.status_code, headers, content=error.body)
-
-        if self._upstream is not None and not self._upstream.is_success:
-            self._upstream = None  # Middleware has answered in its place.
-        elif reply is self._received and not self._flow.has_middleware:
-            self._upstream.request = self._request
-            return self._upstream  # Nothing has touched it.
-        status = self._upstream.status_code if self._upstream else 200
-        headers = self._fresh(self._upstream.headers if self._upstream else {})
-        is_json = isinstance(reply, dict)
-        if ("event-stream" in headers.get("content-type", "")) == is_json or not self._upstream:
-            headers["content-type"] = "application/json" if is_json else "text/event-stream"
-        if isinstance(reply, dict):
-            return self._built(status, headers, content=dump_bytes(reply))
-        body = body_type(self._http, self._runtime)(reply)
-        response = self._built(status, headers, stream=body)
-        if not stream:
-            await self._read(response)
-        return response
-
-    def _read_body(self) -> Json:
-        try:
-            body = loads(self._request.content)
-        except ValueError:
-            raise InvalidRequestError("body", "must be valid JSON") from None
-        if not isinstance(body, dict):
-            raise InvalidRequestError("body", "must be a JSON object")
-        # Keys of these names in the caller's body are data, and must not become headers.
-        self._reserved = {key: body.pop(key) for key in _HEADER_KEYS if key in body}
-        return body
-
-    def _built(self, status: int, headers: Mapping[str, str], **body: Any) -> Any:
-        upstream = self._upstream
-        response = self._http.Response(
-            status,
-            headers=headers,
-            request=self._request,
-            extensions=upstream.extensions if upstream and upstream.status_code == status else None,
-            **body,
-        )
-        response.elapsed = timedelta(seconds=time.perf_counter() - self._started)
-        return response
-
-    def _fresh(self, headers: Any) -> Any:
-        fresh = headers.copy() if hasattr(headers, "raw") else self._http.Headers(headers)
-        for name, _ in fresh.raw:
-            if name.lower() in _STALE_HEADERS:
-                fresh.pop(name.decode(), None)
-        return fresh
-
-    async def _send(self, body: Json) -> Reply:
-        sending = self._client.send(self._upstream_request(body), stream=True, **self._send_options)
-        response = self._upstream = await sending if self._runtime.is_async else sending
-        wants_stream, kind = body.get("stream"), response.headers.get("content-type", "")
-        if response.is_success and wants_stream and "json" not in kind:
-            return source_of(response, self._runtime)
-        content = await self._read(response)
-        if response.is_success and wants_stream and content.lstrip().startswith(_SSE_STARTS):
-            return Blocking([content])  # Its content type is wrong, which the SDK would not mind.
-        try:
-            reply = loads(content) if response.is_success else None
-        except ValueError:
-            reply = None
-        if not isinstance(reply, dict):
-            if response.is_success and body is not self._body:
-                raise failure(502, "The upstream reply is not a JSON object.", "upstream_malformed")
-            raise UpstreamError(response.status_code, response.headers, content)
-        if not wants_stream:
-            self._received = reply
-            return reply
-        # The endpoint has ignored `stream`.
-        frames = [frame(reply)] if reply.get("error") else [*map(frame, as_chunks(reply)), DONE]
-        return Blocking(frames)
-
-    def _upstream_request(self, body: Json) -> Any:
-        original = self._request
-        if body is self._body and not self._flow.has_middleware:
-            return original
-        headers, body = self._fresh(original.headers), body.copy()
-        if self._flow.has_middleware:
-            defaults, overrides = (body.pop(key, None) or {} for key in _HEADER_KEYS)
-            for name, value in defaults.items():
-                headers.setdefault(name, value)
-            headers.update(overrides)
-        url = _chat_url(original.url, body) if self._route == "responses" else original.url
-        content = dump_bytes(body | self._reserved)
-        return self._http.Request(
-            "POST", url, headers=headers, content=content, extensions=original.extensions
-        )
-
-    async def _read(self, response: Any) -> bytes:
-        try:
-            content: bytes = await response.aread() if self._runtime.is_async else response.read()
-        except BaseException:
-            await self._close(response)
+            return await self._answer(content)
+        except BaseException as error:
+            if self._latest is not None:
+                await self._latest.body.aclose()
+            if isinstance(error, (InvalidRequestError, ReplyError)):
+                return self._error_answer(refusal(error))
+            if isinstance(error, UpstreamError):
+                return self._error_answer(error)
             raise
-        return content
 
-    async def _close(self, response: Any) -> None:
-        await response.aclose() if self._runtime.is_async else response.close()
+    async def _answer(self, content: bytes) -> Answer:
+        self._content, self._body = content, _read_request(content)
+        # Keys of these names in the caller's body are data, and must not become headers.
+        self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
+        door = self._door(self._body, self._flow.context)
+        send = self._flow.around(door.kind, self._send, self._runtime)
+        reply = await send(door.translate_request())
+
+        accepted = self._accepted
+        status, headers = (accepted.status, accepted.headers) if accepted else (200, {})
+        body: bytes | StreamedBody
+        if not isinstance(reply, dict):
+            body, content_type = StreamedBody(reply, door.new_encoder()), "text/event-stream"
+        else:
+            body, content_type = self._encoded(door.encode_response(reply)), "application/json"
+        has_type = headers.get("content-type", "").startswith(content_type)
+        label: Headers = [] if has_type else [(b"content-type", content_type.encode())]
+        return Answer(status, overlaid(for_new_body(headers), label), body)
+
+    def _encoded(self, response: Json) -> bytes:
+        # Middleware may have changed the same dict in place.
+        if self._received and self._received[0] is response and not self._has_middleware:
+            return self._received[1]
+        return dump_bytes(response)
+
+    def _error_answer(self, error: UpstreamError) -> Answer:
+        answer = error_answer(self._door.encode_error(error))
+        request_id = self._latest.headers.get("x-request-id") if self._latest else None
+        fallback = [(b"x-request-id", request_id.encode())] if request_id else []
+        return answer._replace(headers=overlaid(fallback, answer.headers))
+
+    @property
+    def _has_middleware(self) -> bool:
+        return self._flow.context.has_middleware
+
+    async def _send(self, request: Json) -> Reply:
+        """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
+        incoming = self._latest = await self._sender.post(self._outgoing(request))
+        if not 200 <= incoming.status < 300:
+            raise UpstreamError(incoming.status, incoming.headers, await incoming.read())
+        self._accepted, wants_stream = incoming, request.get("stream")
+        if wants_stream and "json" not in incoming.headers.get("content-type", ""):
+            return self._decoded(incoming.body, request)
+
+        content = await incoming.read()
+        if content[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_SSE_STARTS):
+            stream = self._decoded(Blocking([content]), request)
+            return stream if wants_stream else await collect(stream, self._door.kind)
+        if (response := _json_object(content)) is None:
+            if request is self._body:  # Nothing has been rewritten, so it is not ours to judge.
+                raise UpstreamError(incoming.status, incoming.headers, content)
+            raise http_error(502, "The upstream reply is not a JSON object.", "upstream_malformed")
+        if wants_stream:
+            return Blocking([replay(response)])
+        self._received = response, content
+        return response
+
+    def _outgoing(self, request: Json) -> Outgoing:
+        if request is self._body and not self._has_middleware:
+            return Outgoing(self._content, request.get("model"), {}, {})
+        request = request.copy()
+        defaults, overrides = (
+            (request.pop(key, None) if self._has_middleware else None) or {} for key in _HEADER_KEYS
+        )
+        return Outgoing(
+            dump_bytes(request | self._reserved), request.get("model"), defaults, overrides
+        )
+
+    def _decoded(self, body: Body, request: Json) -> UpdateStream:
+        choices = expected_choices(request) if self._door.kind == "language" else 0
+        return self._runtime.stream(body, decoder=SseDecoder(choices))
 
 
-def _chat_url(url: Any, body: Json) -> Any:
-    path, mark, query = url.raw_path.decode("ascii").partition("?")
-    base = path.removesuffix("/responses")
-    # Azure has one Responses route, and a chat route for each deployment.
-    if base.endswith("/openai") and "api-version" in url.params:
-        base += f"/deployments/{quote(str(body.get('model')), safe='')}"
-    return url.copy_with(raw_path=f"{base}/chat/completions{mark}{query}".encode("ascii"))
+def _read_request(content: bytes) -> Json:
+    try:
+        body = loads(content)
+    except ValueError:
+        raise InvalidRequestError("body", "must be valid JSON") from None
+    if not isinstance(body, dict):
+        raise InvalidRequestError("body", "must be a JSON object")
+    return body
+
+
+def _json_object(content: bytes) -> Json | None:
+    try:
+        value = loads(content)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None

@@ -1,136 +1,85 @@
 """One chat call through the adapter, asked again while its reply has a fault and tries remain."""
 
-from collections.abc import AsyncIterable, Awaitable, Callable
-
-from .._chat.choice import Fault
-from .._chat.chunks import ChunkRewriter
-from .._chat.reply import add_usage
-from .._chat.sse import SseStage
-from .._chat.whole import rewrite_completion
-from .._errors import UpstreamError
+from .._chat.decode import decode_completion, error_in
+from .._chat.encode import encode_completion
+from .._chat.errors import ReportedError, describe
+from .._errors import ReplyError
+from .._events import Failure, Update, UpdateStream, ending_of, failure
+from .._io.runtime import Blocking, Reply, Runtime, Send
 from .._json import Json
 from .._observer import Stopwatch
 from .._plan import Plan
 from .._prompt.correction import with_correction
 from .._prompt.request import upstream_request
-from .._runtime import Runtime
-from .._sse import frame
-from .errors import describe
-
-Reply = Json | AsyncIterable[bytes]
-"""A JSON body, or SSE if the request asked for a stream."""
-
-Send = Callable[[Json], Awaitable[Reply]]
+from .._reply.attempts import Attempts
+from .._reply.choice import Fault
 
 
-class Asking:
+class ReaskLoop:
+    """Sends the tries. `Attempts` reads them, and decides whether another is needed."""
+
     def __init__(self, plan: Plan, watch: Stopwatch | None, send: Send, runtime: Runtime) -> None:
         self._plan, self._send, self._runtime = plan, send, runtime
         self._request = upstream_request(plan, watch)
-        self._reasks = 0
-        self._usage: Json | None = None
+        self._is_closed = False
 
     async def reply(self) -> Reply:
-        while isinstance(reply := await self._ask(), dict):
-            completion, fault = rewrite_completion(self._plan, reply)
-            if self._usage:
-                completion = completion | {"usage": add_usage(reply.get("usage"), self._usage)}
-            if fault and self._may_reask:
-                self._correct(fault, completion.get("usage"))
-            elif fault and (error := fault.error):
-                raise error
-            else:
-                return completion
-        self._read(reply)
+        """The completion, or else this object as the stream of updates."""
+        first = await self._ask()
+        self._attempts = Attempts(self._plan, streaming=not isinstance(first, dict))
+        if isinstance(first, dict):
+            return await self._whole(first)
+        self._stream = self._runtime.stream(first, step=self._attempts)
         return self
 
-    @property
-    def _may_reask(self) -> bool:
-        return self._reasks < self._plan.options.max_reasks
-
-    def _ask(self) -> Awaitable[Reply]:
+    async def _ask(self) -> Reply:
         self._watch = self._plan.settings.observer.stopwatch()
-        return self._send(self._request)
+        return await self._send(self._request)
 
-    def _correct(self, fault: Fault, usage: Json | None) -> None:
-        self._reasks += 1
-        self._usage = usage or self._usage
-        self._plan.settings.observer.reask(self._reasks, fault.reason, fault.message, self._watch)
+    async def _reask(self, fault: Fault) -> UpdateStream:
+        """The updates of the next try. If it cannot be had, they hold its failure."""
+        attempts = self._attempts
+        attempts.begin_retry()
+        self._plan.settings.observer.reask(
+            attempts.reasks, fault.reason, fault.message, self._watch
+        )
         self._request = with_correction(self._plan, self._request, fault.text, fault.message)
+        if self._request.get("n"):
+            self._request["n"] = len(attempts.choices_to_reask)
+        try:
+            reply = await self._ask()
+        except Exception as error:
+            return Blocking([[failure(error)]])
+        return Blocking([decode_completion(reply)]) if isinstance(reply, dict) else reply
 
-    def _read(self, source: AsyncIterable[bytes]) -> None:
-        self._attempt = _Attempt(ChunkRewriter(self._plan, self._usage), self._may_reask)
-        self._stream = self._runtime.stream(source, self._attempt)
+    async def _whole(self, first: Json) -> Json:
+        updates = self._attempts.feed(decode_completion(first))
+        while fault := self._attempts.fault:
+            updates += self._attempts.feed(await anext(await self._reask(fault)))
+        # An error body in place of the first completion goes to the caller as it came.
+        ending = ending_of(updates)
+        if isinstance(ending, Failure) and not error_in(first):
+            raise ending.error
+        return encode_completion(first, updates)
 
-    def __aiter__(self) -> "Asking":
+    def __aiter__(self) -> "ReaskLoop":
         return self
 
-    def __anext__(self) -> Awaitable[bytes]:
-        return self._stream.__anext__() if self._attempt.is_direct else self._first()
-
-    async def _first(self) -> bytes:
-        """The first output, from whichever try is the last."""
-        while True:
-            try:
-                return await self._stream.__anext__()
-            except StopAsyncIteration:
-                fault, self._attempt.set_aside = self._attempt.set_aside, None
-                if fault is None:
-                    raise
-            self._correct(fault, self._attempt.rewriter.usage)
-            try:
-                reply = await self._ask()
-            except UpstreamError as error:
-                return frame(describe(error))
-            assert not isinstance(reply, dict), "a request for a stream is answered with one"
-            self._read(reply)
+    async def __anext__(self) -> list[Update]:
+        if self._attempts.fault and not self._is_closed:
+            source = await self._reask(self._attempts.fault)
+            self._stream = self._runtime.stream(source, step=self._attempts)
+            if self._is_closed:
+                await self._stream.aclose()
+        updates: list[Update] = await self._stream.__anext__()
+        if self._attempts.fault:
+            return updates[:-1]
+        ending = ending_of(updates)
+        if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
+            # Middleware sees every error inside a stream as an `UpstreamError`.
+            updates[-1] = failure(ReportedError(describe(ending.error)))
+        return updates
 
     async def aclose(self) -> None:
-        self._attempt.set_aside = None
+        self._is_closed = True
         await self._stream.aclose()
-
-
-class _Attempt(SseStage):
-    """Holds a stream back for as long as it might still be set aside."""
-
-    set_aside: Fault | None = None
-
-    def __init__(self, rewriter: ChunkRewriter, may_reask: bool) -> None:
-        super().__init__(rewriter)
-        self._may_reask = may_reask
-        self._held: list[bytes] | None = [] if may_reask or rewriter.plan.requires_call else None
-        self._held_bytes = 0
-        self.is_direct = self._held is None
-
-    def _release(self, frames: list[bytes]) -> list[bytes]:
-        rewriter = self.rewriter
-        if self._held is not None:
-            self._held += frames
-            self._held_bytes += sum(map(len, frames))
-            ended_well = self.is_done and self.error is None and not rewriter.has_failed
-            if ended_well and (fault := rewriter.fault):
-                if self._may_reask:
-                    self.set_aside = fault
-                    return []
-                if fault.error:
-                    self._held.clear()
-            elif not (self.is_done or self._is_settled()):
-                return []
-            frames, self._held = self._held, None
-            self.is_direct = True
-        if error := rewriter.error:
-            self.is_done = True
-            return [*frames, frame(describe(error))]
-        return frames
-
-    def _is_settled(self) -> bool:
-        rewriter = self.rewriter
-        choices = rewriter.choices.values()
-        if self._held_bytes > rewriter.plan.settings.most_held:
-            return True
-        if any(choice.reader.is_suspect for choice in choices):
-            return False
-        if rewriter.plan.requires_call:
-            called = sum(choice.has_spoken and choice.reader.has_calls for choice in choices)
-            return called >= rewriter.expected_choices
-        return any(choice.has_spoken for choice in choices)

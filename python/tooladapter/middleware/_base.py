@@ -48,9 +48,6 @@ class Middleware:
     """Read a stream to its end first, so that `wrap_call` and `transform_response` can change or
     replace it like any other response. `transform_stream` is then not used."""
 
-    _reads_response = True
-    """Whether `wrap_call` has a use for a stream's whole text, which costs memory."""
-
     def transform_request(self, request: Json) -> Json:
         """The request to send on."""
         return request
@@ -73,6 +70,10 @@ class Middleware:
         return _Unchanged()
 
 
+class IgnoresResponse:
+    """Marks a middleware whose `wrap_call` has no use for a stream's text, which costs memory."""
+
+
 class _Unchanged:
     def feed(self, chunk: Json) -> list[Json]:
         return [chunk]
@@ -83,7 +84,3 @@ class _Unchanged:
 
 def overrides(middleware: Middleware, hook: str) -> bool:
     return getattr(getattr(middleware, hook), "__func__", None) is not getattr(Middleware, hook)
-
-
-def misuse(middleware: Middleware, hook: str, problem: str) -> InvalidRequestError:
-    return InvalidRequestError(f"{type(middleware).__name__}.{hook}", problem)

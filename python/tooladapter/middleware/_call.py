@@ -2,23 +2,31 @@
 
 The generator runs until it returns, or until a call of its opens a stream. The stream then flows to
 the caller, and the generator is resumed with its outcome. Until the stream's first output it can
-still be replaced, so the chunks that only introduce it are held back.
+still be replaced, so the updates that only introduce it are held back.
 """
 
-from collections import deque
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Callable, Generator
 from contextlib import suppress
 from typing import Any
 
+from .._chat.collect import new_collector
+from .._chat.decode import ChunkDecoder
+from .._events import (
+    Comment,
+    Failure,
+    Logprobs,
+    Opaque,
+    Start,
+    Update,
+    UpdateStream,
+    Usage,
+    ending_of,
+    failure,
+)
+from .._io.runtime import Reply, Runtime, Send
 from .._json import Json, dicts
-from .._runtime import Runtime
-from .._streams import AsyncStream, Stage
-from ._base import Middleware, Sleep, misuse
-from ._collect import collector
-from ._values import copied
-
-Reply = Json | AsyncStream[Json]
-Send = Callable[[Json], Awaitable[Reply]]
+from ._base import IgnoresResponse, Middleware, Sleep
+from ._checks import copied, misuse
 
 # No server needs this many chunks to introduce a stream, and none can make us hold more.
 _MOST_HELD = 1024
@@ -27,16 +35,22 @@ _TOO_LATE = "after its stream had reached the caller; set holds_stream = True to
 
 class WrappedCall:
     def __init__(
-        self, layer: Middleware, send: Send, runtime: Runtime, split: Callable[[Json], list[Json]]
+        self,
+        layer: Middleware,
+        send: Send,
+        runtime: Runtime,
+        replay: Callable[[Json], list[Update]],
     ) -> None:
-        """`split` makes chunks of a response that takes the place of a failed stream."""
-        self._layer, self._send, self._runtime, self._split = layer, send, runtime, split
-        self._source: AsyncStream[Json] | None = None
-        self._chunks: deque[Json] = deque()
+        """`replay` streams a response that takes the place of a failed stream."""
+        self._layer, self._send, self._runtime, self._replay = layer, send, runtime, replay
+        self._source: UpdateStream | None = None
+        self._held: list[Update] = []
+        self._ending: Update | None = None
         self._response: Json | None = None
         self._has_output = self._is_closed = False
 
     async def reply(self, request: Json) -> Reply:
+        """The hook's response, or else this object as the stream of updates."""
         steps: object = self._layer.wrap_call(request)
         if not isinstance(steps, Generator):
             return self._answer(steps)
@@ -46,7 +60,7 @@ class WrappedCall:
         except BaseException:
             await self.aclose()
             raise
-        return self._runtime.stream(self, Stage()) if answer is None else answer
+        return self if answer is None else answer
 
     async def _resume(self, outcome: Json | Exception | None) -> Json | None:
         """The generator's answer, or None if it now waits on a stream."""
@@ -83,7 +97,7 @@ class WrappedCall:
         if isinstance(reply, dict):
             self._response = reply
             return reply
-        self._source, self._collector = reply, collector(self._layer.kind)
+        self._source, self._collector = reply, new_collector(self._layer.kind)
         if self._is_closed:
             await reply.aclose()
         return None
@@ -93,10 +107,10 @@ class WrappedCall:
         # A copy, since the hook may keep its own: a cache does.
         answer = copied(self._response if returned is None else returned)
         if answer and dicts(answer) == answer:
-            recorded = collector(self._layer.kind)
+            collector, decoder = new_collector(self._layer.kind), ChunkDecoder()
             for chunk in answer:
-                recorded.add(chunk)
-            return recorded.response()
+                collector.add(decoder.feed(chunk))
+            return collector.response()
         if not isinstance(answer, dict):
             problem = f"must return a response as a dict, not {type(answer).__name__}"
             raise misuse(self._layer, "wrap_call", problem)
@@ -105,37 +119,56 @@ class WrappedCall:
     def __aiter__(self) -> "WrappedCall":
         return self
 
-    async def __anext__(self) -> Json:
-        while not (self._has_output and self._chunks):
-            if self._source is None or self._is_closed:
-                raise StopAsyncIteration
-            try:
-                chunk = await self._source.__anext__()
-            except StopAsyncIteration:
-                await self._end()
-            except Exception as error:
-                await self._replace(error)
-            else:
-                if self._layer._reads_response:
-                    self._collector.add(chunk)
-                self._chunks.append(chunk)
-                if not self._has_output:
-                    self._has_output = _is_output(chunk) or len(self._chunks) > _MOST_HELD
-        return self._chunks.popleft()
+    async def __anext__(self) -> list[Update]:
+        if self._source is None or self._is_closed:
+            raise StopAsyncIteration
+        if self._ending is not None:
+            await self._source.aclose()
+            ending, self._ending, self._source = self._ending, None, None
+            return await self._conclude(ending)
+        try:
+            updates = await self._source.__anext__()
+        except StopAsyncIteration:
+            raise
+        except Exception as error:
+            updates = [failure(error)]
+        if ending_of(updates):
+            # The generator is resumed only once the layers outside have had all that came before.
+            *updates, self._ending = updates
+        if not isinstance(self._layer, IgnoresResponse):
+            self._collector.add(updates)
+        return updates if self._has_output else self._hold(updates)
 
-    async def _end(self) -> None:
-        self._source, self._has_output = None, True
-        self._response = self._collector.response()
+    def _hold(self, updates: list[Update]) -> list[Update]:
+        """The updates that may go on, while the stream can still be replaced."""
+        if any(map(self._is_output, updates)) or len(self._held) > _MOST_HELD:
+            self._has_output, held, self._held = True, self._held, []
+            return held + updates
+        self._held += [update for update in updates if not _is_comment(update)]
+        return list(filter(_is_comment, updates))
+
+    def _is_output(self, update: Update) -> bool:
+        if self._layer.kind != "language":
+            return not _is_comment(update)
+        return any(
+            event.place == "delta" if isinstance(event, Opaque) else type(event) not in _PREAMBLE
+            for event in update.events
+        )
+
+    async def _conclude(self, update: Update) -> list[Update]:
+        """Resumes the generator with the stream's outcome, and gives the stream's last updates."""
+        held, self._held = self._held, []
+        if isinstance(ending := ending_of([update]), Failure):
+            try:
+                answer = await self._resume(ending.error)
+            except Exception as error:
+                return [update if error is ending.error else failure(error)]
+            return [] if answer is None else self._replay(answer)
+        self._has_output, self._response = True, self._collector.response()
         answer = await self._resume(self._response)
         if answer and answer.get("choices") != self._collector.response().get("choices"):
             raise misuse(self._layer, "wrap_call", f"changed the response {_TOO_LATE}")
-
-    async def _replace(self, error: Exception) -> None:
-        self._source = None
-        self._chunks.clear()
-        if (answer := await self._resume(error)) is not None:
-            self._chunks += self._split(answer)
-            self._has_output = True
+        return [*held, update]
 
     async def aclose(self) -> None:
         self._is_closed = True
@@ -148,9 +181,8 @@ class WrappedCall:
                 self._steps.close()
 
 
-def _is_output(chunk: Json) -> bool:
-    return "choices" not in chunk or any(
-        entry.get("finish_reason")
-        or any(value for key, value in (entry.get("delta") or {}).items() if key != "role")
-        for entry in dicts(chunk["choices"])
-    )
+_PREAMBLE = (Start, Logprobs, Usage, Comment)
+
+
+def _is_comment(update: Update) -> bool:
+    return Comment in map(type, update.events)

@@ -5,16 +5,16 @@ from collections.abc import AsyncIterable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
+from .._chat.decode import ChunkDecoder
+from .._chat.encode import ChunkEncoder
 from .._errors import InvalidRequestError
+from .._events import Update
+from .._io.runtime import ASYNC, SYNC, Blocking, Reply, Runtime, Unblocked, run_now
 from .._json import Json, as_dict, plain
-from .._runtime import ASYNC, SYNC, Blocking, Runtime, Unblocked, run_now
-from .._streams import Stage, Stream
 from ._base import Kind, Middleware
-from ._call import Reply
 from ._chain import around, checked
-from ._checks import require, require_kind
+from ._checks import copied, require, require_kind
 from ._defaults import merged_headers
-from ._values import copied
 
 
 def wrap_callable(
@@ -36,11 +36,12 @@ def wrap_callable(
     send = around([shaper, *layers], partial(_call, function, runtime), runtime)
 
     async def call_async(request: Json) -> Any:
-        return await send(as_dict(request, "request"))
+        reply = await send(as_dict(request, "request"))
+        return reply if isinstance(reply, dict) else runtime.stream(reply, encoder=ChunkEncoder())
 
     def call(request: Json) -> Any:
         reply = run_now(call_async(request))
-        return reply if isinstance(reply, dict) else Stream(Unblocked(reply), Stage[Json, Json]())
+        return reply if isinstance(reply, dict) else Unblocked(reply)
 
     return call_async if runtime.is_async else call
 
@@ -64,7 +65,7 @@ async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json
         response: Json = copied(result)
         return response
     if runtime.is_async and isinstance(result, AsyncIterable):
-        return runtime.stream(result, _AsDicts())
+        return runtime.stream(result, decoder=_CopyDecoder())
     if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
         if inspect.iscoroutine(result):
             result.close()
@@ -72,9 +73,9 @@ async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json
     if not isinstance(result, Iterable) or isinstance(result, (str, bytes)):
         problem = f"must return a response or its chunks, not {type(result).__name__}"
         raise InvalidRequestError("function", problem)
-    return runtime.stream(Blocking(result), _AsDicts())
+    return runtime.stream(Blocking(result), decoder=_CopyDecoder())
 
 
-class _AsDicts(Stage[object, Json]):
-    def feed(self, chunk: object) -> list[Json]:
-        return [copied(as_dict(chunk, "chunk"))]
+class _CopyDecoder(ChunkDecoder):
+    def feed(self, chunk: object, /) -> list[Update]:
+        return super().feed(copied(as_dict(chunk, "chunk")))

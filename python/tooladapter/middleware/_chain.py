@@ -9,16 +9,17 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any
 
+from .._chat.collect import collect
+from .._chat.decode import replay
+from .._chat.errors import ReportedError
 from .._errors import InvalidRequestError
+from .._events import Update, failure
+from .._io.runtime import Blocking, Reply, Runtime, Send
 from .._json import Json
-from .._runtime import Blocking, Runtime
-from .._streams import Stage
-from ._base import Kind, Middleware, misuse, overrides
-from ._call import Reply, Send, WrappedCall
-from ._checks import require, require_kind
-from ._collect import chunks_of, collector
-from ._reported import Raise, Report, ReportedError
-from ._values import copied
+from ._base import Kind, Middleware, overrides
+from ._call import WrappedCall
+from ._checks import copied, misuse, require, require_kind
+from ._streams import step_of
 
 _HOOKS = ("transform_request", "wrap_call", "transform_response", "transform_stream")
 
@@ -41,11 +42,11 @@ def checked(middleware: Iterable[Middleware]) -> list[Middleware]:
 
 
 def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:
+    """Within the chain, an error body with status 200 is an exception like any other."""
+
     async def innermost(request: Json) -> Reply:
         reply = await inner(request)
-        if not isinstance(reply, dict):
-            return runtime.stream(reply, Raise())
-        if reply.get("error"):
+        if isinstance(reply, dict) and reply.get("error"):
             raise ReportedError(reply)
         return reply
 
@@ -55,12 +56,9 @@ def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:
 
     async def outermost(request: Json) -> Reply:
         try:
-            reply = await send(request)
+            return await send(request)
         except ReportedError as error:
-            if not request.get("stream"):
-                return error.report
-            reply = runtime.stream(Blocking([error.report]), Stage())
-        return reply if isinstance(reply, dict) else runtime.stream(reply, Report())
+            return Blocking([[failure(error)]]) if request.get("stream") else error.report
 
     return outermost
 
@@ -68,14 +66,16 @@ def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:
 async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Json) -> Reply:
     wants_stream, options = request.get("stream"), request.get("stream_options")
     with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
-    split = partial(chunks_of, kind=layer.kind, with_usage=with_usage)
     is_live = wants_stream and not layer.holds_stream
+
+    def streamed(response: Json) -> list[Update]:
+        return replay(copied(response), with_usage=with_usage)
 
     request = _edited(layer, "transform_request", copied(request))
     if not is_live:
         send = partial(_whole, send, layer.kind)
     if overrides(layer, "wrap_call"):
-        reply = await WrappedCall(layer, send, runtime, split).reply(request)
+        reply = await WrappedCall(layer, send, runtime, streamed).reply(request)
     else:
         reply = await send(request)
 
@@ -84,12 +84,14 @@ async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Jso
             reply = copied(_edited(layer, "transform_response", reply, request))
         if not wants_stream:
             return reply
-        reply = runtime.stream(Blocking(copied(split(reply))), Stage())
+        reply = Blocking([streamed(reply)])
     if not (is_live and overrides(layer, "transform_stream")):
         return reply
     try:
         transformer = layer.transform_stream(request)
-        return reply if transformer is None else runtime.stream(reply, _Hooks(layer, transformer))
+        if transformer is None:
+            return reply
+        return runtime.stream(reply, step=step_of(layer, transformer))
     except BaseException:
         await reply.aclose()
         raise
@@ -97,13 +99,7 @@ async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Jso
 
 async def _whole(send: Send, kind: Kind, request: Json) -> Json:
     reply = await send(request)
-    if isinstance(reply, dict):
-        return reply
-    collected = collector(kind)
-    async with reply:
-        async for chunk in reply:
-            collected.add(chunk)
-    return collected.response()
+    return reply if isinstance(reply, dict) else await collect(reply, kind)
 
 
 def _edited(layer: Middleware, hook: str, value: Json, *more: Json) -> Json:
@@ -112,38 +108,3 @@ def _edited(layer: Middleware, hook: str, value: Json, *more: Json) -> Json:
     if not isinstance(result, dict | None):
         raise misuse(layer, hook, f"must return a dict, not {type(result).__name__}")
     return value if result is None else result
-
-
-class _Hooks(Stage[Json, Json]):
-    """A user's stream transformer as a stage."""
-
-    def __init__(self, layer: Middleware, transformer: Any) -> None:
-        self._layer, self._transformer = layer, transformer
-        if not callable(getattr(transformer, "feed", None)):
-            found = type(transformer).__name__
-            problem = f"must return an object with feed(chunk) and finish(), not {found}"
-            raise misuse(layer, "transform_stream", problem)
-
-    def feed(self, chunk: Json) -> list[Json]:
-        # None is refused here: it could mean "drop the chunk" or "changed in place".
-        return self._chunks("feed", self._transformer.feed(chunk))
-
-    def finish(self) -> list[Json]:
-        return self._last_chunks("finish")
-
-    def fail(self, error: Exception) -> list[Json]:
-        self.error = error
-        return self._last_chunks("fail", error)
-
-    def _last_chunks(self, method: str, *arguments: object) -> list[Json]:
-        hook = getattr(self._transformer, method, None)
-        return self._chunks(method, (hook and hook(*arguments)) or [])
-
-    def _chunks(self, method: str, result: object) -> list[Json]:
-        is_many = isinstance(result, Iterable) and not isinstance(result, dict)
-        chunks: list[Any] = list(result) if is_many else [result]  # type: ignore[call-overload]
-        for chunk in chunks:
-            if not isinstance(chunk, dict):
-                problem = f"{method}() must give a list of dicts, but gave {type(chunk).__name__}"
-                raise misuse(self._layer, "transform_stream", problem)
-        return chunks

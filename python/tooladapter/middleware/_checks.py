@@ -1,10 +1,12 @@
-"""Checks of the options that users give to middleware."""
+"""Checks and copies of what users hand to middleware, and of what their hooks return."""
 
 import inspect
-from typing import get_args
+from collections.abc import Mapping
+from typing import Any, get_args
 
 from .._errors import InvalidRequestError
-from ._base import Kind
+from .._json import plain
+from ._base import Kind, Middleware
 
 
 def require(holds: object, option: str, what: str) -> None:
@@ -19,3 +21,25 @@ def require_kind(kind: object, option: str) -> None:
 def require_function(value: object, option: str) -> None:
     is_plain = callable(value) and not inspect.iscoroutinefunction(value)
     require(value is None or is_plain, option, "None or a function that is not async")
+
+
+def misuse(middleware: Middleware, hook: str, problem: str) -> InvalidRequestError:
+    return InvalidRequestError(f"{type(middleware).__name__}.{hook}", problem)
+
+
+def copied(value: Any) -> Any:
+    """Shares no dict or list with `value`. A pydantic model becomes a dict."""
+    try:
+        return _copied(value)
+    except RecursionError:
+        raise InvalidRequestError("body", "is nested too deeply") from None
+
+
+def _copied(value: Any) -> Any:
+    if value is None or isinstance(value, (str, int, float, type)):
+        return value
+    if isinstance(value, (list, tuple)):
+        return list(map(_copied, value))
+    if isinstance(value, (dict, Mapping)):
+        return dict(zip(value, map(_copied, value.values()), strict=True))
+    return plain(value)

@@ -5,8 +5,7 @@ from typing import Any
 
 from .._json import Json
 from ._base import Middleware
-from ._checks import require
-from ._values import copied
+from ._checks import copied, require
 
 _TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
-from ._base import Middleware, misuse
-from ._checks import require, require_function
+from ._base import Middleware
+from ._checks import misuse, require, require_function
 
 _KEY = "input_examples"
 

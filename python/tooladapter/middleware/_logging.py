@@ -7,21 +7,18 @@ from typing import Any
 
 from .._json import Json
 from .._observer import LOGGER
-from ._base import Kind, Middleware, Sleep, StreamTransformer
-from ._checks import require_function, require_kind
+from ._base import IgnoresResponse, Kind, Middleware, Sleep, StreamTransformer
+from ._checks import copied, require_function, require_kind
 from ._failures import describe
-from ._values import copied
 
 
-class Logging(Middleware):
+class Logging(IgnoresResponse, Middleware):
     """Reports each call to hooks, or with no hooks to the `tooladapter` logger.
 
     `on_call(model, request)` runs first. `on_event(model, event)` gets each chunk of a stream, or
     the whole response. `on_error(model, error)` gets what the call raises. A hook gets a copy, and
     one that raises is logged and does not fail the call.
     """
-
-    _reads_response = False
 
     def __init__(
         self,

@@ -12,12 +12,12 @@ from typing import Any
 
 from .._json import Json
 from .._observer import LOGGER
-from ._base import Kind, Middleware, Sleep
+from ._base import IgnoresResponse, Kind, Middleware, Sleep
 from ._checks import require, require_function, require_kind
 from ._failures import describe, headers_of, status_of
 
 
-class Retry(Middleware):
+class Retry(IgnoresResponse, Middleware):
     """Tries a call again, up to `max_retries` times, but never once output has reached the caller.
 
     It retries connection errors and the statuses 408, 429 and 5xx, or else whatever
@@ -25,8 +25,6 @@ class Retry(Middleware):
     `max_delay`, less up to a quarter at random. A `Retry-After` header sets the wait instead, and
     one that asks for more than `max_delay` ends the retries.
     """
-
-    _reads_response = False
 
     def __init__(
         self,

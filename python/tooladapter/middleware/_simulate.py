@@ -1,9 +1,11 @@
 """A stream made of whole blocks."""
 
+from .._chat.collect import Collector
+from .._events import Comment, Failure, Step, Update, ending_of
 from .._json import Json
 from ._base import Middleware, StreamTransformer
 from ._checks import require
-from ._collect import Collector
+from ._streams import StepTransformer
 
 
 class SimulateStreaming(Middleware):
@@ -23,19 +25,16 @@ class SimulateStreaming(Middleware):
         return {k: v for k, v in request.items() if k not in ("stream", "stream_options")}
 
     def transform_stream(self, request: Json) -> StreamTransformer:
-        return _Coalescer()
+        return StepTransformer(_Coalescer())
 
 
-class _Coalescer:
+class _Coalescer(Step):
     def __init__(self) -> None:
         self._collector = Collector()
 
-    def feed(self, chunk: Json) -> list[Json]:
-        self._collector.add(chunk)
-        return []
-
-    def finish(self) -> list[Json]:
-        return self._collector.blocks(is_cut=False)
-
-    def fail(self, error: Exception) -> list[Json]:
-        return self._collector.blocks(is_cut=True)
+    def feed(self, updates: list[Update], /) -> list[Update]:
+        self._collector.add(updates)
+        comments = [update for update in updates if Comment in map(type, update.events)]
+        if (ending := ending_of(updates)) is None:
+            return comments
+        return [*comments, *self._collector.blocks(is_cut=isinstance(ending, Failure)), updates[-1]]

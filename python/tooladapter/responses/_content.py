@@ -4,8 +4,7 @@ from collections.abc import Callable
 
 from .._json import Json
 from .._shapes import is_text, text_part
-from ._fields import Fields
-from ._notices import OnNotice, dropped
+from ._fields import Fields, OnNotice, dropped
 
 
 def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:

@@ -3,8 +3,7 @@
 import time
 
 from .._json import Json
-from ._fields import Fields
-from ._input import Item
+from ._fields import Fields, Item
 from ._output import new_id
 from ._settings import text_format
 from ._tools import is_served

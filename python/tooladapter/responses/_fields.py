@@ -1,15 +1,21 @@
-"""Checked reading of JSON objects, so that every complaint names the field at fault."""
+"""Checked reading of a request, so that every complaint and notice names the field concerned."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel
 
+from .._core import Notice
 from .._errors import InvalidRequestError
 from .._json import Json
+from .._observer import LOGGER, Observer
 
 JsonObject = Mapping[str, Any] | BaseModel
 """A JSON object, as a dict or as one of the SDK's models."""
+
+OnNotice = Callable[[Notice], object]
+
+log_notice: OnNotice = Observer(LOGGER).notice
 
 _T = TypeVar("_T")
 
@@ -95,6 +101,36 @@ class Fields:
 
     def _path_to(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
+
+
+Item = tuple[str, Fields]
+"""An item's type, and the item."""
+
+
+def input_items(request: Fields) -> list[Item]:
+    """The items, with the API's shorthands spelled out."""
+    text = request.data.get("input")
+    if isinstance(text, str):
+        return [("message", Fields({"role": "user", "content": text}, "input"))]
+    return [(_type_of(item), item) for item in request.children("input", "a string or a list")]
+
+
+def call_ids(items: list[Item]) -> set[str]:
+    """The ids of the calls in the conversation so far."""
+    ids = (item.data.get("call_id") for _, item in items)
+    return {call_id for call_id in ids if isinstance(call_id, str)}
+
+
+def _type_of(item: Fields) -> str:
+    if declared := item.get("type", str):
+        return declared
+    is_bare_id = item.has("id") and not item.has("role") and not item.has("content")
+    return "item_reference" if is_bare_id else "message"
+
+
+def dropped(path: str, what: str) -> Notice:
+    """The notice for a part of a request that chat completions cannot express."""
+    return Notice("unsupported", f"{path} was dropped: chat completions cannot carry {what}")
 
 
 def _is_a(kind: type, value: object) -> bool:

@@ -5,17 +5,18 @@ for all that the model wrote at a time, with the results of its calls straight a
 are gathered into turns, and the turns are laid out at the end.
 """
 
+import re
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 
-from .._custom import arguments_of
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
-from .._shapes import text_part
+from .._shapes import custom_arguments, text_part
 from ._content import media_of, read_parts, text_of
-from ._fields import Fields
-from ._input import Item
-from ._notices import OnNotice, dropped
+from ._fields import Fields, Item, OnNotice, dropped
 from ._tools import TOOL_SEARCH, Toolbox, ToolId
+
+_NOT_IN_AN_ID = re.compile(r"[^\w.:-]")
 
 # Items that only the server which made them could expand, and what to send instead.
 _STORED_STATE = {
@@ -25,9 +26,11 @@ _STORED_STATE = {
 }
 
 
-def to_messages(items: list[Item], toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
+def to_messages(
+    items: list[Item], toolbox: Toolbox, on_notice: OnNotice, *, is_native: bool
+) -> list[Json]:
     """The chat messages that say what `items` say."""
-    history = _History(toolbox, on_notice)
+    history = _History(toolbox, on_notice, is_native)
     for item_type, item in items:
         history.add(item_type, item)
     return [message for turn in history.turns for message in turn.messages()]
@@ -39,7 +42,8 @@ class _Turn:
     parts: list[Json] = field(default_factory=list)
     reasoning: list[str] = field(default_factory=list)
     calls: list[Json] = field(default_factory=list)
-    results: list[tuple[str, list[Json]]] = field(default_factory=list)
+    results: list[tuple[Json, list[Json]]] = field(default_factory=list)
+    """Each result's `tool_call_id` or `name`, and its parts."""
 
     def messages(self) -> list[Json]:
         media = media_of(self.parts)
@@ -47,12 +51,15 @@ class _Turn:
             return [{"role": "user", "content": self.parts if media else text_of(self.parts)}]
         # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
         messages = [self._own_message()] if self.parts or self.calls else []
-        for call_id, parts in self.results:
+        for address, parts in self.results:
             text = text_of(parts)
             if attached := media_of(parts):
-                media += [text_part(f"From the result of call {call_id}:"), *attached]
+                # The id is outside text, which must not reach a user message as markup.
+                call_id = _NOT_IN_AN_ID.sub("_", address.get("tool_call_id", ""))
+                source = f"call {call_id}" if call_id else "a tool"
+                media += [text_part(f"From the result of {source}:"), *attached]
                 text = text or "The result is attached below."
-            messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
+            messages.append({"role": "tool", **address, "content": text})
         if media:  # Chat allows images and files in user messages alone.
             messages.append({"role": "user", "content": media})
         return messages
@@ -67,11 +74,13 @@ class _Turn:
 
 
 class _History:
-    def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
+    def __init__(self, toolbox: Toolbox, on_notice: OnNotice, is_native: bool) -> None:
         self.turns: list[_Turn] = []
         self._toolbox = toolbox
         self._on_notice = on_notice
-        self._unanswered: dict[str, _Turn] = {}
+        self._is_native = is_native
+        self._unanswered: defaultdict[str, deque[_Turn]] = defaultdict(deque)
+        """For each id, the turn of each call that awaits its result. Calls may share an id."""
         self._answered: set[str] = set()
 
     def add(self, item_type: str, item: Fields) -> None:
@@ -84,7 +93,7 @@ class _History:
                 arguments = item.require("arguments", str) or "{}"
                 self._add_call(item, self._toolbox.identify("function", item), arguments)
             case "custom_tool_call":
-                arguments = arguments_of(item.require("input", str))
+                arguments = custom_arguments(item.require("input", str))
                 self._add_call(item, self._toolbox.identify("custom", item), arguments)
             case "function_call_output" | "custom_tool_call_output":
                 self._add_result(item, read_parts(item, "output", self._on_notice))
@@ -120,24 +129,32 @@ class _History:
     def _add_call(self, item: Fields, tool: ToolId, arguments: str) -> None:
         call_id = item.name("call_id")
         function = {"name": self._toolbox.name_of(tool), "arguments": arguments}
-        turn = self._unanswered[call_id] = self._assistant_turn()
+        turn, waiting = self._assistant_turn(), self._unanswered[call_id]
+        if waiting and waiting[-1] is not turn:
+            waiting.clear()  # The id is in use again, so an earlier turn's call went unanswered.
+        waiting.append(turn)
         turn.calls.append({"id": call_id, "type": "function", "function": function})
 
     def _add_result(self, item: Fields, parts: list[Json]) -> None:
-        # Chat has one result to a call, so anything more that a tool says comes from the user.
         if item.has("name") and not item.has("call_id"):
-            self.turns.append(_Turn("user", [text_part(f"From the tool {item.name()}:"), *parts]))
+            self._add_unrequested(f"From the tool {item.name()}:", {"name": item.name()}, parts)
             return
         call_id = item.name("call_id")
-        turn = self._unanswered.pop(call_id, None)
-        if turn is None and call_id in self._answered:
-            self.turns.append(_Turn("user", [text_part(f"More from call {call_id}:"), *parts]))
-            return
-        if turn is None:  # Its call was trimmed away. The endpoint judges whether that will do.
-            turn = _Turn("tool")
-            self.turns.append(turn)
-        turn.results.append((call_id, parts))
+        address = {"tool_call_id": call_id}
+        if waiting := self._unanswered[call_id]:
+            waiting.popleft().results.append((address, parts))
+        elif call_id in self._answered:
+            self._add_unrequested(f"More from call {call_id}:", address, parts)
+        else:  # Its call was trimmed away. The endpoint judges whether that will do.
+            self.turns.append(_Turn("tool", results=[(address, parts)]))
         self._answered.add(call_id)
+
+    def _add_unrequested(self, introduction: str, address: Json, parts: list[Json]) -> None:
+        """Adds output that answers no open call."""
+        if self._is_native:  # Endpoints with native tools allow exactly one result for each call.
+            self.turns.append(_Turn("user", [text_part(introduction), *parts]))
+        else:  # As a tool message, it is escaped in the prompt like any other result.
+            self.turns.append(_Turn("tool", results=[(address, parts)]))
 
     def _assistant_turn(self) -> _Turn:
         if not self.turns or self.turns[-1].role != "assistant" or self.turns[-1].results:

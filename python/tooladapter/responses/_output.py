@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._custom import input_of
+from .._events import Call
 from .._json import Json, loads
-from ._calls import Call
+from .._shapes import custom_input
 from ._tools import ToolId
 
 Emit = Callable[[Json], object]
-"""Takes an event, which has no sequence number yet and is never changed afterwards."""
+"""Takes an event, which has no sequence number yet. What it holds is never changed afterwards."""
 
 
 class Channel(NamedTuple):
@@ -51,6 +51,7 @@ class Output:
 
     def __init__(self, emit: Emit) -> None:
         self.items: list[Json] = []
+        self.has_call = False
         self._emit = emit
         self._item: Json = {}
         self._done_parts: list[Json] = []
@@ -72,22 +73,24 @@ class Output:
             event["logprobs"] = list(logprobs)
         self._emit(event)
 
-    def end_text(self, status: str = "completed", *, before_calls: bool = False) -> None:
+    def end_text(self, status: str = "completed") -> None:
         """Close the open message or reasoning item, if there is one."""
         if self._part is None:
             return
         self._close_part(self._part)
         content, self._done_parts = self._done_parts, []
-        # The SDK's `parse` would otherwise take a preface for the structured answer, and raise.
-        phase = {"phase": "commentary"} if before_calls and self._item["type"] == "message" else {}
+        # The SDK's `parse` would otherwise take text beside a call for the structured answer.
+        phase = {"phase": "commentary"} if self.has_call and self._item["type"] == "message" else {}
         self._close_item(status, content=content, **phase)
 
     def add_call(self, call: Call, tool: ToolId) -> None:
         """Add a finished call, as the kind of item that the client declared its tool to be."""
+        self.has_call = True
+        self.end_text()
         if tool.kind == "function":
             self._add_named_call("fc", "function_call", call, tool, "arguments", call.arguments)
         elif tool.kind == "custom":
-            text = input_of(call.arguments)
+            text = custom_input(call.arguments)
             self._add_named_call("ctc", "custom_tool_call", call, tool, "input", text)
         else:
             self._open_item(

@@ -1,10 +1,8 @@
 """A Responses request as a chat request."""
 
 from .._json import Json
-from ._fields import Fields, JsonObject
+from ._fields import Fields, JsonObject, OnNotice, input_items, log_notice
 from ._history import to_messages
-from ._input import input_items
-from ._notices import OnNotice, log_notice
 from ._settings import chat_settings, refuse_stored_state
 from ._tool_choice import tool_fields
 from ._tools import Toolbox
@@ -18,14 +16,17 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
 
     Raises `InvalidRequestError` if the request is malformed or needs stored state.
     """
-    if on_notice is None:
-        on_notice = log_notice
+    return translate_request(request, log_notice if on_notice is None else on_notice)
+
+
+def translate_request(request: JsonObject, on_notice: OnNotice, *, is_native: bool = False) -> Json:
+    """`is_native` says that the history goes to upstream as it is, and not into a prompt."""
     fields = Fields(request)
     refuse_stored_state(fields)
     items = input_items(fields)
     toolbox = Toolbox(fields, items, on_notice)
 
-    messages = to_messages(items, toolbox, on_notice)
+    messages = to_messages(items, toolbox, on_notice, is_native=is_native)
     if instructions := fields.get("instructions", str):
         messages.insert(0, {"role": "system", "content": instructions})
     if not messages:

@@ -1,9 +1,7 @@
 """A request's settings: everything but its input and its tools."""
 
 from .._json import Json
-from ._fields import Fields
-from ._input import Item
-from ._notices import OnNotice, dropped
+from ._fields import Fields, Item, OnNotice, dropped
 
 _WHOLE_HISTORY = "send the whole conversation in `input`, earlier output items included"
 

@@ -1,16 +1,70 @@
-"""The edges of a streamed response: chat SSE in, numbered Responses SSE out."""
+"""A streamed response: a reply's updates in, numbered Responses events out."""
 
 import time
 from collections.abc import Callable
+from typing import Any
 
-from .._core import sse_text_delta
+from .._chat.decode import ChunkDecoder, SseDecoder
+from .._chat.wire import DONE
+from .._core import is_json_object
 from .._errors import InvalidRequestError
-from .._json import Json, dumps
-from .._sse import DONE, UNFINISHED, read_event
+from .._events import FrameEncoder, Update
+from .._json import Json, dump_bytes
 from ._builder import ResponseBuilder
-from ._fields import JsonObject
-from ._notices import OnNotice
-from ._pieces import EventPieces
+from ._fields import Fields, JsonObject, OnNotice
+
+_OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
+_LINE_ENDS = (b"\n", b"\r")
+_EVENT_ENDS = (b"\n\n", b"\r\n\r\n")
+
+
+class ResponsesEncoder(FrameEncoder):
+    """Gives one frame for each event. The stream ends in a terminal event whatever happens."""
+
+    def __init__(
+        self,
+        request: JsonObject | None,
+        on_notice: OnNotice | None,
+        clock: Callable[[], float],
+        interval: float = 1.0,
+        model: str | None = None,
+    ) -> None:
+        super().__init__(clock, interval)
+        self._events: list[Json] = []
+        self._sequence_number = 0
+        self.builder = ResponseBuilder(
+            request, model=model, emit=self._events.append, on_notice=on_notice
+        )
+        self._announce("created")
+        self._announce("in_progress")
+
+    def start(self) -> list[bytes]:
+        return self.feed([]) if self._events else []
+
+    def encode(self, updates: list[Update]) -> list[bytes]:
+        if self.is_done:
+            return []
+        self.builder.feed(updates)
+        self.is_done = self.builder.is_finished
+        if self.is_done:
+            self._announce(self.builder.response["status"])
+        frames = [self._frame(event) for event in self._events]
+        self._events.clear()
+        return [*frames, DONE] if self.is_done else frames
+
+    def keep_alive(self) -> list[bytes]:
+        """Repeats `response.in_progress`, since some clients time out on comments alone."""
+        if not self._events:
+            self._announce("in_progress")
+        return self.encode([])
+
+    def _announce(self, stage: str) -> None:
+        self._events.append({"type": f"response.{stage}", "response": self.builder.response})
+
+    def _frame(self, event: Json) -> bytes:
+        event["sequence_number"] = self._sequence_number
+        self._sequence_number += 1
+        return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), dump_bytes(event))
 
 
 class ResponsesStreamAdapter:
@@ -37,28 +91,18 @@ class ResponsesStreamAdapter:
     ) -> None:
         if not keep_alive_interval >= 0:
             raise InvalidRequestError("keep_alive_interval", "must be zero or more seconds")
-        self._events: list[Json] = []
-        self._builder = ResponseBuilder(
-            request, model=model, emit=self._events.append, on_notice=on_notice
-        )
-        self._pieces = EventPieces()
-        self._has_sse = False
-        self._sequence_number = 0
-        self._finished = False
-        self._keep_alive_interval = keep_alive_interval
-        self._clock = clock
-        self._last_sent = clock()
-        self._announce("created")
-        self._announce("in_progress")
+        self._encoder = ResponsesEncoder(request, on_notice, clock, keep_alive_interval, model)
+        self._chunks = ChunkDecoder()
+        self._sse: _LooseSseDecoder | None = None
 
     @property
     def finished(self) -> bool:
         """Whether the terminal event has been returned, so that upstream can be closed."""
-        return self._finished
+        return self._encoder.is_done
 
     def start(self) -> list[str]:
         """Open the stream, so that the client need not wait for the model's first token."""
-        return self._flush()
+        return _as_text(self._encoder.start())
 
     def feed(self, chunk: JsonObject | str | bytes) -> list[str]:
         """Take a chat chunk, as a dict or the SDK's object, or SSE text split anywhere.
@@ -66,76 +110,64 @@ class ResponsesStreamAdapter:
         Whole lines may lack their ends. `[DONE]` finishes the stream. An `{"error": ...}` body or a
         malformed chunk fails it.
         """
-        if self._finished:
-            return []
         if isinstance(chunk, str):
-            self._feed_sse(chunk.encode(errors="surrogatepass"))
-        elif isinstance(chunk, (bytes, bytearray, memoryview)):
-            self._feed_sse(bytes(chunk))
-        else:
-            self._builder.feed(chunk)
-        frames = self._flush()
-        if not frames and self._clock() - self._last_sent >= self._keep_alive_interval:
-            return self.keep_alive()
-        return frames
+            chunk = chunk.encode(errors="surrogatepass")
+        if isinstance(chunk, (bytes, bytearray, memoryview)):
+            self._sse = self._sse or _LooseSseDecoder()
+            return _as_text(self._encoder.feed(self._sse.feed(bytes(chunk))))
+        try:
+            updates = self._chunks.feed(Fields(chunk).data)
+        except InvalidRequestError as error:  # The fault is the endpoint's, not the caller's.
+            self._encoder.builder.fail_as_malformed(error)
+            updates = []
+        return _as_text(self._encoder.feed(updates))
 
     def keep_alive(self) -> list[str]:
         """Repeat `response.in_progress`. Some clients time out on SSE comments alone."""
-        if not self._finished and not self._events:
-            self._announce("in_progress")
-        return self._flush()
+        return [] if self.finished else _as_text(self._encoder.keep_alive())
 
     def finish(self) -> list[str]:
         """Say that upstream has ended. SSE with neither a finish reason nor `[DONE]` was cut off.
 
         Dicts and objects cannot show `[DONE]`, so after those this takes its place.
         """
-        for event in self._pieces.finish():
-            self._read_event(event)
-        has_reason = self._builder.finish_reason is not None
-        if self._has_sse and not has_reason:
-            self._builder.feed(UNFINISHED)
-        self._builder.finish(is_confirmed=has_reason)
-        return self._flush()
+        return _as_text(self._encoder.feed((self._sse or self._chunks).finish()))
 
     def fail(self, message: str, code: str | None = None) -> list[str]:
         """End with `response.failed`. `code` defaults to `server_error`."""
-        self._builder.fail(message, code)
-        return self._flush()
+        self._encoder.builder.fail(message, code)
+        return _as_text(self._encoder.feed([]))
 
-    def _feed_sse(self, piece: bytes) -> None:
-        self._has_sse = True
-        for event in self._pieces.feed(piece):
-            self._read_event(event)
 
-    def _read_event(self, event: bytes) -> None:
-        delta = sse_text_delta(event)  # Most events only lengthen the text.
-        if delta is not None and self._builder.continues_text(*delta):
-            return
-        chunk = read_event(event)
-        if isinstance(chunk, bytes):
-            self._builder.finish()
-        elif chunk is not None:
-            self._builder.feed(chunk)
+class _LooseSseDecoder(SseDecoder):
+    """Also takes SSE that a caller has cut into lines, or into each event's data.
 
-    def _announce(self, stage: str) -> None:
-        self._events.append({"type": f"response.{stage}", "response": self._builder.response})
+    A piece that is one whole line of data is an event, and need not wait for its blank line.
+    """
 
-    def _flush(self) -> list[str]:
-        if self._finished:
-            return []
-        self._finished = self._builder.finished
-        if self._finished:
-            self._announce(self._builder.response["status"])
-        frames = [self._frame(event) for event in self._events]
-        self._events.clear()
-        if self._finished:
-            frames.append(DONE.decode())
-        if frames:
-            self._last_sent = self._clock()
-        return frames
+    _is_mid_line = False
+    _holds_data = False
 
-    def _frame(self, event: Json) -> str:
-        data = dumps({**event, "sequence_number": self._sequence_number})
-        self._sequence_number += 1
-        return f"event: {event['type']}\ndata: {data}\n\n"
+    def feed(self, piece: Any, /) -> list[Update]:
+        if not (self._holds_data or piece.endswith(_EVENT_ENDS)) and (data := _whole_data(piece)):
+            piece = (b"\n" if self._is_mid_line else b"") + b"data: " + data + b"\n\n"
+        updates, held = super().feed(piece), self.held_bytes
+        if piece:
+            self._is_mid_line = not piece.endswith(_LINE_ENDS)
+        if held <= len(piece):  # The event that is held began in this piece.
+            self._holds_data = False
+        if held and not self._holds_data:
+            lines = piece[-held:].splitlines()
+            self._holds_data = any(line and not line.startswith(_OTHER_FIELDS) for line in lines)
+        return updates
+
+
+def _whole_data(piece: bytes) -> bytes | None:
+    data = piece.strip().removeprefix(b"data:").lstrip()
+    if any(end in data for end in _LINE_ENDS):
+        return None
+    return data if data == b"[DONE]" or is_json_object(data.decode(errors="replace")) else None
+
+
+def _as_text(frames: list[bytes]) -> list[str]:
+    return [frame.decode() for frame in frames]

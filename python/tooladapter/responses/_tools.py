@@ -5,20 +5,19 @@ alone: translating the reply builds the same table again and looks calls up in i
 """
 
 import re
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass
-from itertools import count
 from typing import NamedTuple
 
-from .._custom import as_function
 from .._json import Json
-from ._fields import Fields
-from ._input import Item
-from ._notices import OnNotice, dropped
+from .._shapes import custom_as_function
+from ._fields import Fields, Item, OnNotice, dropped
 
 # What the strictest endpoints allow in a function's name.
 _MAX_NAME_LENGTH = 64
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_-]")
+# Each member repeats its namespace's name, so an unbounded one would cost quadratic memory.
+_MAX_NAMESPACE_LENGTH = 1024
 
 
 class ToolId(NamedTuple):
@@ -48,6 +47,10 @@ class Toolbox:
         self._tools: dict[ToolId, _Tool] = {}
         self._names: dict[ToolId, str] = {}
         self._ids: dict[str, ToolId] = {}
+        self._last_numbers: dict[tuple[str, int], int] = {}
+        # These two spare each mention of a tool a search through all of them.
+        self._by_mention: defaultdict[tuple[str, str], list[ToolId]] = defaultdict(list)
+        self._by_namespace: defaultdict[str, list[ToolId]] = defaultdict(list)
         for definition in request.children("tools"):
             self._define(definition, may_defer=True)
         for item_type, item in items:
@@ -63,10 +66,27 @@ class Toolbox:
     def name_of(self, tool: ToolId) -> str:
         """A tool's function name. One that only the history mentions is named on first use."""
         if tool not in self._names:
-            name = next(name for name in _candidate_names(tool) if name not in self._ids)
+            name = self._unused_name(_preferred_name(tool))
             self._names[tool] = name
             self._ids[name] = tool
         return self._names[tool]
+
+    def _unused_name(self, preferred: str) -> str:
+        """`preferred` if it is free, or else its start with the lowest free number."""
+        name, digits = preferred, 1
+        while name in self._ids:
+            # Many names may share a stem, so each stem's count goes on from where it stopped.
+            stem = preferred[: _MAX_NAME_LENGTH - digits - 1]
+            number = self._last_numbers.get((stem, digits), max(1, 10 ** (digits - 1) - 1)) + 1
+            if number < 10**digits:
+                self._last_numbers[stem, digits] = number
+                name = f"{stem}_{number}"
+            else:
+                digits += 1
+        return name
+
+    def has(self, name: str) -> bool:
+        return name in self._ids
 
     def lookup(self, name: str) -> ToolId:
         """The tool behind a function name. An unknown name is taken for a plain function."""
@@ -80,19 +100,14 @@ class Toolbox:
         if exact in self._tools or exact.namespace:
             return exact
         # Some clients leave the namespace out, and `tool_choice` spells it `namespace.name`.
-        matches = [
-            tool
-            for tool in self._tools
-            if tool.kind == kind and exact.name in (tool.name, f"{tool.namespace}.{tool.name}")
-        ]
+        matches = self._by_mention[kind, exact.name]
         return matches[0] if len(matches) == 1 else exact
 
     def select(self, reference: Fields) -> list[ToolId]:
         """The declared tools that a reference such as `{"type": ..., "name": ...}` covers."""
         kind = reference.require("type", str)
         if kind == "namespace":
-            namespace = reference.name()
-            return [tool for tool in self._tools if tool.namespace == namespace]
+            return self._by_namespace[reference.name()]
         if kind not in ("function", "custom", "tool_search"):
             return []
         tool = self.identify(kind, reference)
@@ -139,6 +154,10 @@ class Toolbox:
             if tool is None:
                 self._on_notice(dropped(member.path, f"the built-in tool {member.data['type']}"))
                 continue
+            if namespace and tool not in self._tools:
+                self._by_namespace[namespace].append(tool)
+                for mention in (tool.name, f"{namespace}.{tool.name}"):
+                    self._by_mention[tool.kind, mention].append(tool)
             self._tools[tool] = _Tool(
                 function=_function_of(tool, member),
                 namespace_description=definition.get("description", str) if namespace else None,
@@ -175,6 +194,8 @@ def _members(definition: Fields) -> list[tuple[Fields, str | None]]:
     if definition.require("type", str) != "namespace":
         return [(definition, None)]
     namespace = definition.name()
+    if len(namespace) > _MAX_NAMESPACE_LENGTH:
+        raise definition.error("name", f"must be at most {_MAX_NAMESPACE_LENGTH} characters long")
     return [(member, namespace) for member in definition.children("tools")]
 
 
@@ -191,7 +212,9 @@ def _function_of(tool: ToolId, definition: Fields) -> Json:
     examples = definition.pick(input_examples=list)  # Middleware can show them to the model.
     if tool.kind == "custom":
         description = definition.get("description", str)
-        return as_function(tool.name, description, definition.child("format").data) | examples
+        return (
+            custom_as_function(tool.name, description, definition.child("format").data) | examples
+        )
     function = {"name": tool.name, **definition.pick(description=str, parameters=dict, strict=bool)}
     # Some endpoints refuse a function with no schema.
     function.setdefault("parameters", {"type": "object", "properties": {}})
@@ -202,11 +225,7 @@ def _has_made_up_name(tool: ToolId) -> bool:
     return tool.namespace is not None or tool == TOOL_SEARCH
 
 
-def _candidate_names(tool: ToolId) -> Iterator[str]:
-    name = tool.name
-    if tool.namespace:
-        name = _NOT_IN_A_NAME.sub("_", f"{tool.namespace}__{name}")[:_MAX_NAME_LENGTH]
-    yield name
-    for number in count(2):
-        suffix = f"_{number}"
-        yield name[: _MAX_NAME_LENGTH - len(suffix)] + suffix
+def _preferred_name(tool: ToolId) -> str:
+    if not tool.namespace:
+        return tool.name
+    return _NOT_IN_A_NAME.sub("_", f"{tool.namespace}__{tool.name}"[:_MAX_NAME_LENGTH])

@@ -8,7 +8,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
-import httpx
 from starlette import routing
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
@@ -16,28 +15,30 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 
 from .._adapter import Adapter
+from .._chat.door import FrontDoor
+from .._chat.errors import http_error
 from .._errors import InvalidRequestError
-from .._runtime import ASYNC
-from .._transport.errors import failure
+from .._io.runtime import ASYNC
+from .._transport.doors import DOORS
 from .._transport.exchange import Exchange
-from .._transport.flow import Flow, Route
+from .._transport.flow import Flow
+from .._transport.http import Answer, for_new_body, overlaid
 from ._headers import for_upstream
 from ._metrics import Metrics
-from ._relay import Answer, Relay
-from ._upstream import Upstream
+from ._relay import Handler, Relay
+from ._upstream import Upstream, UpstreamSender
 
 if TYPE_CHECKING:
     from ..middleware import Middleware
 
-_POSTS: dict[str, Route] = {
-    "/chat/completions": "chat",
-    "/responses": "responses",
-    "/embeddings": "embedding",
-}
+# Most image requests are uploads, which the proxy does not take.
+_POSTS = {path: door for door in DOORS if door.kind != "image" for path in door.paths}
 _NO_ROUTE = (
-    "There is no such route. The proxy stores nothing, and serves POST /v1/chat/completions, "
-    "/v1/responses and /v1/embeddings, and GET /v1/models, /health and /metrics."
+    "There is no such route. The proxy stores nothing, and serves "
+    f"POST /v1{', /v1'.join(_POSTS)}, and GET /v1/models, /health and /metrics."
 )
+# The flow accepts nothing but JSON, and curl calls any body a form unless it is told.
+_AS_JSON = [(b"content-type", b"application/json")]
 
 
 def create_app(
@@ -61,10 +62,12 @@ def create_app(
         raise InvalidRequestError("max_body_bytes", "must be a positive int")
     endpoint, metrics, adapter = Upstream(upstream, timeout), Metrics(), Adapter(**options)
     adapter = replace(adapter, on_metric=metrics.on_metric(adapter.on_metric))
-    flow = Flow(adapter, middleware, adapt_tools=adapt_tools, keeps_alive=True)
+    flow = Flow(adapter, middleware, adapt_tools=adapt_tools, is_remote=True)
 
-    def relayed(method: str, path: str, name: str, answer: Answer) -> routing.Route:
-        app = metrics.measured(name, Relay(answer, max_body_bytes))
+    def relayed(
+        method: str, path: str, name: str, handler: Handler, door: type[FrontDoor] = FrontDoor
+    ) -> routing.Route:
+        app = metrics.measured(name, Relay(handler, door, max_body_bytes))
         return routing.Route(f"/v1{path}", app, methods=[method])
 
     @asynccontextmanager
@@ -74,8 +77,8 @@ def create_app(
 
     routes = [
         *(
-            relayed("POST", path, route, partial(_post, endpoint, flow, path))
-            for path, route in _POSTS.items()
+            relayed("POST", path, door.name, partial(_post, endpoint, flow, path), door)
+            for path, door in _POSTS.items()
         ),
         relayed("GET", "/models", "models", partial(_models, endpoint)),
         relayed("GET", "/models/{model:path}", "models", partial(_models, endpoint)),
@@ -87,35 +90,21 @@ def create_app(
     return app
 
 
-async def _post(
-    upstream: Upstream, flow: Flow, path: str, request: Request, body: bytes
-) -> httpx.Response:
-    outgoing = _outgoing(upstream, "POST", path, request, body)
-    # The flow accepts nothing else, and curl calls any body a form unless it is told.
-    outgoing.headers["content-type"] = "application/json"
-    exchange = Exchange(flow, httpx, upstream, ASYNC, outgoing, {})
-    response: httpx.Response = await exchange.response(_POSTS[path], stream=True)
-    return response
+async def _post(upstream: Upstream, flow: Flow, path: str, request: Request, body: bytes) -> Answer:
+    door = _POSTS[path]
+    url = upstream.url(door.upstream_path or path, request.scope["query_string"])
+    sender = UpstreamSender(upstream, url, overlaid(for_upstream(request.headers.raw), _AS_JSON))
+    return await Exchange(flow, door, sender, ASYNC).answer(body)
 
 
-async def _models(upstream: Upstream, request: Request, body: bytes) -> httpx.Response:
+async def _models(upstream: Upstream, request: Request, body: bytes) -> Answer:
     model = request.path_params.get("model", "")
     if ".." in model.split("/"):  # It would lead to some other route of upstream's.
-        raise failure(404, _NO_ROUTE)
+        raise http_error(404, _NO_ROUTE)
     path = f"/models/{quote(model, safe='/:@')}" if model else "/models"
-    response = await upstream.send(_outgoing(upstream, "GET", path, request, b""))
-    try:
-        await response.aread()
-    finally:
-        await response.aclose()
-    return response
-
-
-def _outgoing(
-    upstream: Upstream, method: str, path: str, request: Request, body: bytes
-) -> httpx.Request:
     url = upstream.url(path, request.scope["query_string"])
-    return httpx.Request(method, url, headers=for_upstream(request.headers.raw), content=body)
+    incoming = await upstream.send("GET", url, for_upstream(request.headers.raw), b"")
+    return Answer(incoming.status, for_new_body(incoming.headers), await incoming.read())
 
 
 async def _health(request: Request) -> Response:
@@ -123,5 +112,5 @@ async def _health(request: Request) -> Response:
 
 
 async def _no_route(request: Request, error: Any) -> Response:
-    body = failure(error.status_code, _NO_ROUTE).body
+    body = http_error(error.status_code, _NO_ROUTE).body
     return Response(body, error.status_code, error.headers, media_type="application/json")

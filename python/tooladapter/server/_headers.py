@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-Headers = list[tuple[bytes, bytes]]
+from .._transport.http import Headers, without
 
 _OF_ONE_CONNECTION = b"""
     connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer
@@ -24,5 +24,4 @@ def for_caller(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 def _without(names: frozenset[bytes], headers: Iterable[tuple[bytes, bytes]]) -> Headers:
     lowered = [(name.lower(), value) for name, value in headers]
     listed = b",".join(value for name, value in lowered if name == b"connection")
-    names = names.union(name.strip().lower() for name in listed.split(b","))
-    return [(name, value) for name, value in lowered if name not in names]
+    return without(names.union(name.strip().lower() for name in listed.split(b",")), lowered)

@@ -1,21 +1,23 @@
 """The one endpoint behind the proxy, and a pool of connections to it.
 
-The flow is written to httpx's requests and responses, but aiohttp carries them here. httpx's pool
-looks through every connection as each request starts and ends, which is quadratic under load.
+aiohttp carries the requests. httpx's pool looks through every connection as each request starts and
+ends, which is quadratic under load, so httpx serves here only for its URLs and headers.
 """
 
 import asyncio
 import logging
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import aiohttp
 import httpx
 from yarl import URL
 
+from .._chat.errors import http_error
+from .._chat.wire import DONE
 from .._errors import InvalidRequestError, UpstreamError
-from .._sse import DONE
-from .._transport.errors import failure
+from .._transport.http import Headers, Incoming, Outgoing
 
 _CONNECT_SECONDS = 10.0
 # Model servers commonly drop a connection that is idle for five, and a request could race that.
@@ -41,14 +43,13 @@ class Upstream:
         query = b"&".join(filter(None, (self._base.query, query)))
         return self._base.copy_with(raw_path=base + path.encode() + (query and b"?" + query))
 
-    async def send(self, request: httpx.Request, *, stream: bool = True) -> httpx.Response:
-        """As `httpx.AsyncClient.send`, whose place this takes. The body is always left unread."""
+    async def send(self, method: str, url: httpx.URL, headers: Headers, content: bytes) -> Incoming:
         session = await self._session()
         sending = session.request(
-            request.method,
-            URL(str(request.url), encoded=True),
-            headers=request.headers.multi_items(),
-            data=request.content or None,
+            method,
+            URL(str(url), encoded=True),
+            headers=httpx.Headers(headers).multi_items(),
+            data=content or None,
             allow_redirects=False,
         )
         try:
@@ -60,8 +61,8 @@ class Upstream:
             # With its `Location`, the caller would follow it instead, and go round the proxy.
             response.close()
             message = "The upstream endpoint redirects. Give the proxy its final URL."
-            raise failure(response.status, message, "upstream_redirect")
-        return _Response(response)
+            raise http_error(response.status, message, "upstream_redirect")
+        return Incoming(response.status, httpx.Headers(response.raw_headers), _Body(response))
 
     async def aclose(self) -> None:
         """Close the running loop's connections."""
@@ -93,32 +94,36 @@ _Life = AsyncGenerator[aiohttp.ClientSession, None]
 _Pool = tuple[aiohttp.ClientSession, _Life]
 
 
-class _Response(httpx.Response):
+class UpstreamSender(NamedTuple):
+    """The `Sender` for one request of a caller's, whose query and headers it passes on."""
+
+    upstream: Upstream
+    url: httpx.URL
+    headers: Headers
+
+    async def post(self, outgoing: Outgoing) -> Incoming:
+        headers = outgoing.headers(self.headers)
+        return await self.upstream.send("POST", self.url, headers, outgoing.content)
+
+
+class _Body:
     """Reads straight from aiohttp, which has already undone any compression."""
 
     def __init__(self, response: aiohttp.ClientResponse) -> None:
-        super().__init__(response.status, headers=response.raw_headers)
         self._response = response
-        self._last = self._whole = b""
+        self._last = b""
 
-    @property
-    def content(self) -> bytes:
-        return self._whole
-
-    async def aread(self) -> bytes:
-        self._whole = b"".join([data async for data in self.aiter_bytes()])
-        return self._whole
-
-    async def aiter_bytes(self, chunk_size: int | None = None) -> AsyncIterator[bytes]:
-        read = self._response.content.readany
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        content = self._response.content
         try:
-            while data := await read():
+            while data := await content.readany():
                 self._last = data
                 yield data
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
-            self._response.close()
             # aiohttp raises ahead of what it has already received, which may be the whole reply.
-            if rest := b"".join(getattr(self._response.content, "_buffer", ())):
+            # Clearing its exception lets that be read.
+            content.set_exception(None)  # type: ignore[arg-type]
+            if rest := content.read_nowait():
                 yield rest
             raise _as_failure(error) from error
 
@@ -136,10 +141,10 @@ def _as_failure(error: Exception) -> UpstreamError:
     detail = f": {error}" if isinstance(error, OSError) and str(error) else ""
     _logger.warning("upstream failed with %s%s", type(error).__name__, detail)
     if isinstance(error, asyncio.TimeoutError):
-        return failure(504, "The upstream endpoint was silent for too long.", "upstream_timeout")
+        return http_error(504, "The upstream endpoint was silent for too long.", "upstream_timeout")
     if isinstance(error, aiohttp.ClientConnectorError):
-        return failure(502, "The upstream endpoint cannot be reached.", "upstream_unreachable")
-    return failure(502, "The connection to the upstream endpoint broke.", "upstream_broken")
+        return http_error(502, "The upstream endpoint cannot be reached.", "upstream_unreachable")
+    return http_error(502, "The connection to the upstream endpoint broke.", "upstream_broken")
 
 
 def _checked(base_url: str) -> httpx.URL:

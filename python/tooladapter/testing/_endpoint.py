@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+from .._chat.wire import DONE, frame
 from .._json import Json, dump_bytes, loads
 from .._plan import TOOL_FIELDS
 from .._shapes import error_body
-from .._sse import DONE, frame
 
 # About what a tokenizer makes of text: a space goes with the word after it.
 _TOKEN = re.compile(r" ?\w{1,4}|.", re.DOTALL)

@@ -1,9 +1,10 @@
 //! `tooladapter._core`: conversions between Python and the core crate, and nothing else.
 
+mod chunk;
 mod document;
 mod errors;
 mod events;
-mod extractors;
+mod filters;
 mod helpers;
 mod options;
 mod parse;
@@ -13,13 +14,16 @@ mod sse;
 mod stream;
 mod text;
 mod toolset;
+mod update;
 
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
+    use crate::chunk::read_text_chunk;
+    #[pymodule_export]
     use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
     #[pymodule_export]
-    use crate::extractors::{TagSplitter, Unfencer};
+    use crate::filters::{JsonAnswer, ParagraphFilter, TagSplitter, Unfencer};
     #[pymodule_export]
     use crate::helpers::{
         extract_json, has_tool_call, is_json_object, json_members, new_call_id,
@@ -30,12 +34,16 @@ mod _core {
     #[pymodule_export]
     use crate::reply::ReplyScanner;
     #[pymodule_export]
-    use crate::sse::{SseFramer, sse_data, sse_text_delta};
+    use crate::sse::{SseReader, sse_data};
     #[pymodule_export]
     use crate::stream::StreamParser;
     #[pymodule_export]
     use crate::toolset::{CallRule, Toolset};
+    #[pymodule_export]
+    use crate::update::{Boundary, NativeReasoning, Update};
 
+    #[pymodule_export]
+    const MAX_CHOICES: usize = crate::chunk::MAX_CHOICES;
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -1,18 +1,19 @@
 //! A scanner with its tools, and its events on their way to Python.
 
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use pyo3::{IntoPyObjectExt, intern};
 use tooladapter_core::{Event, Options, Scanner};
 
 use crate::errors::ToolAdapterError;
 use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
 use crate::text::{LARGE, bytes_of, scan, string_of};
 use crate::toolset::ToolsArgument;
+use crate::update::Boundary;
 
 pub struct Reading {
     pub scanner: Scanner,
-    tools: ToolsArgument,
+    pub tools: ToolsArgument,
     pub events: Vec<Event>,
 }
 
@@ -56,24 +57,7 @@ impl Reading {
             self.events.clear();
             return as_text(&text);
         }
-        let (list, mut ids) = (PyList::empty(py), None);
-        for event in self.events.drain(..) {
-            list.append(match event {
-                Event::Text(text) => {
-                    Text { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
-                }
-                Event::Reasoning(text) => {
-                    Reasoning { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
-                }
-                Event::Call(call) => ToolCall::of(py, &call, &mut ids)?.into_bound_py_any(py),
-                Event::Notice(notice) => Notice::of(py, &notice)?.into_bound_py_any(py),
-                Event::Violation(violation) => Violation::of(py, &violation).into_bound_py_any(py),
-                Event::SectionEnd if internal => intern!(py, "section_end").into_bound_py_any(py),
-                Event::TurnEnd if internal => intern!(py, "turn_end").into_bound_py_any(py),
-                _ => continue,
-            }?)?;
-        }
-        Ok(list)
+        list_of(py, self.events.drain(..), internal)
     }
 
     #[inline]
@@ -90,8 +74,35 @@ impl Reading {
     }
 }
 
+/// `events` as Python objects. `internal` adds those that only the adapter acts on.
+#[inline]
+pub fn list_of(
+    py: Python<'_>,
+    events: impl IntoIterator<Item = Event>,
+    internal: bool,
+) -> PyResult<Bound<'_, PyList>> {
+    let (list, mut ids) = (PyList::empty(py), None);
+    for event in events {
+        list.append(match event {
+            Event::Text(text) => {
+                Text { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
+            }
+            Event::Reasoning(text) => {
+                Reasoning { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
+            }
+            Event::Call(call) => ToolCall::of(py, &call, &mut ids)?.into_bound_py_any(py),
+            Event::Notice(notice) => Notice::of(py, &notice)?.into_bound_py_any(py),
+            Event::Violation(violation) => Violation::of(py, &violation).into_bound_py_any(py),
+            Event::SectionEnd if internal => Boundary::SectionEnd.into_bound_py_any(py),
+            Event::TurnEnd if internal => Boundary::TurnEnd.into_bound_py_any(py),
+            _ => continue,
+        }?)?;
+    }
+    Ok(list)
+}
+
 /// The events of a piece that came straight out as text.
 #[inline]
-pub fn as_text<'py>(piece: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
+fn as_text<'py>(piece: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
     PyList::new(piece.py(), [Text { text: piece.clone().unbind() }])
 }

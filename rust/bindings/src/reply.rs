@@ -1,78 +1,67 @@
 //! The adapter's scanner.
-//!
-//! Nearly every delta gives only text, or nothing. The adapter's policies would pass that on, so
-//! they can open a lane by which such a delta is relayed without their being asked.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList, PyString};
-use tooladapter_core::{DeltaReader, Demands, Event, StrictFormat};
+use pyo3::types::{PyList, PyString, PyTuple};
+use tooladapter_core::{self as core, CallChecker, Demands, Event, Scanner, StrictFormat, Tools};
 
 use crate::errors::invalid;
+use crate::events::{Reasoning, Text};
 use crate::options::{Given, Names, reading_options};
-use crate::reading::{Reading, as_text};
-use crate::text::{bytes_of, string_of};
+use crate::reading::{Reading, list_of};
+use crate::text::{bytes_of, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
+use crate::update::NativeReasoning;
 
-/// Also reports the ends of sections and the reply's violations.
+/// How much of a choice's own text is kept, for an error to carry or a re-ask to quote.
+const MAX_TRANSCRIPT: usize = 1 << 20;
+
+/// Reads one choice's text and checks its native calls. Unlike `StreamParser`, it also reports
+/// boundaries and violations.
 #[pyclass(module = "tooladapter._core")]
 pub struct ReplyScanner {
     reading: Reading,
+    options: core::Options,
+    checker: Option<CallChecker>,
     transcript: Vec<u8>,
-    /// How many characters have been fed or relayed.
+    /// How many characters of text have been read.
     #[pyo3(get)]
     length: usize,
-    /// Deltas may be relayed: those that give nothing, and with `relays_text` those that give text.
-    #[pyo3(set)]
-    relays: bool,
-    #[pyo3(set)]
-    relays_text: bool,
-    /// A delta was read but could not be relayed, so its events await `feed`.
-    is_pending: bool,
-    deltas: DeltaReader,
-}
-
-enum Relayed {
-    Same,
-    Instead(Vec<u8>),
+    /// The reasoning that upstream split off, until that is over `max_buffer_bytes`.
+    reasoning: Vec<u8>,
 }
 
 impl ReplyScanner {
     #[inline]
-    fn read(&mut self, py: Python<'_>, delta: &[u8]) -> PyResult<bool> {
+    fn record(&mut self, text: &[u8]) {
         if self.transcript.len() < MAX_TRANSCRIPT {
-            self.transcript.extend_from_slice(delta);
+            self.transcript.extend_from_slice(text);
         }
-        self.length += delta.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
-        self.reading.read(py, delta, None)
+        self.length += text.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
     }
 
+    /// The events that take the place of `event`, or None if it stays.
     #[inline]
-    fn relay(&mut self, py: Python<'_>, delta: &[u8]) -> PyResult<Option<Relayed>> {
-        if !self.relays || delta.is_empty() {
-            return Ok(None);
-        }
-        let is_same = self.read(py, delta)?;
-        let events = &mut self.reading.events;
-        if is_same && self.relays_text {
-            return Ok(Some(Relayed::Same));
-        } else if is_same {
-            events.push(Event::Text(delta.to_vec()));
-        }
-        let text = match &mut events[..] {
-            [] => Vec::new(),
-            [Event::Text(text)] if self.relays_text => std::mem::take(text),
-            _ => {
-                self.is_pending = true;
-                return Ok(None);
+    fn replace<'py>(&mut self, event: &Bound<'py, PyAny>) -> PyResult<Option<Bound<'py, PyList>>> {
+        let py = event.py();
+        if let Ok(text) = event.cast_exact::<Text>() {
+            let text = bytes_of(text.get().text.bind(py))?;
+            self.record(&text);
+            if !self.reading.read(py, &text, None)? {
+                return self.reading.take(py, true).map(Some);
             }
-        };
-        events.clear();
-        Ok(Some(Relayed::Instead(text)))
+        } else if let Some(text) = reasoning_in(event)
+            && self.reasoning.len() <= self.options.max_buffer_bytes
+        {
+            self.reasoning.extend_from_slice(&bytes_of(text.bind(py))?);
+        }
+        Ok(None)
     }
 }
 
-/// How much of a stream's own text is kept, for an error to carry or a re-ask to quote.
-const MAX_TRANSCRIPT: usize = 1 << 20;
+fn reasoning_in<'a>(event: &'a Bound<'_, PyAny>) -> Option<&'a Py<PyString>> {
+    let native = event.cast_exact::<NativeReasoning>().ok().map(|event| &event.get().text);
+    native.or_else(|| event.cast_exact::<Reasoning>().ok().map(|event| &event.get().text))
+}
 
 #[pymethods]
 impl ReplyScanner {
@@ -107,58 +96,86 @@ impl ReplyScanner {
             strict_format: strict_format.transpose()?,
         }));
         Ok(Self {
-            reading: Reading::new(options, ToolsArgument::of(tools)?),
+            reading: Reading::new(options.clone(), ToolsArgument::of(tools)?),
+            options,
+            checker: None,
             transcript: Vec::new(),
             length: 0,
-            relays: false,
-            relays_text: false,
-            is_pending: false,
-            deltas: DeltaReader::default(),
+            reasoning: Vec::new(),
         })
     }
 
-    fn feed<'py>(&mut self, delta: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyList>> {
-        if !std::mem::take(&mut self.is_pending) && self.read(delta.py(), &bytes_of(delta)?)? {
-            return as_text(delta);
+    /// `events`, with each `Text` replaced by what it has decided. Text that comes straight out,
+    /// like any other event, stays the same object.
+    fn read<'py>(&mut self, events: Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+        if self.reading.scanner.is_finished() {
+            return Ok(events.into_any());
+        } else if events.len() == 1 {
+            let found = self.replace(&events.get_item(0)?)?;
+            return Ok(found.map_or(events.into_any(), Bound::into_any));
         }
-        self.reading.take(delta.py(), true)
+        let mut read = Vec::new();
+        for event in &events {
+            match self.replace(&event)? {
+                Some(found) => read.extend(found),
+                None => read.push(event),
+            }
+        }
+        PyList::new(events.py(), read).map(Bound::into_any)
     }
 
-    /// The text to deliver for `delta`, which is `delta` itself if nothing changes. None says to
-    /// `feed` it next.
-    fn relay_text<'py>(
-        &mut self,
-        delta: &Bound<'py, PyString>,
-    ) -> PyResult<Option<Bound<'py, PyString>>> {
-        Ok(match self.relay(delta.py(), &bytes_of(delta)?)? {
-            None => None,
-            Some(Relayed::Same) => Some(delta.clone()),
-            Some(Relayed::Instead(text)) => Some(string_of(delta.py(), &text)?),
-        })
-    }
-
-    /// As `relay_text`, for a server-sent event of the first choice. Nothing to deliver is `b""`.
-    fn relay_event<'py>(
-        &mut self,
-        event: &Bound<'py, PyBytes>,
-    ) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        let (py, delta) = (event.py(), self.relays.then(|| self.deltas.read(event.as_bytes())));
-        let Some(delta) = delta.flatten().filter(|delta| delta.choice == 0) else {
-            return Ok(None);
-        };
-        Ok(self.relay(py, &delta.text)?.map(|relayed| match relayed {
-            Relayed::Same => event.clone(),
-            Relayed::Instead(text) if text.is_empty() && !delta.has_extras => PyBytes::new(py, b""),
-            Relayed::Instead(text) => PyBytes::new(py, &delta.with_text(&text)),
-        }))
-    }
-
+    /// Ends the text with `last`, which may be empty or all of it.
     fn finish<'py>(
         &mut self,
         last: &Bound<'py, PyString>,
         truncated: bool,
     ) -> PyResult<Bound<'py, PyList>> {
+        self.record(&bytes_of(last)?);
         self.reading.events(last, Some(truncated), true)
+    }
+
+    /// The notices of a native call, and then the call or a violation, unless it is dropped.
+    fn check_call<'py>(
+        &mut self,
+        name: &Bound<'py, PyString>,
+        arguments: &Bound<'py, PyString>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, name, arguments) = (name.py(), bytes_of(name)?, bytes_of(arguments)?);
+        let checker = self.checker.get_or_insert_with(|| CallChecker::new(self.options.clone()));
+        let tools = self.reading.tools.toolset();
+        let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
+        self.reading.tools.check(py)?;
+        list_of(py, events, true)
+    }
+
+    /// The events of the calls that end upstream's reasoning, which is read as a thinking block
+    /// that was never closed. There are none if the choice had content.
+    fn calls_in_reasoning<'py>(&mut self, py: Python<'py>) -> PyResult<Bound<'py, PyList>> {
+        let (reasoning, mut events) = (std::mem::take(&mut self.reasoning), Vec::new());
+        let is_kept_whole = (1..=self.options.max_buffer_bytes).contains(&reasoning.len());
+        if is_kept_whole && self.transcript.trim_ascii().is_empty() {
+            let options = core::Options { starts_in_reasoning: Some(true), ..self.options.clone() };
+            scan(py, reasoning.len(), || {
+                Scanner::new(options).finish(&reasoning, false, &self.reading.tools, &mut events)
+            });
+            self.reading.tools.check(py)?;
+        }
+        let is_call = |event: &Event| match event {
+            Event::Violation(violation) => {
+                matches!(violation.broken, core::Demand::AllowedTools | core::Demand::StrictSchema)
+            }
+            event => matches!(event, Event::Call(_)),
+        };
+        let ends_in_call = events.iter().any(is_call)
+            && !events.iter().any(|event| matches!(event, Event::Text(_)));
+        events.retain(|event| ends_in_call && !matches!(event, Event::Reasoning(_)));
+        list_of(py, events, true)
+    }
+
+    /// Whether `name` is a free-text tool.
+    fn is_custom(&self, name: &Bound<'_, PyString>) -> PyResult<bool> {
+        let tool = self.reading.tools.toolset().get(&bytes_of(name)?);
+        Ok(tool.is_some_and(core::Offered::is_custom))
     }
 
     #[getter]

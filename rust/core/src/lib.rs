@@ -11,8 +11,9 @@
 //! ```
 
 mod bodies;
+mod check;
 mod event;
-mod extractors;
+mod filters;
 mod formats;
 mod id;
 mod input;
@@ -25,12 +26,13 @@ mod schema;
 mod sse;
 mod tools;
 
+pub use check::CallChecker;
 pub use event::{Call, Demand, Event, Layout, Notice, NoticeKind, Violation};
-pub use extractors::{Piece, TagSplitter, Unfenced, Unfencer};
+pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unfencer};
 pub use id::{CallId, IdSource};
 pub use json::{Document, MAX_DEPTH, extract as extract_json};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
-pub use sse::{DeltaReader, EventTooLong, Framer, TextDelta, sse_data};
+pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};
 pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, validate_name};
 
 /// The most text that is ever held at once. Offsets into a value are 32 bits wide, and escaping

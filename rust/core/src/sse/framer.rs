@@ -61,6 +61,11 @@ impl Framer {
         start
     }
 
+    /// The length of the event that has begun and not ended.
+    pub fn held_len(&self) -> usize {
+        self.held.bytes().len()
+    }
+
     /// How many bytes have been read, counting each reading.
     pub fn work(&self) -> usize {
         self.work

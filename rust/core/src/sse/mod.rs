@@ -6,7 +6,7 @@ mod framer;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub use delta::{DeltaReader, TextDelta};
+pub use delta::{DeltaField, DeltaReader, TextDelta, replace_delta};
 pub use framer::{EventTooLong, Framer};
 
 /// Where the value of each `data` line of `event` is.

@@ -167,14 +167,15 @@ pub fn check_framer(input: &[u8]) {
         let (data, delta) = (sse_data(event), reader.read(event));
         assert_eq!(delta, DeltaReader::default().read(event));
         let Some(delta) = delta else { continue };
-        let changed = delta.with_text(b"\"\n");
+        let changed = tooladapter_core::replace_delta(event, delta.span, delta.field, b"\"\n");
         assert_eq!(*DeltaReader::default().read(&changed).unwrap().text, *b"\"\n");
         // Where serde_json has no value for a number or a lone surrogate, there is no oracle.
         let Ok(chunk) = serde_json::from_slice::<serde_json::Value>(&data.unwrap()) else {
             continue;
         };
         let choice = &chunk["choices"][0];
-        assert_eq!(choice["delta"]["content"].as_str().map(str::as_bytes), Some(&*delta.text));
+        let text = &choice["delta"][delta.field.name()];
+        assert_eq!(text.as_str().map(str::as_bytes), Some(&*delta.text));
         assert_eq!(choice["index"], delta.choice);
         assert!(
             [&choice["finish_reason"], &chunk["usage"], &chunk["error"]]

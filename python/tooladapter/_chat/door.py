@@ -1,0 +1,74 @@
+"""Front doors: the APIs that callers speak.
+
+Everything behind a front door works on chat requests and on updates. A door translates the request
+on the way in and encodes the reply on the way out, so the flow need not know which API it serves.
+"""
+
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple
+
+from .._core import Notice
+from .._errors import UpstreamError
+from .._events import FrameEncoder
+from .._json import Json
+from .encode import SseEncoder
+from .errors import DESCRIBED
+
+
+class DoorContext(NamedTuple):
+    """What a door may need to know about the flow behind it."""
+
+    on_notice: Callable[[Notice], object]
+    clock: Callable[[], float]
+    is_remote: bool
+    """The caller is at the far end of a connection, which may be dropped if it is quiet."""
+    has_middleware: bool
+    adapts_tools: bool
+
+
+class FrontDoor:
+    """One call through one API. The defaults suit an API that upstream speaks itself."""
+
+    name: ClassVar[str]
+    """The API's label in metrics."""
+    paths: ClassVar[tuple[str, ...]]
+    """How the paths of its routes end."""
+    upstream_path: ClassVar[str | None] = None
+    """The route that upstream is asked on, if it is not the caller's."""
+    kind: ClassVar[str] = "language"
+    """The kind of middleware that applies."""
+
+    def __init__(self, body: Json, context: DoorContext) -> None:
+        self.body, self.context = body, context
+
+    def translate_request(self) -> Json:
+        """The request that middleware and the adapter see."""
+        return self.body
+
+    def encode_response(self, response: Json) -> Json:
+        """The body of the answer to a caller who asked for no stream."""
+        return response
+
+    def new_encoder(self) -> FrameEncoder:
+        """The encoder of a streamed answer, which also writes its errors and keep-alive frames."""
+        clock = self.context.clock if self.context.is_remote else None
+        if self.kind == "language":
+            return SseEncoder(clock, DESCRIBED)
+        return SseEncoder(clock, DESCRIBED, done=b"")
+
+    @staticmethod
+    def encode_error(error: UpstreamError) -> UpstreamError:
+        """An error status, whose body has OpenAI's shape or upstream's own, in this API's shape."""
+        return error
+
+
+class ChatDoor(FrontDoor):
+    name, paths = "chat", ("/chat/completions",)
+
+
+class EmbeddingDoor(FrontDoor):
+    name, paths, kind = "embedding", ("/embeddings",), "embedding"
+
+
+class ImageDoor(FrontDoor):
+    name, paths, kind = "image", ("/images/generations", "/images/edits"), "image"

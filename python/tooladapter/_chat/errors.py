@@ -1,0 +1,75 @@
+"""Errors as the OpenAI API writes them.
+
+The SDK takes an exception from the HTTP client for a lost connection, and retries. An error
+response with a 4xx status reaches the caller at once, with its message.
+"""
+
+from contextlib import suppress
+
+from .._errors import InvalidRequestError, ReplyError, ToolChoiceError, UpstreamError
+from .._json import Json, dump_bytes, loads
+from .._shapes import error_body
+
+DESCRIBED = (InvalidRequestError, ReplyError, UpstreamError)
+"""The errors that `describe` can write."""
+
+_JSON = {"content-type": "application/json"}
+_STATUSES = {
+    "invalid_request_error": 400,
+    "authentication_error": 401,
+    "permission_error": 403,
+    "tool_choice_error": 422,
+    "output_format_error": 422,
+    "rate_limit_error": 429,
+}
+
+
+class ReportedError(UpstreamError):
+    """An error inside a reply whose status was 200: an error event, or a body that is only that."""
+
+    def __init__(self, report: Json) -> None:
+        super().__init__(_status(report["error"]), dict(_JSON), b"")
+        self.report = report
+        with suppress(ValueError):  # A caller's own dicts may hold anything.
+            self.body = dump_bytes(report)
+
+    def __str__(self) -> str:
+        return f"the reply holds an error, which stands for status {self.status_code}"
+
+
+def _status(error: object) -> int:
+    if not isinstance(error, dict):
+        return 502
+    code = str(error.get("code"))
+    if len(code) == 3 and code.isdecimal() and code[0] in "45":
+        return int(code)
+    return _STATUSES.get(str(error.get("type")), 502)
+
+
+def describe(error: InvalidRequestError | ReplyError | UpstreamError) -> Json:
+    """The body or chunk that reports `error`."""
+    if isinstance(error, ReportedError):
+        return error.report
+    if isinstance(error, InvalidRequestError):
+        return error_body(str(error), "invalid_request_error", param=error.field)
+    if isinstance(error, ReplyError):
+        kind = "tool_choice_error" if isinstance(error, ToolChoiceError) else "output_format_error"
+        body = error_body(f"The model's reply could not be used: {error}.", kind)
+        body["error"]["failed_generation"] = error.text
+        return body
+    with suppress(ValueError):
+        if isinstance(sent := loads(error.body), dict) and sent.get("error"):
+            return sent
+    return error_body(f"The endpoint answered with status {error.status_code}.", "server_error")
+
+
+def refusal(error: InvalidRequestError | ReplyError) -> UpstreamError:
+    """The caller's mistake or the model's, as an HTTP answer that the SDK does not retry."""
+    status = 400 if isinstance(error, InvalidRequestError) else 422
+    return UpstreamError(status, _JSON | {"x-should-retry": "false"}, dump_bytes(describe(error)))
+
+
+def http_error(status: int, message: str, code: str | None = None) -> UpstreamError:
+    """A fault of the connection or of the HTTP exchange, as if the endpoint had reported it."""
+    kind = "invalid_request_error" if 400 <= status < 500 else "server_error"
+    return UpstreamError(status, dict(_JSON), dump_bytes(error_body(message, kind, code)))

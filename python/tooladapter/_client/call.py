@@ -1,0 +1,120 @@
+"""One call of an httpx client, from its request to its response."""
+
+import time
+from collections.abc import AsyncIterator
+from datetime import timedelta
+from functools import cache
+from typing import Any
+from urllib.parse import quote
+
+from .._chat.door import FrontDoor
+from .._io.runtime import Blocking, Runtime, Unblocked
+from .._io.streams import AsyncStream
+from .._json import Json
+from .._transport.exchange import Exchange
+from .._transport.flow import Flow
+from .._transport.http import Body, Incoming, Outgoing
+
+
+class ClientCall:
+    """It is also the call's `Sender`. `http` is the module that `client` is from."""
+
+    def __init__(
+        self, http: Any, client: Any, runtime: Runtime, request: Any, send_options: Json
+    ) -> None:
+        self._http, self._client, self._runtime = http, client, runtime
+        self._request, self._send_options = request, send_options
+        self._extensions: dict[int, Json] = {}
+        """For each status, what the transport said of the last reply that had it."""
+
+    async def response(self, flow: Flow, door: type[FrontDoor], *, stream: bool) -> Any:
+        self._door, started = door, time.perf_counter()
+        status, headers, body = await Exchange(flow, door, self, self._runtime).answer(
+            self._request.content
+        )
+        if isinstance(body, bytes):
+            content = {"content": body}
+        else:
+            frames = self._runtime.stream(body.updates, encoder=body.encoder)
+            content = {"stream": _stream_type(self._http, self._runtime)(frames)}
+        extensions = self._extensions.get(status)
+        response = self._http.Response(
+            status, headers=headers, request=self._request, extensions=extensions, **content
+        )
+        response.elapsed = timedelta(seconds=time.perf_counter() - started)
+        if not stream:
+            await response.aread() if self._runtime.is_async else response.read()
+        return response
+
+    async def post(self, outgoing: Outgoing) -> Incoming:
+        sending = self._client.send(self._built(outgoing), stream=True, **self._send_options)
+        response = await sending if self._runtime.is_async else sending
+        self._extensions[response.status_code] = response.extensions
+        return Incoming(response.status_code, response.headers, self._body_of(response))
+
+    def _built(self, outgoing: Outgoing) -> Any:
+        original = self._request
+        if outgoing.content is original.content:
+            return original
+        return self._http.Request(
+            "POST",
+            self._url(outgoing.model),
+            headers=outgoing.headers(original.headers.raw),
+            content=outgoing.content,
+            extensions=original.extensions,
+        )
+
+    def _url(self, model: object) -> Any:
+        url, door = self._request.url, self._door
+        if door.upstream_path is None:
+            return url
+        path, mark, query = url.raw_path.decode("ascii").partition("?")
+        base = next((path.removesuffix(end) for end in door.paths if path.endswith(end)), path)
+        # Azure has a chat route for each deployment, and one route for each other API.
+        if base.endswith("/openai") and "api-version" in url.params:
+            base += f"/deployments/{quote(str(model), safe='')}"
+        return url.copy_with(raw_path=f"{base}{door.upstream_path}{mark}{query}".encode("ascii"))
+
+    def _body_of(self, response: Any) -> Body:
+        # Decoding costs as much for each chunk as rewriting does, even with nothing to decode.
+        is_raw = "content-encoding" not in response.headers and not response.is_stream_consumed
+        if self._runtime.is_async:
+            return _AsyncBody(response, is_raw)
+        return Blocking(response.iter_raw() if is_raw else response.iter_bytes(), response.close)
+
+
+class _AsyncBody:
+    def __init__(self, response: Any, is_raw: bool) -> None:
+        self._response, self._is_raw = response, is_raw
+
+    def __aiter__(self) -> AsyncIterator[bytes]:
+        response = self._response
+        read = response.aiter_raw if self._is_raw else response.aiter_bytes
+        pieces: AsyncIterator[bytes] = read()
+        return pieces
+
+    async def aclose(self) -> None:
+        await self._response.aclose()
+
+
+@cache
+def _stream_type(http: Any, runtime: Runtime) -> type:
+    """A response's body must be of a class from the client's own module."""
+
+    class ByteStream(http.AsyncByteStream if runtime.is_async else http.SyncByteStream):  # type: ignore[misc]
+        def __init__(self, frames: AsyncStream[bytes]) -> None:
+            self._frames = frames
+
+        def __aiter__(self) -> Any:
+            return self._frames
+
+        def __iter__(self) -> Any:
+            return Unblocked(self._frames)
+
+        async def aclose(self) -> None:
+            await self._frames.aclose()
+
+        def close(self) -> None:
+            Unblocked(self._frames).close()
+
+    return ByteStream

@@ -1,0 +1,121 @@
+"""Hooks the flow into an OpenAI client, by way of its HTTP client.
+
+The SDK has no hook of its own. Patching `create` would miss `.parse`, `.stream`, raw responses and
+`with_options`, and a new transport would lose the caller's proxy settings. So the HTTP client is
+replaced by one of the same type that hands everything on to the caller's own.
+"""
+
+import sys
+from functools import cache
+from typing import Any, TypeVar
+
+from .._chat.door import FrontDoor
+from .._errors import InvalidRequestError
+from .._io.runtime import ASYNC, SYNC, run_now
+from .._transport.doors import DOORS
+from .._transport.flow import Flow
+from .call import ClientCall
+
+Client = TypeVar("Client")
+
+
+def adapt_client(client: Client, flow: Flow) -> Client:
+    sdk: Any = client
+    # The SDK takes an HTTP client, but has no public way to give back the one that it holds.
+    if not (hasattr(sdk, "copy") and _http_base(getattr(sdk, "_client", None))):
+        raise InvalidRequestError(
+            "client", f"must be an OpenAI client, not {type(client).__name__}"
+        )
+    adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow))
+    return adapted
+
+
+def adapt_http_client(client: Client, flow: Flow) -> Client:
+    base = _http_base(client)
+    if base is None:
+        problem = f"must be an httpx or httpx2 client, not {type(client).__name__}"
+        raise InvalidRequestError("http_client", problem)
+    adapted: Client = _adapted_type(base)(client, flow)
+    return adapted
+
+
+def _http_base(client: object) -> type | None:
+    for name in ("httpx", "httpx2"):
+        http = sys.modules.get(name)
+        for base in (http.Client, http.AsyncClient) if http else ():
+            if isinstance(client, base):
+                return base  # type: ignore[no-any-return]
+    return None
+
+
+@cache
+def _adapted_type(base: type) -> type:
+    is_async = base.__name__ == "AsyncClient"
+    members = {"_http": sys.modules[base.__module__.partition(".")[0]]}
+    return type(f"Adapted{base.__name__}", (_Async if is_async else _Sync, base), members)
+
+
+class _Adapted:
+    """It has no state of its own, so the base class's methods work on the inner client's."""
+
+    _http: Any
+    _inner: Any
+    _flow: Flow
+
+    def __init__(self, inner: object, flow: Flow) -> None:
+        vars(self).update(_inner=inner, _flow=flow)
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "_inner":
+            raise AttributeError(name)
+        return getattr(self._inner, name)
+
+    def __setattr__(self, name: str, value: object) -> None:
+        setattr(self._inner, name, value)
+
+    def build_request(self, *arguments: Any, **options: Any) -> Any:
+        return self._inner.build_request(*arguments, **options)
+
+    def _door(self, request: Any) -> type[FrontDoor] | None:
+        """The API that `request` speaks, or None if it is to pass untouched."""
+        is_upload = request.headers.get("content-type", "").startswith("multipart/")
+        if request.method != "POST" or is_upload:
+            return None
+        doors = (door for door in DOORS if request.url.path.endswith(door.paths))
+        return next((door for door in doors if self._flow.handles(door.kind)), None)
+
+
+class _Sync(_Adapted):
+    def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
+        if (door := self._door(request)) is None:
+            return self._inner.send(request, stream=stream, **options)
+        request.read()
+        call = ClientCall(self._http, self._inner, SYNC, request, options)
+        return run_now(call.response(self._flow, door, stream=stream))
+
+    def close(self) -> None:
+        self._inner.close()
+
+    def __enter__(self) -> Any:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+
+class _Async(_Adapted):
+    async def send(self, request: Any, *, stream: bool = False, **options: Any) -> Any:
+        if (door := self._door(request)) is None:
+            return await self._inner.send(request, stream=stream, **options)
+        await request.aread()
+        call = ClientCall(self._http, self._inner, ASYNC, request, options)
+        return await call.response(self._flow, door, stream=stream)
+
+    async def aclose(self) -> None:
+        await self._inner.aclose()
+
+    async def __aenter__(self) -> Any:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        await self.aclose()

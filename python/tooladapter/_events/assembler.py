@@ -1,0 +1,162 @@
+"""Puts native calls together from their fragments.
+
+Endpoints disagree on how to stream a call. Some give every call index 0, or no index. Some give
+each fragment a new id, or no id. Some split the name, and others repeat it. No fragment is judged
+or acted on alone, because none can be taken back: clients close cut-off JSON by themselves.
+"""
+
+import re
+from collections import deque
+from collections.abc import Callable
+
+from .._core import Notice
+from .._shapes import custom_arguments
+from .types import Call, CallFragment
+
+# An escape, which may be cut short, or a character that opens or closes a string or an object.
+_STRUCTURE = re.compile(r'\\.?|["{}]', re.DOTALL)
+
+
+class _Draft:
+    """A call that may still be arriving."""
+
+    def __init__(self, first: CallFragment) -> None:
+        self.id, self.kind, self.extra = first.id, first.kind, first.extra
+        self.name = ""
+        self.is_released = False
+        self._pieces: list[str] = []
+        self._opener = self._escape = ""
+        self._depth, self._in_string = 0, False
+
+    def add(self, fragment: CallFragment) -> None:
+        self.id = self.id or fragment.id
+        self.extra |= fragment.extra
+        if fragment.kind == "custom":
+            self.kind = "custom"
+        if fragment.name != self.name:
+            self.name += fragment.name
+        if text := fragment.arguments:
+            self._pieces.append(text)
+            self._opener = self._opener or text.lstrip()[:1]
+            self._follow_braces(text)
+
+    def _follow_braces(self, text: str) -> None:
+        token = ""
+        for token in _STRUCTURE.findall(self._escape + text):
+            if token == '"':
+                self._in_string = not self._in_string
+            elif token in "{}" and not self._in_string:
+                self._depth += 1 if token == "{" else -1
+        self._escape = token if token == "\\" else ""
+
+    @property
+    def has_arguments(self) -> bool:
+        return bool(self._opener)
+
+    @property
+    def is_object(self) -> bool:
+        return self._opener == "{" and self.kind != "custom"
+
+    @property
+    def is_closed(self) -> bool:
+        """Its arguments are an object whose last brace has arrived."""
+        return self.is_object and self._depth <= 0
+
+    def call(self) -> Call:
+        text = "".join(self._pieces)
+        arguments = custom_arguments(text) if self.kind == "custom" else text
+        return Call(self.id, self.name, arguments, self.kind, self.extra)
+
+
+class CallAssembler:
+    """Gives the native calls of one choice in order, each once it is certain to be whole.
+
+    `is_tool` tells whether a name is a whole one, which can decide where a call ends.
+    """
+
+    has_lost_a_call = False
+
+    def __init__(self, is_tool: Callable[[str], bool] | None = None) -> None:
+        self._is_tool = is_tool
+        self._waiting: deque[_Draft] = deque()
+        self._by_key: dict[int | str, _Draft] = {}
+        self._latest: _Draft | None = None
+
+    @property
+    def is_waiting(self) -> bool:
+        """Whether a call has begun and has not been given."""
+        return bool(self._waiting)
+
+    def add(self, fragment: CallFragment) -> list[Call]:
+        """The calls that `fragment` shows to be whole."""
+        draft = self._draft_continued_by(fragment)
+        if draft is not None and not (draft.is_released and fragment.arguments.strip()):
+            draft.add(fragment)
+            return []
+        if not (fragment.id or fragment.name or fragment.arguments):
+            return []
+        calls = self.release()
+        draft = self._latest = _Draft(fragment._replace(extra={}))
+        self._by_key[fragment.id if fragment.position is None else fragment.position] = draft
+        self._waiting.append(draft)
+        draft.add(fragment)
+        # A call that came in one piece is whole. Only `{}` may be a placeholder for what follows.
+        return calls if fragment.arguments.strip() == "{}" else calls + self.release()
+
+    def release(self) -> list[Call]:
+        """The calls whose arguments have closed, now that the model has gone on to other things."""
+        calls = []
+        while self._waiting and self._waiting[0].name and self._waiting[0].is_closed:
+            self._waiting[0].is_released = True
+            calls.append(self._waiting.popleft().call())
+        return calls
+
+    def unreleased(self) -> list[Call]:
+        """The other calls as they stand, whole or not."""
+        return [draft.call() for draft in self._waiting]
+
+    def finish(self, *, is_cut: bool, on_notice: Callable[[Notice], object]) -> list[Call]:
+        """The remaining calls that the model finished. The others are dropped with a notice."""
+        calls = []
+        while self._waiting:
+            draft = self._waiting.popleft()
+            call, draft.is_released = draft.call(), True
+            if draft.kind == "custom":
+                # Nothing in free text shows that it is whole, so only a later call can.
+                is_whole = not is_cut or bool(self._waiting)
+            else:
+                # Some endpoints report a normal end even when the token limit stopped a call.
+                is_whole = draft.is_closed or not (is_cut or draft.is_object)
+            if is_whole and call.name:
+                calls.append(call if call.arguments.strip() else call._replace(arguments="{}"))
+            else:
+                self.has_lost_a_call = True
+                on_notice(Notice("truncated", "an unfinished call was dropped", call.arguments))
+        return calls
+
+    def _draft_continued_by(self, fragment: CallFragment) -> _Draft | None:
+        if fragment.position is not None:
+            draft = self._by_key.get(fragment.position)
+        else:
+            draft = (self._by_key.get(fragment.id) if fragment.id else None) or self._latest
+        if draft is None:
+            return None
+        has_same_id = bool(fragment.id) and fragment.id == draft.id
+        has_other_id = bool(fragment.id and draft.id) and not has_same_id
+        if not (fragment.name and draft.name):
+            return draft
+        if draft.is_closed:
+            # Once the arguments have closed, a name can only repeat this call's or begin another.
+            is_repeat = fragment.name == draft.name and not fragment.arguments.strip()
+            return draft if is_repeat and fragment.id == draft.id else None
+        if has_same_id:
+            return draft
+        if draft.has_arguments:
+            is_repeat = fragment.name == draft.name and (draft.is_object or not has_other_id)
+            return draft if is_repeat else None
+        # Either the name goes on, or the last call had no arguments.
+        if self._is_tool is None or (fragment.position is not None and not has_other_id):
+            return None if has_other_id else draft
+        is_repeat = fragment.name == draft.name and bool(fragment.arguments)
+        is_longer_name = self._is_tool(draft.name + fragment.name) or not self._is_tool(draft.name)
+        return draft if is_repeat or is_longer_name else None

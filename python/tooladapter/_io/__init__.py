@@ -1,0 +1,1 @@
+"""Runs a pipeline over a source, for sync and async callers alike."""

@@ -1,0 +1,426 @@
+"""Reads one choice of a reply. A whole reply and a stream both come through here.
+
+Text goes to the scanner, and native calls go to the assembler and then to the scanner's checks.
+What comes out of either goes to the policy, which decides what is delivered.
+
+A choice is a state machine, and `_TRANSITIONS` is the only way from one state to another:
+
+    state     | text and calls                    | finish reason
+    ----------+-----------------------------------+----------------------------------------
+    OPEN      | go to the policy                  | not yet given
+    STOPPED   | are read, and dropped in a notice | given on entry, without waiting for upstream
+    FINISHED  | are dropped in a notice           | given on entry, unless STOPPED gave it
+    VIOLATED  | are kept for the error to carry   | withheld, since an error may follow
+    FAILED    | are ignored                       | withheld
+"""
+
+from collections.abc import Callable, Iterable
+from enum import Enum, auto
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from .._core import Boundary, JsonAnswer, Notice, ParagraphFilter, ToolCall, Violation
+from .._errors import OutputFormatError, ReplyError, ToolChoiceError
+from .._events import (
+    PROSE,
+    Call,
+    CallAssembler,
+    CallFragment,
+    CallKind,
+    End,
+    Event,
+    Failure,
+    Finish,
+    Logprobs,
+    Malformed,
+    NativeReasoning,
+    Opaque,
+    Prose,
+    Reasoning,
+    Refusal,
+    Start,
+    Suspicion,
+    Text,
+    Update,
+    Usage,
+)
+from .._plan import Plan
+from .._settings.narrative import Narration
+from .._shapes import CUT_OFF_REASONS
+from .policy import DeliveryPolicy
+
+
+class ChoiceState(Enum):
+    OPEN = auto()
+    STOPPED = auto()
+    """The policy wants no more, but upstream has not ended the choice."""
+    FINISHED = auto()
+    VIOLATED = auto()
+    """The choice has broken one of the caller's demands, and upstream has not ended it."""
+    FAILED = auto()
+
+
+class _Trigger(Enum):
+    STOP = auto()
+    VIOLATE = auto()
+    FINISH = auto()
+
+
+OPEN, STOPPED, FINISHED, VIOLATED, FAILED = ChoiceState
+
+# A trigger that is not listed for a state has no effect in it.
+_TRANSITIONS = {
+    (OPEN, _Trigger.STOP): STOPPED,
+    (OPEN, _Trigger.VIOLATE): VIOLATED,
+    (OPEN, _Trigger.FINISH): FINISHED,
+    (STOPPED, _Trigger.FINISH): FINISHED,
+    (VIOLATED, _Trigger.FINISH): FAILED,
+}
+
+_ERRORS: dict[str, type[ReplyError]] = {
+    "allowed_tools": ToolChoiceError,
+    "required_call": ToolChoiceError,
+    "strict_schema": OutputFormatError,
+    "strict_format": OutputFormatError,
+}
+
+# How many of its native calls a fault quotes.
+_MOST_QUOTED_CALLS = 16
+
+_UNSTATED = Finish("unstated")
+"""Stands in for the finish reason of chunks that ended without one, which may have been a cut."""
+
+
+class Fault(NamedTuple):
+    """Something that asking again might put right."""
+
+    reason: str
+    message: str
+    text: str = ""
+    """What the model wrote."""
+
+    @property
+    def error(self) -> ReplyError | None:
+        """What to raise if it is not put right. Other faults leave a choice that can be used."""
+        error = _ERRORS.get(self.reason)
+        return error(self.message, self.text) if error else None
+
+
+class ChoiceReader:
+    def __init__(self, plan: Plan, index: int, chunk: object, *, streaming: bool) -> None:
+        """`chunk` is the choice's first. It lends its envelope to updates that have no other."""
+        options = plan.options
+        self.index, self.chunk = index, chunk
+        self._plan, self._streaming = plan, streaming
+        self._watch = plan.settings.observer.stopwatch()
+        self._scanner = plan.new_scanner()
+        self._scan: Callable[[tuple[Event, ...]], Iterable[object]] = self._scan_first
+        self._unscanned = ""
+        self._assembler = CallAssembler(None if plan.tools is None else self._is_tool)
+        self._unchecked_calls: list[Call] = []
+        self._native_calls: list[Call] = []
+        self._filter: JsonAnswer | ParagraphFilter | None = None
+        if plan.answer_format:
+            self._filter = JsonAnswer(options.max_buffer_bytes)
+        elif options.dedupe_paragraphs:
+            self._filter = ParagraphFilter(options.max_buffer_bytes)
+        self._narration = options.narrative_repair and Narration(options.narrative_repair)
+        self._out: list[Event] = []
+        self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
+        self._fault: Fault | None = None
+        self._needs_start = streaming
+        self._has_refusal = False
+        self._enter(OPEN)
+
+    def read(self, update: Update) -> Update:
+        """The update that takes the place of one of upstream's."""
+        for event in self._scan(update.events):
+            self._routes.get(type(event), self._take)(event)
+        if self._needs_start or self.state is not OPEN:
+            return self._opening_or_closing(update)
+        update = update.with_events(self._out)
+        self._out.clear()
+        return update
+
+    def end(self, ending: End | Failure) -> Update:
+        """The choice's last events, when the reply ends. No finish reason precedes a failure."""
+        if isinstance(ending, Failure):
+            self._finish(Finish("error"))
+            self._out[:] = [event for event in self._out if type(event) is not Finish]
+        else:
+            self._finish(Finish("stop") if ending.is_confirmed else _UNSTATED)
+        return self._opening_or_closing(Update(self.index, [], self.chunk))
+
+    def window_left(self) -> float | None:
+        """The seconds until `collect_window` stops the choice. It never cuts a call short."""
+        is_idle = self.state is OPEN and not (self._scanner.in_call or self._assembler.is_waiting)
+        return self._policy.window_left() if is_idle else None
+
+    def stop(self) -> Update:
+        self._stop()
+        return self._opening_or_closing(Update(self.index, [], self.chunk))
+
+    @property
+    def fault(self) -> Fault | None:
+        """What is wrong with the choice. Until it is finished, a later call may clear this."""
+        # A good call is not thrown away for the sake of a bad one beside it.
+        if self._fault is None or (self._fault.reason == "rejected" and self._policy.calls):
+            return None
+        text = self._scanner.transcript
+        if calls := [ToolCall(*call[:3]) for call in self._native_calls]:
+            text = f"{text}\n{self._plan.settings.protocol.render_calls(calls)}".lstrip("\n")
+        return self._fault._replace(text=text)
+
+    def _advance(self, trigger: _Trigger) -> bool:
+        """Whether the trigger had an effect."""
+        if state := _TRANSITIONS.get((self.state, trigger)):
+            self._enter(state)
+        return state is not None
+
+    def _enter(self, state: ChoiceState) -> None:
+        """Sets the state, and with it where text and reasoning go."""
+        self.state = state
+        dropping = {STOPPED: self._policy.hold, FINISHED: self._drop_late}.get(state, _ignore)
+        reasoning = self._out.append if state is OPEN else dropping
+        self._deliver_text = text = self._policy.text if state is OPEN else dropping
+        if state is OPEN and (self._filter or self._narration):
+            text = self._filter_text
+        self._routes: dict[type, Callable[[Any], None]]
+        self._routes = {Text: text, Reasoning: reasoning, NativeReasoning: reasoning}
+
+    def _opening_or_closing(self, update: Update) -> Update:
+        """Takes the output, where clients rely on one role first and nothing after the finish."""
+        events = self._out.copy()
+        self._out.clear()
+        if all(type(event) is Usage for event in events):
+            return Update(self.index, events, update.chunk)
+        if self._needs_start and type(events[0]) is not Start:
+            events.insert(0, Start())
+        self._needs_start = False
+        return update.with_events(events)
+
+    def _scan_first(self, events: tuple[Event, ...]) -> Iterable[object]:
+        """Scans updates up to the first with text or reasoning, which shows how text begins."""
+        first = next((event for event in events if isinstance(event, PROSE)), None)
+        if first is None:
+            return events
+        if not isinstance(first, Text):
+            self._scanner = self._plan.new_scanner(has_native_reasoning=True)
+        if not self._streaming:
+            # The scanner reads a whole text in one go, since that can show where reasoning ends.
+            self._unscanned = "".join(event.text for event in events if isinstance(event, Text))
+            events = tuple(event for event in events if not isinstance(event, Text))
+        self._scan = self._scanner.read
+        return self._scan(events)
+
+    def _take_all(self, events: Iterable[object]) -> None:
+        for event in events:
+            self._routes.get(type(event), self._take)(event)
+
+    def _take(self, event: Any) -> None:
+        """Takes any event but text and reasoning, whether it is upstream's or the scanner's."""
+        if isinstance(event, Notice):
+            self._suspect(event)
+            self._notify(event)
+        elif isinstance(event, Finish):
+            self._finish(event)
+        elif isinstance(event, Usage):
+            self._out.append(event)
+        elif self.state is FINISHED:
+            self._take_late(event)
+        elif self.state not in (OPEN, STOPPED):
+            pass
+        elif isinstance(event, ToolCall):
+            self._text_call(event)
+        elif isinstance(event, CallFragment):
+            self._unchecked_calls += self._assembler.add(event)
+            # Text that came first is judged first, so that a stream agrees with the whole reply.
+            if not (self._unscanned or self._scanner.in_call):
+                self._check_native_calls()
+        elif isinstance(event, Violation):
+            self._violate(event.broken, event.message)
+        elif isinstance(event, Boundary):
+            self._boundary(event)
+        elif self.state is OPEN and (self._needs_start or not isinstance(event, Start)):
+            self._has_refusal |= isinstance(event, Refusal)
+            if isinstance(event, Malformed):
+                self._notify(Notice("rejected", f"upstream's reply is malformed: {event.problem}"))
+            self._out.append(event)
+
+    def _take_late(self, event: Event) -> None:
+        # Azure sends its content filter's verdicts after the text that they concern.
+        if isinstance(event, Logprobs) or (isinstance(event, Opaque) and event.place == "choice"):
+            self._out.append(event)
+        elif isinstance(event, CallFragment):
+            self._drop_late(Text(event.arguments))
+
+    def _drop_late(self, event: Prose) -> None:
+        self._notify(Notice("discarded", "dropped a delta that came after the finish", event.text))
+
+    def _filter_text(self, event: Text) -> None:
+        if self._narration:
+            self._narration.hear(event.text)
+        self._take_filtered(self._filter.feed(event.text, False) if self._filter else [event])
+
+    def _take_filtered(self, events: Iterable[Text | Notice]) -> None:
+        for event in events:
+            self._deliver_text(event) if isinstance(event, Text) else self._notify(event)
+
+    def _end_filter(self) -> None:
+        if self._filter:
+            self._take_filtered(self._filter.feed("", True))
+            self._filter = None
+
+    def _is_tool(self, name: str) -> bool:
+        return name in (self._plan.tools or ()) or name in self._plan.options.blocked_tools
+
+    def _text_call(self, found: ToolCall) -> None:
+        kind: CallKind = "custom" if self._scanner.is_custom(found.name) else "function"
+        kind = "legacy" if self._plan.is_legacy else kind
+        self._call(Call(found.id, found.name, found.arguments, kind, {"type": kind}), False)
+
+    def _check_native_calls(self) -> None:
+        calls, self._unchecked_calls = self._unchecked_calls, []
+        for call in calls:
+            if len(self._native_calls) < _MOST_QUOTED_CALLS:
+                self._native_calls.append(call)
+            for event in self._scanner.check_call(call.name, call.arguments):
+                if not isinstance(event, ToolCall):
+                    self._take(event)
+                elif self.state in (OPEN, STOPPED):
+                    extra = {"type": call.kind} | call.extra
+                    self._call(Call(call.id, event.name, event.arguments, call.kind, extra), True)
+
+    def _call(self, call: Call, is_native: bool) -> None:
+        if isinstance(self._filter, JsonAnswer):
+            self._take_filtered(self._filter.release_preface())
+        self._policy.call(call, is_native=is_native)
+        if self._plan.requires_call and not self._policy.calls:
+            message = "tool_choice requires a call, and the reply's is over max_collect_bytes"
+            self._violate("required_call", message)
+        elif self._policy.is_satisfied:
+            self._stop()
+
+    def _boundary(self, boundary: Boundary) -> None:
+        if boundary == Boundary.SECTION_END:
+            self._policy.end_section()
+        else:
+            self._end_filter()
+        # A turn that ends with no call goes on to its finish, which says if one was required.
+        if self._policy.is_satisfied or (boundary == Boundary.TURN_END and self._policy.calls):
+            self._stop()
+
+    def _stop(self) -> None:
+        if self._advance(_Trigger.STOP):
+            self._policy.stop()
+            # Whatever upstream's own reason turns out to be, a cut further on has cost nothing.
+            self._out.append(Finish(self._finish_reason("stop")))
+
+    def _violate(self, reason: str, message: str) -> None:
+        # A call that would have been dropped anyway does no harm.
+        is_surplus = self._plan.is_single_call and self._policy.calls and reason != "strict_format"
+        if not is_surplus and self._advance(_Trigger.VIOLATE):
+            self._blame(Fault(reason, message))
+        else:
+            self._notify(Notice("discarded", message))
+
+    def _suspect(self, notice: Notice) -> None:
+        """Records the fault that a notice shows, if asking again could mend it."""
+        if self.state is not OPEN:
+            return
+        plan = self._plan
+        if notice.kind == "rejected":
+            # A JSON answer may look like a call to a tool that does not exist.
+            is_answer = plan.answer_format and notice.raw.startswith(("{", "[", "`"))
+            is_fault = plan.shows_tools and self._fault is None and not is_answer
+        else:
+            is_fault = notice.kind == "invalid_arguments" and plan.options.reask_invalid
+        if is_fault:
+            self._blame(Fault(notice.kind, notice.message))
+
+    def _blame(self, fault: Fault) -> None:
+        self._fault = fault
+        self._out.append(Suspicion(fault.reason))
+
+    def _finish(self, finish: Finish) -> None:
+        if (self.state, _Trigger.FINISH) not in _TRANSITIONS:
+            return
+        reason = self._read_to_end(finish)
+        if self.state in (OPEN, STOPPED):
+            self._policy.flush()
+        if self.state is OPEN:
+            if reason in CUT_OFF_REASONS:
+                self._fault = None  # A cut is never itself a fault.
+            # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
+            is_alone = not self._out and finish.reason == self._finish_reason(reason)
+            self._out.append(finish if is_alone else Finish(self._finish_reason(reason)))
+        self._advance(_Trigger.FINISH)
+        if (observer := self._plan.settings.observer).is_listening:
+            if self._watch:
+                self._watch.lap("policy")
+            names, scanner = [call.name for call in self._policy.calls], self._scanner
+            seen = (scanner.length, scanner.candidates, self._streaming)
+            observer.detection(names, *seen, self._watch)
+
+    def _read_to_end(self, finish: Finish) -> str | None:
+        """Takes all that is still held. The result is the reason for which the model stopped."""
+        is_cut = finish.reason in CUT_OFF_REASONS or finish is _UNSTATED
+        events = self._scanner.finish(self._unscanned, is_cut)
+        if self._watch:
+            self._watch.lap("scan")
+        self._unchecked_calls += self._assembler.finish(is_cut=is_cut, on_notice=self._notify)
+        if self._unchecked_calls or self._native_calls:
+            events = _without_trailing_space(events)
+        elif not is_cut:
+            events = self._scanner.calls_in_reasoning() or events
+        # The scanner has not seen every call, so whether one is missing is decided below.
+        self._take_all(takewhile(lambda event: not _is_missing_call(event), events))
+        self._check_native_calls()
+        self._end_filter()
+
+        has_lost_a_call = self._assembler.has_lost_a_call
+        if finish is _UNSTATED:
+            has_lost_a_call |= any(isinstance(e, Notice) and e.kind == "truncated" for e in events)
+            return "stop" if self._policy.calls and not has_lost_a_call else "length"
+        if is_cut or has_lost_a_call:
+            return finish.reason if is_cut else "length"
+        if self._narration and self.state is OPEN and not self._policy.calls:
+            self._repair_narration(self._narration)
+        is_answered = self._policy.calls or self._has_refusal
+        if self._plan.requires_call and self.state is OPEN and not is_answered:
+            self._violate("required_call", "tool_choice requires a call, and the reply has none")
+        return finish.reason
+
+    def _finish_reason(self, upstream: str | None) -> str | None:
+        if upstream in CUT_OFF_REASONS:
+            return upstream
+        if self._policy.calls:
+            return "function_call" if self._policy.calls[0].kind == "legacy" else "tool_calls"
+        return "stop" if upstream in ("tool_calls", "function_call") else upstream
+
+    def _repair_narration(self, narration: Narration) -> None:
+        call = narration.call()
+        if call is not None and self._plan.allows(call.name):
+            message = f"made the call to {call.name!r} that the reply only announced"
+            self._notify(Notice("repaired", message, narration.text))
+            self._text_call(call)
+
+    def _notify(self, notice: Notice) -> None:
+        self._plan.settings.observer.notice(notice, self._watch)
+
+
+def _ignore(event: Prose) -> None:
+    """The scanner's transcript has the text, and the error will carry it."""
+
+
+def _is_missing_call(event: object) -> bool:
+    return isinstance(event, Violation) and event.broken == "required_call"
+
+
+def _without_trailing_space(events: list[Any]) -> list[Any]:
+    """Whitespace before a native call is dropped, as it is before a call in the text."""
+    for position in reversed(range(len(events))):
+        if isinstance(events[position], Text):
+            text = events[position].text.rstrip(" \t\r\n")
+            return [*events[:position], *([Text(text)] if text else []), *events[position + 1 :]]
+    return events

@@ -1,0 +1,164 @@
+"""Decides which of a choice's calls and text are delivered, and when."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Callable
+from enum import Enum, auto
+
+from .._core import Notice, new_call_id
+from .._events import Call, Event, Prose, Text
+from .._json import loads, size_of
+from .._plan import Plan
+from .._settings import ToolPolicy
+
+
+class _TextRule(Enum):
+    HOLD = auto()
+    """The text may be the preface to a call, and so may yet be dropped."""
+    PASS = auto()
+    DROP = auto()
+
+
+class DeliveryPolicy:
+    """Applies `policy` and the limits on calls. What may be delivered is appended to `out`."""
+
+    def __init__(
+        self, plan: Plan, out: list[Event], notify: Callable[[Notice], None], *, streaming: bool
+    ) -> None:
+        options = self._options = plan.options
+        self._plan, self._out, self._notify = plan, out, notify
+        self._policy = policy = options.policy
+        self.calls: list[Call] = []
+        """The calls that have been accepted."""
+        self.is_satisfied = False
+        """The policy has no use for the rest of the choice."""
+        self._call_ids = {""}
+        self._call_bytes = 0
+        self._last_call_at = 0.0
+        self._drained: list[Call] = []
+        self._twins = _TwinFinder()
+        self._held: list[str] = []
+        self._held_bytes = self._held_characters = 0
+        self._text_rule = _TextRule.HOLD
+        self.text: Callable[[Text], None] = (
+            out.append if policy is ToolPolicy.ALLOW_MIXED else self.hold
+        )
+        """Takes a piece of the content."""
+        # A whole reply has no need to let its preface go before it knows of a call.
+        is_live = streaming and policy is not ToolPolicy.DRAIN_ALL
+        self._longest_preface = options.early_detection if is_live else math.inf
+        is_timed = streaming and policy is ToolPolicy.COLLECT_THEN_STOP
+        self._window = options.collect_window if is_timed else None
+
+    def hold(self, event: Prose) -> None:
+        """Takes text that a call would suppress. What is dropped is gathered for one notice."""
+        if self._text_rule is _TextRule.PASS:
+            self._out.append(event)
+            return
+        self._held.append(event.text)
+        self._held_bytes += size_of(event.text)
+        self._held_characters += len(event.text)
+        is_preface = self._text_rule is _TextRule.HOLD
+        if self._held_bytes > self._plan.settings.most_held:
+            if is_preface:
+                self._notify(Notice("limit", "released text that is over max_buffer_bytes"))
+            self._empty_held()
+        elif is_preface and self._held_characters > self._longest_preface:
+            self._empty_held()
+
+    def _empty_held(self) -> None:
+        text = "".join(self._held)
+        self._held.clear()
+        self._held_bytes = 0
+        if self._text_rule is _TextRule.DROP:
+            message = "dropped text beside a call, as the policy says"
+            self._notify(Notice("discarded", message, text))
+        else:
+            self._out.append(Text(text))
+            self._text_rule = _TextRule.PASS
+
+    def call(self, call: Call, *, is_native: bool) -> None:
+        """Takes a call that has passed the scanner's checks."""
+        if self._twins.is_twin(call, is_native):
+            message = f"dropped a call to {call.name!r} that came both natively and as text"
+            self._notify(Notice("duplicate", message, call.arguments))
+        elif refusal := self._refusal(call):
+            self._notify(refusal)
+            self.is_satisfied |= self._policy is ToolPolicy.COLLECT_THEN_STOP
+        else:
+            if call.id in self._call_ids:  # Clients match results to calls by id.
+                call = call._replace(id=new_call_id())
+            self._call_ids.add(call.id)
+            self.calls.append(call)
+            self._twins.remember(call, is_native)
+            (self._drained if self._policy is ToolPolicy.DRAIN_ALL else self._out).append(call)
+            self._text_rule = _TextRule.DROP
+            self.is_satisfied = self._policy is ToolPolicy.STOP_ON_FIRST
+            if self._window is not None:
+                self._last_call_at = self._options.clock()
+
+    def _refusal(self, call: Call) -> Notice | None:
+        if self.is_satisfied or (self._plan.is_single_call and self.calls):
+            why = "the policy had stopped" if self.is_satisfied else "only one call is allowed"
+            return Notice("discarded", f"dropped a call to {call.name!r}: {why}", call.arguments)
+        # Later calls may depend on a dropped one, so the first to trip a limit ends them all.
+        self._call_bytes += size_of(call.name) + size_of(call.arguments)
+        if len(self.calls) == self._options.max_calls:
+            limit = "max_calls"
+        elif self._call_bytes > (self._options.max_collect_bytes or math.inf):
+            limit = "max_collect_bytes"
+        else:
+            return None
+        return Notice("limit", f"dropped a call to {call.name!r}: over {limit}", call.arguments)
+
+    def end_section(self) -> None:
+        self.is_satisfied |= bool(self.calls) and self._policy is ToolPolicy.COLLECT_THEN_STOP
+
+    def window_left(self) -> float | None:
+        """The seconds for which another call may still begin, if `collect_window` is running."""
+        if self._window is None or not self.calls:
+            return None
+        return self._last_call_at + self._window - self._options.clock()
+
+    def stop(self) -> None:
+        """Ends delivery. Any text that is held, or that comes later, is dropped."""
+        self.is_satisfied, self._text_rule = True, _TextRule.DROP
+        self.flush()
+
+    def flush(self) -> None:
+        if self._held:
+            self._empty_held()
+        self._out += self._drained
+        self._drained.clear()
+
+
+class _TwinFinder:
+    """Finds a call that upstream has both read by itself and left in the text."""
+
+    def __init__(self) -> None:
+        # Both are indexed by whether a call is native. Most replies have calls from one source
+        # only, so a call's arguments are not parsed until there is one to compare it with.
+        self._unparsed: tuple[list[Call], list[Call]] = [], []
+        self._unmatched: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+
+    def remember(self, call: Call, is_native: bool) -> None:
+        self._unparsed[is_native].append(call)
+
+    def is_twin(self, call: Call, is_native: bool) -> bool:
+        """Whether `call` equals one from the other source. Each of those has one twin at most."""
+        unparsed, others = self._unparsed[not is_native], self._unmatched[not is_native]
+        while unparsed:
+            others[_identity(unparsed.pop())] += 1
+        if not others or not others[identity := _identity(call)]:
+            return False
+        others[identity] -= 1
+        return True
+
+
+def _identity(call: Call) -> str:
+    """The same text for calls that differ only in spacing, key order and escapes."""
+    try:
+        return json.dumps([call.name, loads(call.arguments)], sort_keys=True)
+    except ValueError:
+        return f"{call.name} {call.arguments}"

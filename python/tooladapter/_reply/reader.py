@@ -1,0 +1,114 @@
+"""Reads all the choices of one reply, and decides how the reply ends."""
+
+import math
+from collections.abc import Collection
+
+from .._core import Notice
+from .._events import End, Failure, Finish, Step, Update, Usage, end, ending_of, failure
+from .._plan import Plan
+from .._settings import ToolPolicy
+from .._shapes import expected_choices
+from .choice import OPEN, STOPPED, VIOLATED, ChoiceReader
+
+# The caller's `clock` times a window, and may run faster than the event loop's.
+_LONGEST_WAIT = 0.1
+
+
+class ReplyReader(Step):
+    """Turns upstream's updates into those that the caller should see."""
+
+    reads_past_violations = False
+    """Whether to read to the end even if every choice has broken a demand, as a re-ask needs."""
+
+    def __init__(self, plan: Plan, *, streaming: bool, choice_count: int | None = None) -> None:
+        self.choices: dict[int, ChoiceReader] = {}
+        self._plan, self._streaming = plan, streaming
+        self._choice_count = choice_count or expected_choices(plan.request)
+        self._usage: list[Update] = []
+        collects = streaming and plan.options.policy is ToolPolicy.COLLECT_THEN_STOP
+        self._has_window = collects and plan.options.collect_window is not None
+
+    def feed(self, updates: list[Update], /) -> list[Update]:
+        out = self._stop_late_choices() if self._has_window else []
+        if out and self._is_spent():
+            return out + self._end_early()
+        for update in updates:
+            index = update.choice
+            if index is None:
+                out += self._read_reply_event(update)
+                continue
+            choice = self.choices.get(index) or self._add_choice(index, update.chunk)
+            out.append(choice.read(update))
+            if self._usage and Usage in map(type, update.events):
+                self._usage = []  # The count that was held is out of date.
+            if choice.state is not OPEN and self._is_spent():
+                return out + self._end_early()
+        return out
+
+    def seconds_until_tick(self) -> float | None:
+        if not self._has_window:
+            return None
+        windows = (choice.window_left() for choice in self.choices.values())
+        waits = (min(left, _LONGEST_WAIT) for left in windows if left is not None)
+        return min(waits, default=math.inf)
+
+    def conclude(self, ending: Update) -> list[Update]:
+        """The reply's last updates, if upstream has not failed."""
+        return verdict(self._plan, self.choices.values(), ending)
+
+    def _add_choice(self, index: int, chunk: object) -> ChoiceReader:
+        self.choices[index] = ChoiceReader(self._plan, index, chunk, streaming=self._streaming)
+        return self.choices[index]
+
+    def _read_reply_event(self, update: Update) -> list[Update]:
+        if ending := ending_of([update]):
+            return self._end(update, ending)
+        if Usage not in map(type, update.events):
+            return [update]
+        # Clients expect the usage last, and some servers send it early.
+        self._usage = [] if self._are_all_closed() else [update]
+        return [] if self._usage else [update]
+
+    def _stop_late_choices(self) -> list[Update]:
+        windows = ((choice, choice.window_left()) for choice in self.choices.values())
+        return [choice.stop() for choice, left in windows if left is not None and left <= 0]
+
+    def _are_all_closed(self) -> bool:
+        is_any_open = any(choice.state is OPEN for choice in self.choices.values())
+        return len(self.choices) >= self._choice_count and not is_any_open
+
+    def _is_spent(self) -> bool:
+        """Whether upstream is still writing, though nothing more of it will be used."""
+        if not self._are_all_closed():
+            return False
+        states = {choice.state for choice in self.choices.values()}
+        if VIOLATED in states and self.reads_past_violations:
+            return False
+        is_cancelled = self._plan.options.cancel_upstream and bool(states & {STOPPED, VIOLATED})
+        return is_cancelled or states == {VIOLATED}
+
+    def _end_early(self) -> list[Update]:
+        if any(choice.state is not VIOLATED for choice in self.choices.values()):
+            message = "closed the stream early, so any more text and the usage were not read"
+            self._plan.settings.observer.notice(Notice("discarded", message))
+        return self._end(end(), End(is_confirmed=False))
+
+    def _end(self, update: Update, ending: End | Failure) -> list[Update]:
+        out = [choice.end(ending) for choice in self.choices.values()]
+        *last_choices, last = [update] if isinstance(ending, Failure) else self.conclude(update)
+        return [*out, *last_choices, *self._usage, last]
+
+
+def verdict(plan: Plan, choices: Collection[ChoiceReader], ending: Update) -> list[Update]:
+    """The last updates of a reply that will not be asked for again.
+
+    If every choice has broken a demand, the reply fails. If only some have, those end with the
+    finish reason "error", so that the caller still gets the others.
+    """
+    errors = {choice: error for choice in choices if (error := choice.fault and choice.fault.error)}
+    if errors and len(errors) == len(choices):
+        return [failure(next(iter(errors.values())))]
+    for choice, error in errors.items():
+        message = f"choice {choice.index} cannot be used: {error}"
+        plan.settings.observer.notice(Notice("rejected", message, error.text))
+    return [*(Update(one.index, [Finish("error")], one.chunk) for one in errors), ending]

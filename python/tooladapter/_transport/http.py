@@ -1,0 +1,95 @@
+"""HTTP as the exchange sees it, whichever library carries it."""
+
+from collections.abc import AsyncIterator, Iterable, Mapping
+from typing import NamedTuple, Protocol
+
+from .._errors import UpstreamError
+from .._events import FrameEncoder, UpdateStream
+
+Headers = list[tuple[bytes, bytes]]
+
+# These describe a body as it was on the wire, and not the one that takes its place.
+_OF_THE_BODY = frozenset(
+    b"content-length content-encoding transfer-encoding etag content-md5".split()
+)
+
+
+class Outgoing(NamedTuple):
+    """A request for upstream. Its URL, and any other headers, are those of the caller's own."""
+
+    content: bytes
+    model: object
+    default_headers: Mapping[str, str]
+    """These give way to the caller's headers."""
+    extra_headers: Mapping[str, str]
+    """These override the caller's headers."""
+
+    def headers(self, callers: Headers) -> Headers:
+        headers = overlaid(encoded(self.default_headers), without(_OF_THE_BODY, callers))
+        return overlaid(headers, encoded(self.extra_headers))
+
+
+class Body(Protocol):
+    """The bytes of a reply, with any compression undone."""
+
+    def __aiter__(self) -> AsyncIterator[bytes]: ...
+    async def aclose(self) -> None: ...
+
+
+class Incoming(NamedTuple):
+    """Upstream's reply, whose body is still to be read."""
+
+    status: int
+    headers: Mapping[str, str]
+    """They are looked up without regard to case."""
+    body: Body
+
+    async def read(self) -> bytes:
+        try:
+            return b"".join([piece async for piece in self.body])
+        finally:
+            await self.body.aclose()
+
+
+class Sender(Protocol):
+    """Posts to upstream on behalf of one request of a caller's."""
+
+    async def post(self, outgoing: Outgoing) -> Incoming: ...
+
+
+class StreamedBody(NamedTuple):
+    """An answer's updates and their encoder. Whoever sends them also keeps the encoder's time."""
+
+    updates: UpdateStream
+    encoder: FrameEncoder
+
+
+class Answer(NamedTuple):
+    """What the caller is sent."""
+
+    status: int
+    headers: Headers
+    body: bytes | StreamedBody
+
+
+def error_answer(error: UpstreamError) -> Answer:
+    return Answer(error.status_code, for_new_body(error.headers), error.body)
+
+
+def for_new_body(headers: Mapping[str, str]) -> Headers:
+    return without(_OF_THE_BODY, encoded(headers))
+
+
+def encoded(headers: Mapping[str, str]) -> Headers:
+    """httpx's headers keep their own bytes, and any name that is repeated."""
+    raw: Headers | None = getattr(headers, "raw", None)
+    return raw or [(name.encode(), value.encode()) for name, value in headers.items()]
+
+
+def without(names: frozenset[bytes], headers: Iterable[tuple[bytes, bytes]]) -> Headers:
+    return [(name, value) for name, value in headers if name.lower() not in names]
+
+
+def overlaid(under: Headers, over: Headers) -> Headers:
+    """Both lists, with `over` winning wherever they share a name."""
+    return without(frozenset(name.lower() for name, _ in over), under) + over
