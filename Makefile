@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 FUZZ_SECONDS ?= 600
-FUZZ_TARGETS := scanner literal framer
+FUZZ_TARGETS := scanner literal framer schema
 
 export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
@@ -26,6 +26,7 @@ lint: build .venv/has-test .venv/has-lint
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	.venv/bin/lint-imports --no-cache
 
 build: .venv/has-build
 	.venv/bin/maturin develop --quiet --locked >/dev/null
@@ -46,7 +47,7 @@ fuzz: $(FUZZ_TARGETS:%=fuzz-%) fuzz-python
 fuzz-%:
 	cargo fuzz --version || cargo install --locked cargo-fuzz
 	cargo fuzz run --sanitizer none --fuzz-dir rust/fuzz $* -- -max_total_time=$(FUZZ_SECONDS) \
-		-max_len=256 -timeout=10 $(if $(filter scanner,$*),,-dict=rust/fuzz/json.dict)
+		-max_len=256 -timeout=10 $(if $(filter scanner schema,$*),,-dict=rust/fuzz/json.dict)
 
 fuzz-python: build .venv/has-test .venv/has-bfcl
 	HYPOTHESIS_PROFILE=long .venv/bin/pytest --quiet --numprocesses auto -m hypothesis

@@ -153,7 +153,8 @@ def test_native_calls_and_reasoning_pass_through_a_stream(rewrite):
         chunk(tool_calls=[{"index": 0, "function": {"arguments": "{}"}}]),
         chunk(reason="tool_calls"),
     ]
-    assert rewrite(native) == native
+    whole = opening | {"function": {"name": "f", "arguments": "{}"}}
+    assert rewrite(native) == [native[0], chunk(tool_calls=[whole]), native[-1]]
     calls = accumulated(rewrite([native[0], chunk(LISBON), *native[1:]])).tool_calls
     seen = [(call.function.name, call.function.arguments) for call in calls]
     assert seen == [("get_weather", '{"city": "Lisbon"}'), ("f", "{}")]
@@ -164,7 +165,7 @@ def test_native_calls_and_reasoning_pass_through_a_whole_reply():
     response = Adapter().transform_response(
         completion(f"<think>B</think>{LISBON}", **native), ask()
     )
-    assert answer_of(response) == calling(IN_OSLO, IN_LISBON, reasoning="AB")
+    assert answer_of(response) == calling(IN_LISBON, IN_OSLO, reasoning="AB")
 
 
 def test_content_that_comes_as_parts():

@@ -1,25 +1,34 @@
 """A wrapped client asks again, saying what was wrong."""
 
 import itertools
+import threading
 
 import openai
 import pytest
 from chatting import (
     IN_LISBON,
+    IN_OSLO,
     LISBON,
+    OSLO,
     STRICT,
     Answer,
+    Notices,
+    answer_of,
     ask,
+    called,
     calling,
     chunk,
     chunks,
     completion,
+    decoded,
     gathered,
     markup,
     sse,
 )
+from turns import split
 from wrapping import create, either_client, either_way, wrapped
 
+from tooladapter import Adapter
 from tooladapter.metrics import Reask
 from tooladapter.testing import Reply, ScriptedEndpoint
 
@@ -101,12 +110,6 @@ def test_what_is_not_asked_again(reply, fields, stream):
 
 
 @either_client
-def test_a_stream_is_not_asked_again_once_something_has_reached_the_caller(kind):
-    with ScriptedEndpoint([f"Well. {UNKNOWN}"]) as endpoint:
-        assert create(wrapped(endpoint, kind), ask(), True) == Answer(f"Well. {UNKNOWN}")
-
-
-@either_client
 def test_under_a_forced_choice_text_is_held_so_that_it_can_be(kind):
     with ScriptedEndpoint(["<think>Hm</think>Sunny.", f"Sorry. {LISBON}"]) as endpoint:
         answer = create(wrapped(endpoint, kind), ask(**NAMED), True)
@@ -163,3 +166,107 @@ def test_an_error_status_on_the_second_try_reaches_the_caller(stream):
     with ScriptedEndpoint(["No.", full]) as endpoint, pytest.raises(openai.APIError) as raised:
         create(wrapped(endpoint), ask(**NAMED), stream)
     assert raised.value.code == "too_long"
+
+
+@either_client
+@pytest.mark.parametrize("size", [1, 1000])
+@pytest.mark.parametrize(("reason", "case"), FAULTS[2:])
+def test_a_stream_goes_on_with_the_retry_after_reasoning(kind, size, reason, case):
+    text, fields, options = case
+    script = [Reply(deltas=split(f"<think>Hm</think>{t}", size)) for t in (text, LISBON)]
+    with ScriptedEndpoint(script) as endpoint:
+        answer = create(wrapped(endpoint, kind, **options), ask(**fields), True)
+    assert answer == calling(IN_LISBON, reasoning="Hm\n\nHm")
+
+
+def test_a_stream_goes_on_with_the_retry_after_a_preface_and_keeps_its_id():
+    retry = [one | {"id": "other"} for one in chunks(["Again.", LISBON])]
+    with (
+        ScriptedEndpoint([f"Well. {BROKEN} Done.", Reply(body=sse(retry))]) as endpoint,
+        wrapped(endpoint) as client,
+    ):
+        out = list(client.chat.completions.create(**ask(), stream=True))
+    assert gathered(out) == calling(IN_LISBON, content="Well.\n\nAgain.")
+    assert {one.id for one in out} == {"chatcmpl-scripted"}
+
+
+def test_a_preface_is_live_while_broken_markup_is_withheld():
+    heard = threading.Event()
+
+    def body():
+        yield from sse(chunks(["Well.", BROKEN]))[:-2]
+        assert heard.wait(30)
+        yield from sse([chunk(reason="stop")])
+
+    with ScriptedEndpoint([Reply(body=body()), LISBON]) as endpoint, wrapped(endpoint) as client:
+        stream = client.chat.completions.create(**ask(), stream=True)
+        out = [next(stream), next(stream)]
+        heard.set()
+        assert gathered([*out, *stream]) == calling(IN_LISBON, content="Well.")
+
+
+def test_a_stream_is_not_asked_again_once_a_call_has_reached_the_caller():
+    with ScriptedEndpoint([LISBON + NO_CITY]) as endpoint, pytest.raises(openai.APIError):
+        create(wrapped(endpoint), ask(tools=STRICT), True)
+    assert len(endpoint.requests) == 1
+
+
+@either_client
+@either_way
+@pytest.mark.parametrize(
+    "retry",
+    [
+        Reply(status=500, body={"error": {"message": "Down."}}),
+        Reply(body={"error": {"message": "Down."}}),
+        Reply(body={"choices": []}),
+        Reply(LISBON, cut_after=9),
+        NO_CITY,
+    ],
+)
+def test_a_reask_that_fails_leaves_the_first_reply_usable(kind, stream, retry):
+    with ScriptedEndpoint([f"Well. {UNKNOWN}", retry]) as endpoint:
+        answer = create(wrapped(endpoint, kind), ask(tools=STRICT), stream)
+    assert (answer, len(endpoint.requests)) == (Answer(f"Well. {UNKNOWN}"), 2)
+
+
+def three_choices(stream):
+    texts = [LISBON, "No.", OSLO]
+    each = [chunks([text], index=index) for index, text in enumerate(texts)]
+    return sse(itertools.chain(*zip(*each, strict=True))) if stream else completion(*texts)
+
+
+@either_way
+@pytest.mark.parametrize(
+    ("retry", "second"),
+    [
+        (markup("get_weather", city="Rome"), calling(("get_weather", {"city": "Rome"}))),
+        ("Never.", Answer("Never.", reason="error")),
+        (Reply(status=500, body={}), Answer("No.", reason="error")),
+    ],
+)
+def test_one_choice_without_its_call_does_not_cost_the_others(stream, retry, second):
+    script = [Reply(body=three_choices(stream)), retry]
+    with ScriptedEndpoint(script) as endpoint, wrapped(endpoint) as client:
+        reply = client.chat.completions.create(**ask(n=3, **NAMED), stream=stream)
+        reply, read = (list(reply), gathered) if stream else (reply, answer_of)
+    assert [read(reply, n) for n in range(3)] == [calling(IN_LISBON), second, calling(IN_OSLO)]
+    assert endpoint.requests[1]["n"] == 1
+
+
+def test_nor_does_it_without_a_client():
+    adapter, request = Adapter(on_metric=(notices := Notices())), ask(n=3, **NAMED)
+    expected = [calling(IN_LISBON), Answer("No.", reason="error"), calling(IN_OSLO)]
+    whole = adapter.transform_response(three_choices(False), request)
+    streamed = decoded(adapter.transform_sse(three_choices(True), request))
+    assert [answer_of(whole, n) for n in range(3)] == expected
+    assert [gathered(streamed, n) for n in range(3)] == expected
+    assert notices.kinds == ["rejected"] * 2
+
+
+@either_way
+def test_the_correction_quotes_a_native_call(stream):
+    call = called(("a", "get_weather", {}))["tool_calls"]
+    script = [Reply(body=completion(None, tool_calls=call)), LISBON]
+    with ScriptedEndpoint(script) as endpoint:
+        assert create(wrapped(endpoint), ask(tools=STRICT), stream) == calling(IN_LISBON)
+    assert "get_weather" in endpoint.requests[1]["messages"][-2]["content"]

@@ -151,9 +151,23 @@ def test_reasoning_text_and_calls_come_in_that_order():
     assert response["output"][2]["call_id"] == "a"
 
 
-def test_text_after_a_call_joins_the_same_message():
+def test_text_after_a_call_is_a_new_message():
     response = stream(chunk(content="a"), piece("f", "{}"), chunk("tool_calls", content="b"))
-    assert summary(response) == [("message", "ab"), ("function_call", "{}")]
+    assert summary(response) == [("message", "a"), ("function_call", "{}"), ("message", "b")]
+    assert [item.get("phase") for item in response["output"]] == ["commentary", None, "commentary"]
+
+
+def test_each_call_is_sent_when_it_is_complete():
+    adapter = ResponsesStreamAdapter(model="m")
+    pieces = [
+        piece("f", '{"a": 1}', index=0),
+        piece("g", '{"b"', index=1),
+        piece(None, ": 2}", index=1),
+        piece("h", "", index=2),
+        chunk("tool_calls"),
+    ]
+    done = ["".join(adapter.feed(one)).count("event: response.output_item.done") for one in pieces]
+    assert done == [1, 0, 0, 1, 1]
 
 
 def test_text_is_not_held():

@@ -225,6 +225,35 @@ def test_native_tools_need_only_the_bridge(caller):
     assert len(endpoint.requests[0]["tools"]) == len(TOOLS)
 
 
+def test_native_tools_get_one_result_for_each_call(caller):
+    endpoint = caller.connect(["Hi"], adapt_tools=False)
+    call = {"type": "function_call", "call_id": "a", "name": "weather", "arguments": "{}"}
+    output = {"type": "function_call_output", "call_id": "a", "output": "Done."}
+    caller.create(**ASK | {"input": [call, output, output]})
+    assert endpoint.requests[0]["messages"][1:] == [
+        {"role": "tool", "tool_call_id": "a", "content": "Done."},
+        {"role": "user", "content": "More from call a:\nDone."},
+    ]
+
+
+def test_a_call_is_sent_before_the_reply_ends(caller):
+    heard = threading.Event()
+
+    def slow():
+        yield b"data: %s\n\n" % json.dumps({"choices": [{"delta": {"content": CALL}}]}).encode()
+        heard.wait(PATIENCE)
+        yield b"data: [DONE]\n\n"
+
+    caller.connect([Reply(body=slow())])
+    events = caller.each(caller.create(**ASK, stream=True))
+    done = next(event for event in events if event.type == "response.output_item.done")
+    heard.set()
+    assert (done.item.name, [event.type for event in events][-1]) == (
+        "weather",
+        "response.completed",
+    )
+
+
 def test_in_progress_is_repeated_while_a_call_is_held_and_closing_reaches_upstream(caller):
     def long_call():
         text = '<tool_call>{"name": "weather", "arguments": {"city": "'

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .._errors import ToolAdapterError
-from .._settings.protocols import PROTOCOLS
 from .._settings.narrative import NarrativeRepair
+from .._settings.protocols import PROTOCOLS
 from .files import read_text
 
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
