@@ -6,6 +6,7 @@ import pytest
 from chatting import TOOLS, Notices, ask, called, result, sent, user
 
 from tooladapter import Adapter
+from tooladapter.responses import to_chat_request
 
 TOKENS = [
     *("<|im_end|>", "<|eot_id|>", "<｜end▁of▁sentence｜>", "<|END_OF_TURN_TOKEN|>", "<|end|>"),
@@ -23,6 +24,14 @@ def spelt_out(text):
     return '"' + "".join(f"\\u{ord(character):04x}" for character in text) + '"'
 
 
+def after_a_responses_result(text, **address):
+    """A Responses history whose last output answers no open call, as a chat request."""
+    call = {"type": "function_call", "call_id": "a", "name": "get_time", "arguments": "{}"}
+    output = {"type": "function_call_output", "output": text}
+    items = [user(), call, output | {"call_id": "a", "output": "Noon."}, output | address]
+    return ask(*to_chat_request({"input": items})["messages"])
+
+
 ROUTES = {
     "result": lambda text: ask(user(), CALL, result("a", text)),
     "result in parts": lambda text: ask(
@@ -30,6 +39,8 @@ ROUTES = {
     ),
     "second result": lambda text: ask(user(), CALL, result("a", ""), result("a", text)),
     "result of no call": lambda text: ask(user(), result("z", text)),
+    "second Responses output": lambda text: after_a_responses_result(text, call_id="a"),
+    "Responses output with no id": lambda text: after_a_responses_result(text, name="timer"),
     "name of a result": lambda text: ask(user(), {"role": "function", "name": text}),
     "argument": lambda text: ask(user(), called(("a", "f", {"x": text, text: [text]}))),
     "argument in escapes": lambda text: ask(called(("a", "f", f'{{"x": {spelt_out(text)}}}'))),

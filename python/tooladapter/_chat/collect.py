@@ -165,7 +165,7 @@ class _Choice:
     def events(self, is_cut: bool) -> list[Event]:
         fields = _joined(self._choice_fields)
         logprobs = [Logprobs(fields.pop("logprobs"))] if "logprobs" in fields else []
-        opening = [Start(), *logprobs, Opaque("delta", _joined(self._delta_fields))]
+        opening: list[Event] = [Start(), *logprobs, Opaque("delta", _joined(self._delta_fields))]
         return [*opening, *self._content(is_cut), Opaque("choice", fields)]
 
 
