@@ -3,8 +3,8 @@
 from collections.abc import Callable
 
 from .._json import Json
-from .._shapes import is_text, text_part
-from ._fields import Fields, OnNotice, dropped
+from .._shapes import text_part
+from .._translation.fields import Fields, OnNotice, dropped
 
 
 def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
@@ -21,16 +21,6 @@ def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
         else:
             on_notice(dropped(part.path, f"content of type {kind}"))
     return parts
-
-
-def text_of(parts: list[Json]) -> str:
-    """The text parts as one string, which is the only form that every endpoint takes."""
-    return "\n".join(part["text"] for part in parts if is_text(part))
-
-
-def media_of(parts: list[Json]) -> list[Json]:
-    """The parts that are not text."""
-    return [part for part in parts if not is_text(part)]
 
 
 def _text(part: Fields) -> Json:

@@ -3,8 +3,9 @@
 import time
 
 from .._json import Json
-from ._fields import Fields, Item
-from ._output import new_id
+from .._translation.builder import new_id
+from .._translation.fields import Fields
+from ._items import Item
 from ._settings import text_format
 from ._tools import is_served
 

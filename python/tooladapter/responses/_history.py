@@ -5,18 +5,16 @@ for all that the model wrote at a time, with the results of its calls straight a
 are gathered into turns, and the turns are laid out at the end.
 """
 
-import re
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
 
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
 from .._shapes import custom_arguments, text_part
-from ._content import media_of, read_parts, text_of
-from ._fields import Fields, Item, OnNotice, dropped
+from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.turns import Turn
+from ._content import read_parts
+from ._items import Item
 from ._tools import TOOL_SEARCH, Toolbox, ToolId
-
-_NOT_IN_AN_ID = re.compile(r"[^\w.:-]")
 
 # Items that only the server which made them could expand, and what to send instead.
 _STORED_STATE = {
@@ -36,50 +34,13 @@ def to_messages(
     return [message for turn in history.turns for message in turn.messages()]
 
 
-@dataclass
-class _Turn:
-    role: str
-    parts: list[Json] = field(default_factory=list)
-    reasoning: list[str] = field(default_factory=list)
-    calls: list[Json] = field(default_factory=list)
-    results: list[tuple[Json, list[Json]]] = field(default_factory=list)
-    """Each result's `tool_call_id` or `name`, and its parts."""
-
-    def messages(self) -> list[Json]:
-        media = media_of(self.parts)
-        if self.role == "user":
-            return [{"role": "user", "content": self.parts if media else text_of(self.parts)}]
-        # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
-        messages = [self._own_message()] if self.parts or self.calls else []
-        for address, parts in self.results:
-            text = text_of(parts)
-            if attached := media_of(parts):
-                # The id is outside text, which must not reach a user message as markup.
-                call_id = _NOT_IN_AN_ID.sub("_", address.get("tool_call_id", ""))
-                source = f"call {call_id}" if call_id else "a tool"
-                media += [text_part(f"From the result of {source}:"), *attached]
-                text = text or "The result is attached below."
-            messages.append({"role": "tool", **address, "content": text})
-        if media:  # Chat allows images and files in user messages alone.
-            messages.append({"role": "user", "content": media})
-        return messages
-
-    def _own_message(self) -> Json:
-        message: Json = {"role": self.role, "content": text_of(self.parts)}
-        if self.reasoning:
-            message["reasoning_content"] = "\n".join(self.reasoning)
-        if self.calls:
-            message.update(content=message["content"] or None, tool_calls=self.calls)
-        return message
-
-
 class _History:
     def __init__(self, toolbox: Toolbox, on_notice: OnNotice, is_native: bool) -> None:
-        self.turns: list[_Turn] = []
+        self.turns: list[Turn] = []
         self._toolbox = toolbox
         self._on_notice = on_notice
         self._is_native = is_native
-        self._unanswered: defaultdict[str, deque[_Turn]] = defaultdict(deque)
+        self._unanswered: defaultdict[str, deque[Turn]] = defaultdict(deque)
         """For each id, the turn of each call that awaits its result. Calls may share an id."""
         self._answered: set[str] = set()
 
@@ -117,7 +78,7 @@ class _History:
             self._assistant_turn().parts += parts
         else:
             # Few endpoints know the developer role.
-            self.turns.append(_Turn("user" if role == "user" else "system", parts))
+            self.turns.append(Turn("user" if role == "user" else "system", parts))
 
     def _add_reasoning(self, item: Fields) -> None:
         parts = item.children("content") or item.children("summary")
@@ -146,19 +107,19 @@ class _History:
         elif call_id in self._answered:
             self._add_unrequested(f"More from call {call_id}:", address, parts)
         else:  # Its call was trimmed away. The endpoint judges whether that will do.
-            self.turns.append(_Turn("tool", results=[(address, parts)]))
+            self.turns.append(Turn("tool", results=[(address, parts)]))
         self._answered.add(call_id)
 
     def _add_unrequested(self, introduction: str, address: Json, parts: list[Json]) -> None:
         """Adds output that answers no open call."""
         if self._is_native:  # Endpoints with native tools allow exactly one result for each call.
-            self.turns.append(_Turn("user", [text_part(introduction), *parts]))
+            self.turns.append(Turn("user", [text_part(introduction), *parts]))
         else:  # As a tool message, it is escaped in the prompt like any other result.
-            self.turns.append(_Turn("tool", results=[(address, parts)]))
+            self.turns.append(Turn("tool", results=[(address, parts)]))
 
-    def _assistant_turn(self) -> _Turn:
+    def _assistant_turn(self) -> Turn:
         if not self.turns or self.turns[-1].role != "assistant" or self.turns[-1].results:
-            self.turns.append(_Turn("assistant"))
+            self.turns.append(Turn("assistant"))
         return self.turns[-1]
 
 

@@ -1,17 +1,14 @@
 """Output items and the events that announce them. One item is open at a time."""
 
-import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._events import Call
 from .._json import Json, loads
 from .._shapes import custom_input
+from .._translation.builder import Emit, new_id
 from ._tools import ToolId
-
-Emit = Callable[[Json], object]
-"""Takes an event, which has no sequence number yet. What it holds is never changed afterwards."""
 
 
 class Channel(NamedTuple):
@@ -25,11 +22,6 @@ class Channel(NamedTuple):
 REASONING = Channel("reasoning", "reasoning_text", "text")
 TEXT = Channel("message", "output_text", "text")
 REFUSAL = Channel("message", "refusal", "refusal")
-
-
-def new_id(prefix: str) -> str:
-    """An id for a response or an item."""
-    return f"{prefix}_{uuid.uuid4().hex}"
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """A Responses request as a chat request."""
 
 from .._json import Json
-from ._fields import Fields, JsonObject, OnNotice, input_items, log_notice
+from .._translation.fields import Fields, JsonObject, OnNotice, log_notice
 from ._history import to_messages
+from ._items import input_items
 from ._settings import chat_settings, refuse_stored_state
 from ._tool_choice import tool_fields
 from ._tools import Toolbox

@@ -1,7 +1,8 @@
 """A request's settings: everything but its input and its tools."""
 
 from .._json import Json
-from ._fields import Fields, Item, OnNotice, dropped
+from .._translation.fields import Fields, OnNotice, dropped
+from ._items import Item
 
 _WHOLE_HISTORY = "send the whole conversation in `input`, earlier output items included"
 

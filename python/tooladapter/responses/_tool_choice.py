@@ -1,7 +1,7 @@
 """Which tools a chat request offers, and what it demands of the model."""
 
 from .._json import Json
-from ._fields import Fields
+from .._translation.fields import Fields
 from ._tools import Toolbox, ToolId
 
 

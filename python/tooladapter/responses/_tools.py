@@ -11,7 +11,8 @@ from typing import NamedTuple
 
 from .._json import Json
 from .._shapes import custom_as_function
-from ._fields import Fields, Item, OnNotice, dropped
+from .._translation.fields import Fields, OnNotice, dropped
+from ._items import Item
 
 # What the strictest endpoints allow in a function's name.
 _MAX_NAME_LENGTH = 64

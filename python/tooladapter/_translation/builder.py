@@ -1,0 +1,215 @@
+"""Reads a reply's updates for an API that has one output, made of text, reasoning and calls."""
+
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+
+from .._chat.decode import decode_completion, error_in
+from .._chat.errors import DESCRIBED
+from .._chat.wire import chunk_data
+from .._core import new_call_id
+from .._errors import InvalidRequestError, ReplyError, UpstreamError
+from .._events import (
+    Call,
+    CallAssembler,
+    CallFragment,
+    End,
+    Event,
+    Failure,
+    Finish,
+    Malformed,
+    NativeReasoning,
+    Opaque,
+    Reasoning,
+    Refusal,
+    Text,
+    Update,
+    Usage,
+)
+from .._json import Json
+from .._shapes import CUT_OFF_REASONS, FAILURE_REASONS, split_content
+from .fields import Fields, JsonObject, OnNotice, log_notice
+from .usage import TokenCounts, token_counts
+
+Emit = Callable[[Json], object]
+"""Takes an event of the caller's API. What the event holds is never changed afterwards."""
+
+
+def discard(_: object) -> None:
+    """Takes events or notices that nobody needs."""
+
+
+def new_id(prefix: str) -> str:
+    """An id for a reply or a part of one."""
+    return f"{prefix}_{uuid.uuid4().hex}"
+
+
+class ReplyBuilder(ABC):
+    """Decides what a reply says and how it ends, whether it is whole or streamed.
+
+    A subclass writes that in its own API's shape. Exactly one of `_write_end` and `_write_failure`
+    is called, and nothing after it.
+    """
+
+    def __init__(
+        self,
+        model: str,
+        is_tool: Callable[[str], bool] | None,
+        used_ids: set[str],
+        on_notice: OnNotice | None,
+    ) -> None:
+        """`used_ids` are those of the calls in the conversation so far."""
+        self.model = model
+        """The name that the request gave, or else upstream's."""
+        self.is_finished = False
+        self.finish_reason: str | None = None
+        self.counts: TokenCounts | None = None
+        self.has_call = self.has_refusal = False
+        self._on_notice = log_notice if on_notice is None else on_notice
+        self._assembler = CallAssembler(is_tool)
+        self._used_ids = used_ids | {""}
+        self._held_space: list[str] = []
+
+    @property
+    def has_lost_a_call(self) -> bool:
+        return self._assembler.has_lost_a_call
+
+    def read_completion(self, completion: JsonObject) -> None:
+        try:
+            data = Fields(completion).data
+        except InvalidRequestError as error:
+            self.fail_as_malformed(error)
+            return
+        self._name_model(data)
+        if not (data.get("choices") or error_in(data)):
+            self.fail("The upstream reply holds no choices.")
+        self.feed(decode_completion(data))
+
+    def feed(self, updates: list[Update]) -> None:
+        for update in updates:
+            if not self.model and update.choice == 0:
+                self._name_model(chunk_data(update.chunk))
+            for event in update.events:
+                # There is room for the first choice alone.
+                if not self.is_finished and (not update.choice or isinstance(event, Usage)):
+                    try:
+                        self._take(event)
+                    except InvalidRequestError as error:
+                        self.fail_as_malformed(error)
+
+    def fail(self, message: str, code: str | None = None) -> None:
+        """Ends a reply that broke off, keeping what came before."""
+        if not self.is_finished:
+            self._end_output(is_cut=True)
+            self._write_failure(message, code)
+
+    def fail_as_malformed(self, problem: object) -> None:
+        self.fail(f"The upstream reply is malformed: {problem}")
+
+    @abstractmethod
+    def _is_writing_text(self) -> bool:
+        """Whether more text would continue the text that was written last."""
+
+    @abstractmethod
+    def _write_text(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _write_reasoning(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _write_refusal(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _write_call(self, call: Call) -> None:
+        """`call` is whole, and its id is unique. Its arguments may be any text."""
+
+    @abstractmethod
+    def _take_other(self, event: Event) -> None:
+        """Takes an event that only some APIs have a use for."""
+
+    @abstractmethod
+    def _write_end(self) -> None: ...
+
+    @abstractmethod
+    def _write_failure(self, message: str, code: str | None) -> None: ...
+
+    @abstractmethod
+    def _explain(
+        self, error: InvalidRequestError | ReplyError | UpstreamError
+    ) -> tuple[str, str | None]:
+        """The message and the code that the API has for `error`."""
+
+    def _name_model(self, envelope: Json) -> None:
+        if not self.model and isinstance(model := envelope.get("model"), str):
+            self.model = model
+
+    def _take(self, event: Event) -> None:
+        match event:
+            case Text():
+                self._add_calls(self._assembler.release())
+                self._add_text(event.text)
+            case Reasoning() | NativeReasoning():
+                self._write_reasoning(event.text)
+            case Opaque("delta", fields) if thinking := _thinking_in(fields):
+                self._write_reasoning(thinking)
+            case Refusal(text):
+                self.has_refusal = True
+                self._write_refusal(text)
+            case Call():
+                self._add_calls([event])
+            case CallFragment():
+                self._add_calls(self._assembler.add(event))
+            case Finish(reason) if reason:
+                self.finish_reason = reason
+                self._end_calls(is_cut=reason in CUT_OFF_REASONS)
+            case Usage(counts):
+                self.counts = token_counts(counts)
+            case Malformed(problem):
+                self.fail_as_malformed(problem)
+            case Failure(error) if isinstance(error, DESCRIBED):
+                self.fail(*self._explain(error))
+            case Failure(error):
+                self.fail(f"The upstream stream failed with {type(error).__name__}.")
+            case End(is_confirmed):
+                self._finish(is_confirmed or self.finish_reason is not None)
+            case _:
+                self._take_other(event)
+
+    def _finish(self, is_confirmed: bool) -> None:
+        """Ends the reply. If upstream has not confirmed its end, a call must be visibly whole."""
+        if self.finish_reason in FAILURE_REASONS:
+            self.fail(f"The upstream reply ended with the finish reason {self.finish_reason}.")
+        else:
+            self._end_output(is_cut=self.finish_reason in CUT_OFF_REASONS or not is_confirmed)
+            self._write_end()
+
+    def _end_output(self, *, is_cut: bool) -> None:
+        self.is_finished = True
+        self._end_calls(is_cut=is_cut)
+        if self._held_space and not (self.has_call or self.has_lost_a_call or self.has_refusal):
+            self._write_text("".join(self._held_space))
+
+    def _add_text(self, text: str) -> None:
+        self._held_space.append(text)
+        # Whitespace opens no text: before a call, some clients take it for the final answer.
+        if self._is_writing_text() or not text.isspace():
+            self._write_text("".join(self._held_space))
+            self._held_space.clear()
+
+    def _end_calls(self, *, is_cut: bool) -> None:
+        self._add_calls(self._assembler.finish(is_cut=is_cut, on_notice=self._on_notice))
+
+    def _add_calls(self, calls: list[Call]) -> None:
+        for call in calls:
+            # Some endpoints number their calls afresh in each reply, and clients raise on a repeat.
+            if call.id in self._used_ids:
+                call = call._replace(id=new_call_id())
+            self._used_ids.add(call.id)
+            self.has_call = True
+            self._write_call(call)
+
+
+def _thinking_in(delta: Json) -> str:
+    """The reasoning of an endpoint that sends it as thinking parts of the content."""
+    parts = Fields(delta, "delta").children("content")
+    return "".join(split_content(part.data.get("thinking"))[0] for part in parts)

@@ -1,0 +1,27 @@
+"""The items of a request's `input`."""
+
+from .._translation.fields import Fields
+
+Item = tuple[str, Fields]
+"""An item's type, and the item."""
+
+
+def input_items(request: Fields) -> list[Item]:
+    """The items, with the API's shorthands spelled out."""
+    text = request.data.get("input")
+    if isinstance(text, str):
+        return [("message", Fields({"role": "user", "content": text}, "input"))]
+    return [(_type_of(item), item) for item in request.children("input", "a string or a list")]
+
+
+def call_ids(items: list[Item]) -> set[str]:
+    """The ids of the calls in the conversation so far."""
+    ids = (item.data.get("call_id") for _, item in items)
+    return {call_id for call_id in ids if isinstance(call_id, str)}
+
+
+def _type_of(item: Fields) -> str:
+    if declared := item.get("type", str):
+        return declared
+    is_bare_id = item.has("id") and not item.has("role") and not item.has("content")
+    return "item_reference" if is_bare_id else "message"
