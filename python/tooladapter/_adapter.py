@@ -47,8 +47,10 @@ class Adapter(Options):
 
     def transform_request(self, request: object) -> Json:
         """The chat request to send to an endpoint without tools. `request` is not changed."""
-        watch = self._table.observer.stopwatch()
-        return upstream_request(make_plan(self._table, as_dict(request, "request")), watch)
+        observer = self._table.new_observer()
+        watch = observer.stopwatch()
+        plan = make_plan(self._table, as_dict(request, "request"), observer)
+        return upstream_request(plan, watch)
 
     def transform_response(self, response: T, request: object = None) -> T:
         """A chat completion, as a dict or the SDK's object, with the calls in its text made real.
@@ -121,7 +123,7 @@ class Adapter(Options):
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
         plan = make_plan(self._table, request)._replace(is_active=True)
-        return flatten(upstream_request(plan)["messages"], self._table.observer)
+        return flatten(upstream_request(plan)["messages"], plan.observer)
 
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
@@ -130,7 +132,7 @@ class Adapter(Options):
         if tools is None:
             return ""
         toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
-        return tool_instructions(self._table.for_model(model), toolset)
+        return tool_instructions(self._table.for_model(model), toolset, self._table.new_observer())
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True

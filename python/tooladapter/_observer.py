@@ -1,15 +1,20 @@
-"""Reports to the log and to `on_metric`. With no one listening, nothing is built or timed."""
+"""Reports one call to the log and to `on_metric`. With no one listening, nothing is timed."""
 
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from time import perf_counter_ns
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ._core import Notice
+
+if TYPE_CHECKING:
+    from ._events import Call
 
 LOGGER = logging.getLogger("tooladapter")
 
 _LOSSLESS = ("repaired", "invalid_arguments", "escaped")
+# A reply can give a notice for every few bytes, and must not be able to fill the log.
+_MOST_RECORDS_OF_A_KIND = 10
 
 
 class Stopwatch:
@@ -28,7 +33,24 @@ class Stopwatch:
         return perf_counter_ns() - self._start
 
 
+class Listener:
+    """Hears what happens in one call, message text included."""
+
+    def on_notice(self, notice: Notice) -> None:
+        """Something was changed, dropped or refused."""
+
+    def on_calls(self, choice: int, calls: "Sequence[Call]") -> None:
+        """A choice has been read to its end, and these are the calls that were accepted."""
+
+    def on_reask(self, reason: str, message: str) -> None:
+        """The last try is to be asked for again."""
+
+
 class Observer:
+    """Each call has its own, which limits how much that call can log."""
+
+    listeners: tuple[Listener, ...] = ()
+
     def __init__(
         self,
         logger: "logging.Logger | logging.LoggerAdapter[Any]",
@@ -36,6 +58,7 @@ class Observer:
     ) -> None:
         self._logger = logger
         self._on_metric = on_metric
+        self._logged: dict[str, int] = {}
 
     def stopwatch(self) -> Stopwatch | None:
         if self._on_metric is not None or self._logger.isEnabledFor(logging.DEBUG):
@@ -44,7 +67,8 @@ class Observer:
 
     @property
     def is_listening(self) -> bool:
-        return self._on_metric is not None or self._logger.isEnabledFor(logging.INFO)
+        has_callback = self._on_metric is not None or bool(self.listeners)
+        return has_callback or self._logger.isEnabledFor(logging.INFO)
 
     def transformation(self, names: Sequence[str], length: int, watch: Stopwatch | None) -> None:
         fields = {"tool_count": len(names), "tool_names": tuple(names), "prompt_length": length}
@@ -53,12 +77,16 @@ class Observer:
 
     def detection(
         self,
-        names: Sequence[str],
+        choice: int,
+        calls: "Sequence[Call]",
         length: int,
         candidates: int,
         streaming: bool,
         watch: Stopwatch | None,
     ) -> None:
+        for listener in self.listeners:
+            listener.on_calls(choice, calls)
+        names = [call.name for call in calls]
         fields = {
             "call_count": len(names),
             "call_names": tuple(names),
@@ -70,6 +98,8 @@ class Observer:
         self._measure("CallDetection", fields, watch)
 
     def notice(self, notice: Notice, watch: Stopwatch | None = None) -> None:
+        for listener in self.listeners:
+            listener.on_notice(notice)
         level = logging.INFO if notice.kind in _LOSSLESS else logging.WARNING
         logged = {"kind": notice.kind, "raw_length": len(notice.raw)}
         self._log(level, "notice", logged, "%s: %s", notice.kind, notice.message)
@@ -78,6 +108,8 @@ class Observer:
             self._emit("NoticeEvent", fields, watch.elapsed() if watch else 0, {})
 
     def reask(self, attempt: int, reason: str, message: str, watch: Stopwatch | None) -> None:
+        for listener in self.listeners:
+            listener.on_reask(reason, message)
         fields = {"attempt": attempt, "reason": reason}
         self._log(logging.INFO, "reask", fields, "asking again: %s", message)
         self._measure("Reask", {**fields, "message": message}, watch)
@@ -88,12 +120,23 @@ class Observer:
         logger: Any = self._logger
         if not logger.isEnabledFor(level):
             return
+        kind = str(fields.get("kind", event))
+        count = self._count(kind)
+        if count > _MOST_RECORDS_OF_A_KIND + 1:
+            return
+        if count > _MOST_RECORDS_OF_A_KIND:
+            event, fields = "log_limit", {"kind": kind}
+            message, values = "%s: this call has more of these, which are not logged", (kind,)
         extra = {"event": event, **fields}
         # A `LoggerAdapter` would put its own fields in place of these.
         while isinstance(logger, logging.LoggerAdapter):
             message, added = logger.process(message, {})
             extra, logger = {**(added.get("extra") or {}), **extra}, logger.logger
         logger.log(level, message, *values, extra=extra)
+
+    def _count(self, kind: str) -> int:
+        self._logged[kind] = self._logged.get(kind, 0) + 1
+        return self._logged[kind]
 
     def _measure(self, event: str, fields: Mapping[str, object], watch: Stopwatch | None) -> None:
         if watch is not None:
@@ -115,4 +158,5 @@ class Observer:
                 built.model_construct(**fields, duration_ns=duration, timings={**steps})
             )
         except Exception:
-            self._logger.exception("on_metric raised on a %s", event)
+            if self._count("on_metric") <= _MOST_RECORDS_OF_A_KIND:
+                self._logger.exception("on_metric raised on a %s", event)

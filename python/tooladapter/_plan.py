@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from ._core import CallRule, ReplyScanner, Toolset
 from ._errors import InvalidRequestError
 from ._json import Json, as_dict, plain
+from ._observer import Observer
 from ._settings import Options, Settings, SettingsTable
 
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call")
@@ -17,6 +18,7 @@ class Plan(NamedTuple):
     """A checked summary of one request. The defaults describe a request that is not known."""
 
     settings: Settings
+    observer: Observer
     request: Json
     tools: Toolset | None = None
     """None if the request is not known, so that any tool may have been offered."""
@@ -73,14 +75,17 @@ class Plan(NamedTuple):
         return not is_enforced_json and not _may_hide_reasoning(self.request)
 
 
-def make_plan(table: SettingsTable, request: object, *, lazy: bool = False) -> Plan:
-    """Checks `request`, which is None if it is not known.
+def make_plan(
+    table: SettingsTable, request: object, observer: Observer | None = None, *, lazy: bool = False
+) -> Plan:
+    """Checks `request`, which is None if it is not known. `observer` is the call's, if it has one.
 
     With `lazy`, tools are compiled only if the reply needs them, which must be before the caller
     can change them.
     """
+    observer = observer or table.new_observer()
     if request is None:
-        return Plan(table.for_model(None), {})
+        return Plan(table.for_model(None), observer, {})
     request = as_dict(request, "request")
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
@@ -101,6 +106,7 @@ def make_plan(table: SettingsTable, request: object, *, lazy: bool = False) -> P
         raise InvalidRequestError("parallel_tool_calls", "must be true or false")
     return Plan(
         table.for_model(request.get("model")),
+        observer,
         request,
         tools,
         rule,

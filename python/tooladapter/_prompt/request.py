@@ -2,7 +2,7 @@
 
 from .._core import Notice, Toolset
 from .._json import Json, plain
-from .._observer import Stopwatch
+from .._observer import Observer, Stopwatch
 from .._plan import TOOL_FIELDS, Plan
 from .._settings import Settings
 from .constraint import calls_format
@@ -11,12 +11,12 @@ from .history import Conversation
 from .instructions import describe_choice, describe_tools, standing_rules
 
 
-def tool_instructions(settings: Settings, tools: Toolset) -> str:
+def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) -> str:
     """The instructions alone, for a caller who writes the rest of the prompt."""
     escaper = Escaper(settings)
     instructions = describe_tools(settings, tools, escaper)
     if notice := escaper.notice():
-        settings.observer.notice(notice)
+        observer.notice(notice)
     return instructions
 
 
@@ -31,7 +31,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
 
     for kind in tools._hosted:
         message = f"left out a tool of type {kind}, which only its provider can run"
-        settings.observer.notice(Notice("unsupported", message), watch)
+        plan.observer.notice(Notice("unsupported", message), watch)
     escaper = Escaper(settings)
     instructions = describe_tools(settings, tools, escaper) if plan.shows_tools else ""
     if instructions:
@@ -52,11 +52,11 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     conversation.read(request["messages"], may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(instructions, describe_choice(plan))
     if notice := escaper.notice():
-        settings.observer.notice(notice, watch)
+        plan.observer.notice(notice, watch)
     if watch:
         watch.lap("history")
-    if settings.observer.is_listening:
+    if plan.observer.is_listening:
         blocked = plan.options.blocked_tools
         shown = [name for name in tools.names if instructions and name not in blocked]
-        settings.observer.transformation(shown, len(instructions), watch)
+        plan.observer.transformation(shown, len(instructions), watch)
     return request

@@ -214,7 +214,7 @@ class Attempts(Step):
         if self.reasks and not self._has_sent_output() and self._is_any_usable():
             name = type(ending.error).__name__
             message = f"the re-ask failed with {name}, so the earlier reply stands"
-            self._plan.settings.observer.notice(Notice("discarded", message))
+            self._plan.observer.notice(Notice("discarded", message))
             return self._conclude(end())
         return [*self._release(self._drafts), *self._usage_update, update]
 

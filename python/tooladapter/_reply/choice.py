@@ -112,7 +112,7 @@ class ChoiceReader:
         options = plan.options
         self.index, self.chunk = index, chunk
         self._plan, self._streaming = plan, streaming
-        self._watch = plan.settings.observer.stopwatch()
+        self._watch = plan.observer.stopwatch()
         self._scanner = plan.new_scanner()
         self._scan: Callable[[tuple[Event, ...]], Iterable[object]] = self._scan_first
         self._unscanned = ""
@@ -355,12 +355,11 @@ class ChoiceReader:
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
             self._out.append(finish if is_alone else Finish(self._finish_reason(reason)))
         self._advance(_Trigger.FINISH)
-        if (observer := self._plan.settings.observer).is_listening:
+        if (observer := self._plan.observer).is_listening:
             if self._watch:
                 self._watch.lap("policy")
-            names, scanner = [call.name for call in self._policy.calls], self._scanner
-            seen = (scanner.length, scanner.candidates, self._streaming)
-            observer.detection(names, *seen, self._watch)
+            seen = (self._scanner.length, self._scanner.candidates, self._streaming)
+            observer.detection(self.index, self._policy.calls, *seen, self._watch)
 
     def _read_to_end(self, finish: Finish) -> str | None:
         """Takes all that is still held. The result is the reason for which the model stopped."""
@@ -406,7 +405,7 @@ class ChoiceReader:
             self._text_call(call)
 
     def _notify(self, notice: Notice) -> None:
-        self._plan.settings.observer.notice(notice, self._watch)
+        self._plan.observer.notice(notice, self._watch)
 
 
 def _ignore(event: Prose) -> None:

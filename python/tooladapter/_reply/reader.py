@@ -90,7 +90,7 @@ class ReplyReader(Step):
     def _end_early(self) -> list[Update]:
         if any(choice.state is not VIOLATED for choice in self.choices.values()):
             message = "closed the stream early, so any more text and the usage were not read"
-            self._plan.settings.observer.notice(Notice("discarded", message))
+            self._plan.observer.notice(Notice("discarded", message))
         return self._end(end(), End(is_confirmed=False))
 
     def _end(self, update: Update, ending: End | Failure) -> list[Update]:
@@ -110,5 +110,5 @@ def verdict(plan: Plan, choices: Collection[ChoiceReader], ending: Update) -> li
         return [failure(next(iter(errors.values())))]
     for choice, error in errors.items():
         message = f"choice {choice.index} cannot be used: {error}"
-        plan.settings.observer.notice(Notice("rejected", message, error.text))
+        plan.observer.notice(Notice("rejected", message, error.text))
     return [*(Update(one.index, [Finish("error")], one.chunk) for one in errors), ending]

@@ -25,7 +25,6 @@ class Settings:
 
     options: Options
     profile: Profile
-    observer: Observer
     protocol: Protocol
     prompt_template: str | None
     after_results: str
@@ -64,13 +63,16 @@ class SettingsTable:
 
     def __init__(self, options: Options) -> None:
         self.options = options
-        self.observer = Observer(options.logger or LOGGER, options.on_metric)
         self._for_name = lru_cache(_MOST_MODELS)(self._resolve_name)
         # The core checks the reading options, and that a strict protocol can be read back.
         for profile in (Profile(), *options.profiles.values()):
             self._resolve(profile).new_scanner(
                 None, None, starts_in_reasoning=options.starts_in_reasoning, was_taught=True
             )
+
+    def new_observer(self) -> Observer:
+        """The observer of one call."""
+        return Observer(self.options.logger or LOGGER, self.options.on_metric)
 
     def for_model(self, model: object) -> Settings:
         """Anything but a string is an unknown model."""
@@ -90,7 +92,6 @@ class SettingsTable:
         return Settings(
             options=options,
             profile=profile,
-            observer=self.observer,
             protocol=protocol,
             prompt_template=template,
             after_results=protocol.after_results if after_results is None else after_results,

@@ -28,7 +28,7 @@ from .._events import (
 )
 from .._json import Json
 from .._shapes import CUT_OFF_REASONS, FAILURE_REASONS, split_content
-from .fields import Fields, JsonObject, OnNotice, log_notice
+from .fields import Fields, JsonObject, OnNotice, or_log
 from .usage import TokenCounts, token_counts
 
 Emit = Callable[[Json], object]
@@ -65,7 +65,7 @@ class ReplyBuilder(ABC):
         self.finish_reason: str | None = None
         self.counts: TokenCounts | None = None
         self.has_call = self.has_refusal = False
-        self._on_notice = log_notice if on_notice is None else on_notice
+        self._on_notice = or_log(on_notice)
         self._assembler = CallAssembler(is_tool)
         self._used_ids = used_ids | {""}
         self._held_space: list[str] = []

@@ -15,8 +15,6 @@ JsonObject = Mapping[str, Any] | BaseModel
 
 OnNotice = Callable[[Notice], object]
 
-log_notice: OnNotice = Observer(LOGGER).notice
-
 _T = TypeVar("_T")
 
 _KIND_NAMES: dict[type, str] = {
@@ -101,6 +99,11 @@ class Fields:
 
     def _path_to(self, key: str) -> str:
         return f"{self.path}.{key}" if self.path else key
+
+
+def or_log(on_notice: OnNotice | None) -> OnNotice:
+    """The caller's function, or else one that logs the notices of one call."""
+    return Observer(LOGGER).notice if on_notice is None else on_notice
 
 
 def dropped(path: str, what: str) -> Notice:

@@ -31,6 +31,7 @@ _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 class Exchange:
     def __init__(self, flow: Flow, door: type[FrontDoor], sender: Sender, runtime: Runtime) -> None:
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
+        self._observer = flow.new_observer()
         self._latest: Incoming | None = None
         self._accepted: Incoming | None = None
         """The last reply whose status was a success. The answer has its status and headers."""
@@ -54,8 +55,9 @@ class Exchange:
         self._content, self._body = content, _read_request(content)
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
-        door = self._door(self._body, self._flow.context)
-        send = self._flow.around(door.kind, self._send, self._runtime)
+        observer = self._observer
+        door = self._door(self._body, self._flow.context._replace(on_notice=observer.notice))
+        send = self._flow.around(door.kind, self._send, self._runtime, observer)
         reply = await send(door.translate_request())
 
         accepted = self._accepted

@@ -12,6 +12,7 @@ from .._chat.door import DoorContext
 from .._errors import InvalidRequestError
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json
+from .._observer import Observer
 from .._plan import make_plan
 from .._prompt.request import upstream_request
 from .._settings import Options, SettingsTable
@@ -44,24 +45,30 @@ class Flow:
                 is_inner = one.kind == "language" and one.on_raw_text
                 self._layers.setdefault("raw" if is_inner else one.kind, []).append(one)
         self.context = DoorContext(
-            self._table.observer.notice, options.clock, is_remote, bool(self._layers), adapt_tools
+            self.new_observer().notice, options.clock, is_remote, bool(self._layers), adapt_tools
         )
+
+    def new_observer(self) -> Observer:
+        """The observer of one call."""
+        return self._table.new_observer()
 
     def handles(self, kind: str) -> bool:
         """Whether there is anything to do to calls of this kind."""
         return kind == "language" or kind in self._layers
 
-    def around(self, kind: str, send: Send, runtime: Runtime) -> Send:
+    def around(self, kind: str, send: Send, runtime: Runtime, observer: Observer) -> Send:
         """`send` with the layers round it that calls of this kind go through."""
         if kind == "language":
             send = self._with_middleware("raw", send, runtime)
             if self.context.adapts_tools:
-                send = partial(self._adapt, send, runtime)
+                send = partial(self._adapt, send, runtime, observer)
         return self._with_middleware(kind, send, runtime)
 
-    async def _adapt(self, send: Send, runtime: Runtime, request: Json) -> Reply:
-        watch = self._table.observer.stopwatch()
-        plan = make_plan(self._table, request)
+    async def _adapt(
+        self, send: Send, runtime: Runtime, observer: Observer, request: Json
+    ) -> Reply:
+        watch = observer.stopwatch()
+        plan = make_plan(self._table, request, observer)
         if plan.is_active:
             return await ReaskLoop(plan, watch, send, runtime).reply()
         upstream = upstream_request(plan)

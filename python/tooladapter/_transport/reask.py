@@ -33,16 +33,14 @@ class ReaskLoop:
         return self
 
     async def _ask(self) -> Reply:
-        self._watch = self._plan.settings.observer.stopwatch()
+        self._watch = self._plan.observer.stopwatch()
         return await self._send(self._request)
 
     async def _reask(self, fault: Fault) -> UpdateStream:
         """The updates of the next try. If it cannot be had, they hold its failure."""
         attempts = self._attempts
         attempts.begin_retry()
-        self._plan.settings.observer.reask(
-            attempts.reasks, fault.reason, fault.message, self._watch
-        )
+        self._plan.observer.reask(attempts.reasks, fault.reason, fault.message, self._watch)
         self._request = with_correction(self._plan, self._request, fault.text, fault.message)
         if self._request.get("n"):
             self._request["n"] = len(attempts.choices_to_reask)

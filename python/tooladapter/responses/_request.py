@@ -1,7 +1,7 @@
 """A Responses request as a chat request."""
 
 from .._json import Json
-from .._translation.fields import Fields, JsonObject, OnNotice, log_notice
+from .._translation.fields import Fields, JsonObject, OnNotice, or_log
 from ._history import to_messages
 from ._items import input_items
 from ._settings import chat_settings, refuse_stored_state
@@ -17,7 +17,7 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
 
     Raises `InvalidRequestError` if the request is malformed or needs stored state.
     """
-    return translate_request(request, log_notice if on_notice is None else on_notice)
+    return translate_request(request, or_log(on_notice))
 
 
 def translate_request(request: JsonObject, on_notice: OnNotice, *, is_native: bool = False) -> Json:
