@@ -1,4 +1,4 @@
-"""Model-written, model-labelled replies in the shape of public bug reports (see `source`)."""
+"""Model-written, model-labelled replies in the shape of the report or parser in `source`."""
 
 import json
 from pathlib import Path
@@ -8,7 +8,8 @@ from reading import read, whole
 
 from tooladapter import Toolset
 
-LINES = (Path(__file__).parent / "cases/replies.jsonl").read_text(encoding="utf-8").splitlines()
+FILES = sorted((Path(__file__).parent / "cases").glob("replies*.jsonl"))
+LINES = [line for file in FILES for line in file.read_text(encoding="utf-8").splitlines()]
 
 
 def trimmed(text):
@@ -24,4 +25,4 @@ def test_reply_is_read_as_labelled_whole_and_at_every_split(case):
     assert got == whole(text, tools, truncated=truncated)
     assert got.calls == [(call["name"], call["arguments"]) for call in case["calls"]]
     assert trimmed(got.reasoning) == case["reasoning"]
-    assert trimmed(got.content) == case.get("content", trimmed(got.content))
+    assert trimmed(got.content) == case["content"]

@@ -11,7 +11,7 @@ WRITERS = (
     lambda value: qwen("run", cmd=value),
     lambda value: invoke("run", cmd=value),
     lambda value: f"<tool_call>run<arg_key>cmd</arg_key><arg_value>{value}</arg_value></tool_call>",
-    lambda value: f"<run><cmd>{value}</cmd></run>",
+    lambda value: f"<run><cmd>\n{value}\n</cmd></run>",
     lambda value: f"[run(cmd={value!r})]",
     lambda value: f'<|tool_call>call:run{{cmd:<|"|>{value}<|"|>}}<tool_call|>',
 )

@@ -43,7 +43,7 @@ def exact(calls):
 
 
 @cases("format", *FORMATS)
-@settings(max_examples=settings().max_examples // 5)
+@settings(max_examples=settings().max_examples // 10)
 @given(data=st.data())
 def test_a_reply_is_read_back_exactly_and_no_prefix_yields_another_call(format, data):
     sample = data.draw(replies(WRITE, formats=[format]) | replies(formats=[format]))

@@ -38,7 +38,6 @@ def test_json_slips(written, arguments):
     r'"{\"cmd\": \"ls\""',
     '"ls"',
     '["ls"]',
-    '{"cmd": "ls"}}',
     '{"cmd": "ls"}}, "x": 1',
 )
 def test_json_with_two_readings_or_none(written):
@@ -108,14 +107,14 @@ def test_the_next_opener_stands_for_a_missing_closer():
     '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"</tool_call>',
     '<tool_call>{"name": "ping"</tool_call>',
     '<function=run>{"cmd": "ls"</function>',
-    "<function=run>\n<parameter=cmd>\nls\n</cmd>\n</function>",
+    "<function=run>\n<parameter=cmd>\nls\n</value>\n</function>",
     "run\n<arg_key>cmd</arg_key>\n<arg_value>ls</arg_value>\n</tool_call>",
     '<tool_call>{"name": "calc"}{"x": 1}</tool_call>',
     '<tool_call>{"name": "calc"}\n<arguments>{"x": 1}</arguments></tool_call>',
     '<tool_call>{"name": "weather", "arguments": {"city": "Oslo"}, "days": 2}</tool_call>',
     "<function=write><parameter=path>a</parameter> and <parameter=text>b</parameter></function>",
     "<tool_call>write<arg_key>path</arg_key><arg_value>a</arg_value>"
-    "<arg_key>text</arg_key>b</arg_value></tool_call>",
+    "<arg_key>text</arg_key><arg_valu>b</arg_value></tool_call>",
 )
 def test_markup_that_would_need_a_guess(text):
     check_rejected(text)

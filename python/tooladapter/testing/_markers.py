@@ -24,6 +24,13 @@ _BY_FAMILY = (
     ("<|channel|>analysis<|message|>", "<|channel|>final<|message|>"),
     ("<|tool_call>call:f", '<|"|>', "<tool_call|>", "<|channel>thought", "<channel|>"),
     ("<think>", "</think>", "[THINK]", "[/THINK]", "<final_answer>", "</final_answer>"),
+    ("<thinking>", "</thinking>", "<mm:think>", "</mm:think>", "◁think▷", "◁/think▷", "<answer>"),
+    ('<function name="f">', '<param name="k">', "</param>", "<item>", "</item>"),
+    ("]<]minimax[>[", '<atem:invoke name="f">', "<atem:function_calls>", " to=self<|message|>"),
+    ("<tool_call:x>f<arg_key:x>k</arg_key:x><arg_value:x>", "</arg_value:x>", "</tool_call:x>"),
+    ("<start_function_call>call:f", "<escape>", "<end_function_call>", "functools["),
+    ("<|START_ACTION|>", "<|START_THINKING|>", "<|tools_prefix|>", "<|tool_calls|>"),
+    ("<|content_invoke_tool_json|>", "<|content_text|>", "<|end_message|>", "<|function_call|>"),
     ("<tool_response>", "Observation:", "<|im_end|>"),
     ('<tool_call>{"name": "f", "arguments": {"k": "v"}}</tool_call>', "<function=f></function>"),
 )

@@ -1,108 +1,15 @@
 """Writes calls as each family of models does. It shares nothing with the scanner that it tests."""
 
-import json
-import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
 
 from .._json import Json
+from ._syntaxes import Cdata, Elements, Gemma, Keywords, PythonDict, Syntax, Tags
 
 Call = tuple[str, Json]
 
-_dumps = partial(json.dumps, ensure_ascii=False)
-_GEMMA_QUOTE = '<|"|>'
-
-
-class _Syntax:
-    """How the arguments of one call are written: as JSON, unless a subclass says otherwise."""
-
-    def write(self, arguments: Json) -> str:
-        return _dumps(arguments)
-
-    def can_write(self, key: str, value: Any) -> bool:
-        return True
-
-
-_JSON = _Syntax()
-
-
-class _Keywords(_Syntax):
-    def write(self, arguments: Json) -> str:
-        return ", ".join(f"{key}={value!r}" for key, value in arguments.items())
-
-    def can_write(self, key: str, value: Any) -> bool:
-        return key.isidentifier()
-
-
-class _Gemma(_Syntax):
-    def write(self, arguments: Any) -> str:
-        match arguments:
-            case str():
-                return _GEMMA_QUOTE + arguments + _GEMMA_QUOTE
-            case list():
-                return "[" + ",".join(map(self.write, arguments)) + "]"
-            case dict():
-                pairs = (f"{self._key(k)}:{self.write(v)}" for k, v in arguments.items())
-                return "{" + ",".join(pairs) + "}"
-        return _dumps(arguments)
-
-    def _key(self, key: str) -> str:
-        return key if key.isascii() and key.isidentifier() else self.write(key)
-
-    def can_write(self, key: str, value: Any) -> bool:
-        # The quote token has no escape, and a string that ends in most of one runs into its own.
-        return '<|\\"|' not in _dumps({key: value})
-
-
-@dataclass(frozen=True)
-class _Tags(_Syntax):
-    """Strings stand raw between tags, and other values as JSON."""
-
-    template: str
-    ambiguous: tuple[str, ...]
-    """Patterns of a value that reads just as well as markup: its own end, or a fresh start."""
-
-    def write(self, arguments: Json) -> str:
-        return "".join(
-            self.template.format(
-                key=key,
-                value=_raw(value),
-                is_string=_dumps(isinstance(value, str)),
-                type=_JSON_TYPES[type(value)],
-            )
-            for key, value in arguments.items()
-        )
-
-    def can_write(self, key: str, value: Any) -> bool:
-        if not re.fullmatch(r"[\w.-]+", key):
-            return False
-        patterns = (pattern.replace("KEY", re.escape(key)) for pattern in self.ambiguous)
-        return not any(re.search(pattern, _raw(value), re.DOTALL) for pattern in patterns)
-
-
-class _Cdata(_Tags):
-    def write(self, arguments: Json) -> str:
-        return super().write({key: self._section(value) for key, value in arguments.items()})
-
-    def _section(self, value: Any) -> str:
-        return "<![CDATA[" + _raw(value).replace("]]>", "]]]]><![CDATA[>") + "]]>"
-
-
-_JSON_TYPES = {
-    str: "string",
-    bool: "boolean",
-    int: "number",
-    float: "number",
-    list: "array",
-    dict: "object",
-    type(None): "null",
-}
-
-
-def _raw(value: Any) -> str:
-    return value if isinstance(value, str) else _dumps(value)
+_JSON = Syntax()
 
 
 @dataclass(frozen=True)
@@ -110,33 +17,84 @@ class Writer:
     """One format. `call` is a template of `{name}`, `{arguments}` and `{index}`."""
 
     call: str
-    syntax: _Syntax = _JSON
+    syntax: Syntax = _JSON
     separator: str = "\n"
     section: str = "{}"
     thought: str = "<think>\n{}\n</think>\n\n"
     preface: str = "{}\n\n"
+    answer: str = "{}"
+    """What is put round the preface and the calls when reasoning comes before them."""
 
     def write(self, calls: Sequence[Call], content: str | None, reasoning: str | None) -> str:
         written = (
             self.call.format(name=name, arguments=self.syntax.write(arguments), index=index)
             for index, (name, arguments) in enumerate(calls)
         )
-        return (
-            (self.thought.format(reasoning) if reasoning else "")
-            + (self.preface.format(content) if content else "")
-            + self.section.format(self.separator.join(written))
-        )
+        said = self.preface.format(content) if content else ""
+        said += self.section.format(self.separator.join(written))
+        return self.thought.format(reasoning) + self.answer.format(said) if reasoning else said
 
 
 _ENVELOPE = '{{"name": "{name}", "arguments": {arguments}}}'
-_PYTHONIC: Callable[..., Writer] = partial(Writer, "{name}({arguments})", _Keywords())
-_INVOKE: Callable[..., Writer] = partial(
-    Writer,
+_PYTHONIC: Callable[..., Writer] = partial(Writer, "{name}({arguments})", Keywords())
+
+# Raw values that read just as well as markup: a call's start with a parameter that is not closed,
+# the edges of a CDATA section, and line breaks on both sides.
+_OPEN_CALL = r"<(function|[^<>]*invoke)[ =].*<[^<>]*param"
+_CDATA = r"^\s*<!\[CDATA\[|\]\]>\s*$"
+_PADDED = r"^\r?\n(.*\n)?[ \t]*\Z"
+
+_PARAMETER = Tags('<parameter name="{key}">', "</parameter>", (_OPEN_CALL, _CDATA))
+_INVOKE = Writer(
     '<invoke name="{name}">\n{arguments}</invoke>',
+    _PARAMETER,
     section="<function_calls>\n{}\n</function_calls>",
 )
-_CDATA = r"^\s*<!\[CDATA\["
-_PARAMETER = '<parameter name="{key}">{value}</parameter>\n'
+_QWEN_CALL = "<function={name}>\n{arguments}</function>"
+_QWEN_TAGS = Tags("<parameter={key}>", "</parameter>", (_OPEN_CALL,), padding="\n")
+_NAME_TAGS = ("</?KEY[> ]", _CDATA, _PADDED)
+_M3 = "]<]minimax[>["
+_K3_CALL = '<|open|>call tool="{name}" index="{index}"<|sep|>%s<|close|>call<|sep|>'
+_K3: Callable[..., Writer] = partial(
+    Writer,
+    separator="",
+    section="<|open|>tools<|sep|>{}<|close|>tools<|sep|>",
+    thought="<|open|>think<|sep|>{}<|close|>think<|sep|>",
+    preface="<|open|>response<|sep|>{}<|close|>response<|sep|>",
+)
+_COHERE_CALL = '"tool_name": "{name}", "parameters": {arguments}'
+_HERMES = Writer(f"<tool_call>\n{_ENVELOPE}\n</tool_call>")
+
+
+def _vendor_invoke(prefix: str, section: str, typed: str = "") -> Writer:
+    """The invoke element with `prefix` on each tag, and perhaps an attribute for the type."""
+    opener = f'<{prefix}parameter name="{{key}}"{typed}>'
+    return Writer(
+        f'<{prefix}invoke name="{{name}}">\n{{arguments}}</{prefix}invoke>',
+        Tags(opener, f"</{prefix}parameter>", (_OPEN_CALL,)),
+        section=f"<{prefix}{section}>\n{{}}\n</{prefix}{section}>",
+    )
+
+
+def _glm(
+    call: str = "tool_call", tag: str = "arg_%s", after_name: str = "\n", gap: str = "\n"
+) -> Writer:
+    """GLM's grammar. `tag` names the key's and the value's tags, with `%s` for that word."""
+    key, value = tag % "key", tag % "value"
+    ambiguous = ("(tool|function)_call.*_key[>:]", "^<[^<>]*_value")
+    return Writer(
+        f"<{call}>{{name}}{after_name}{{arguments}}</{call}>",
+        Tags(f"<{key}>{{key}}</{key}>{gap}<{value}>", f"</{value}>", ambiguous, separator=gap),
+    )
+
+
+def _plamo(word: str, inside: str) -> str:
+    return f"<|plamo:begin_{word}:plamo|>{inside}<|plamo:end_{word}:plamo|>"
+
+
+_DSML = _vendor_invoke("｜DSML｜", "function_calls", ' string="{is_string}"')
+_MUSE = _vendor_invoke("atem:", "function_calls")
+_STEP = _vendor_invoke("steptml:", "")
 
 WRITERS = {
     "json": Writer(_ENVELOPE),
@@ -147,7 +105,7 @@ WRITERS = {
         separator=", ",
         section='{{"tool_calls": [{}]}}',
     ),
-    "hermes": Writer(f"<tool_call>\n{_ENVELOPE}\n</tool_call>"),
+    "hermes": _HERMES,
     "tool_calls": Writer(_ENVELOPE, separator=", ", section="<tool_calls>[{}]</tool_calls>"),
     "granite": Writer(_ENVELOPE, separator=", ", section="<|tool_call|>[{}]"),
     "llama": Writer(
@@ -184,61 +142,170 @@ WRITERS = {
         thought="<|channel|>analysis<|message|>{}<|end|><|start|>assistant",
         preface="<|channel|>commentary<|message|>{}<|end|><|start|>assistant",
     ),
-    "invoke": _INVOKE(
-        _Tags(
-            _PARAMETER,
-            (
-                r"</parameter>\s*<(parameter|/invoke>|/function_calls>)",
-                "<invoke .*<parameter",
-                _CDATA,
-            ),
-        )
-    ),
-    "invoke_cdata": _INVOKE(_Cdata(_PARAMETER, ())),
-    "qwen": Writer(
-        "<tool_call>\n<function={name}>\n{arguments}</function>\n</tool_call>",
-        _Tags(
-            "<parameter={key}>\n{value}\n</parameter>\n",
-            (r"</parameter>\s*<(parameter|/function>|/tool_call>)", "<function=.*<parameter"),
+    "invoke": _INVOKE,
+    "invoke_cdata": replace(_INVOKE, syntax=Cdata(_PARAMETER.opener, _PARAMETER.closer)),
+    "qwen": Writer(f"<tool_call>\n{_QWEN_CALL}\n</tool_call>", _QWEN_TAGS),
+    "glm": _glm(),
+    "dsml": _DSML,
+    "kimi_k3": _K3(
+        _K3_CALL % "{arguments}",
+        Tags(
+            '<|open|>argument key="{key}" type="{type}"<|sep|>',
+            "<|close|>argument<|sep|>",
+            (r"<\|open\|>call .*<\|open\|>argument ",),
+            separator="",
         ),
     ),
-    "glm": Writer(
-        "<tool_call>{name}\n{arguments}</tool_call>",
-        _Tags(
-            "<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n",
-            (r"</arg_value>\s*<(arg_key>|/tool_call>)", "<tool_call>.*<arg_key>"),
-        ),
-    ),
-    "dsml": Writer(
-        '<｜DSML｜invoke name="{name}">\n{arguments}</｜DSML｜invoke>',
-        _Tags(
-            '<｜DSML｜parameter name="{key}" string="{is_string}">{value}</｜DSML｜parameter>\n',
-            (r"</｜DSML｜parameter>\s*</?｜DSML｜", "<｜DSML｜invoke .*<｜DSML｜parameter "),
-        ),
-        section="<｜DSML｜function_calls>\n{}\n</｜DSML｜function_calls>",
-    ),
-    "kimi_k3": Writer(
-        '<|open|>call tool="{name}" index="{index}"<|sep|>{arguments}<|close|>call<|sep|>',
-        _Tags(
-            '<|open|>argument key="{key}" type="{type}"<|sep|>{value}<|close|>argument<|sep|>',
-            (r"<\|close\|>argument<\|sep\|>\s*<\|", r"<\|open\|>call .*<\|open\|>argument "),
-        ),
-        separator="",
-        section="<|open|>tools<|sep|>{}<|close|>tools<|sep|>",
-        thought="<|open|>think<|sep|>{}<|close|>think<|sep|>",
-        preface="<|open|>response<|sep|>{}<|close|>response<|sep|>",
-    ),
-    "name_tags": Writer(
-        "<{name}>\n{arguments}</{name}>",
-        _Tags("<{key}>{value}</{key}>\n", ("</?KEY>", _CDATA)),
-    ),
+    "name_tags": Writer("<{name}>\n{arguments}</{name}>", Tags("<{key}>", "</{key}>", _NAME_TAGS)),
     "pythonic": _PYTHONIC(separator=", ", section="[{}]"),
     "python_start": _PYTHONIC(separator=", ", section="<|python_start|>[{}]<|python_end|>"),
-    "tool_code": Writer("print({name}({arguments}))", _Keywords(), section="```tool_code\n{}\n```"),
+    "tool_code": Writer("print({name}({arguments}))", Keywords(), section="```tool_code\n{}\n```"),
     "gemma": Writer(
         "<|tool_call>call:{name}{arguments}<tool_call|>",
-        _Gemma(),
+        Gemma('<|"|>'),
         separator="",
         thought="<|channel>thought\n{}\n<channel|>",
     ),
+    "apertus": Writer(
+        '{{"{name}": {arguments}}}',
+        separator=", ",
+        section="<|tools_prefix|>[{}]<|tools_suffix|>",
+        thought="<|inner_prefix|>{}<|inner_suffix|>",
+    ),
+    "beam": Writer(
+        " to={name}<|channel|>analysis <|constrain|>xml<|message|>{arguments}",
+        Tags(
+            '<rfl:parameter name="{key}">',
+            "</rfl:parameter>",
+            (r"<\|message\|>.*<rfl:parameter",),
+            padding="\n",
+        ),
+        separator="<|end|><|start|>assistant",
+        section="{}<|call|>",
+        thought="<|channel|>analysis<|message|>{}<|end|><|start|>assistant",
+        preface="<|channel|>commentary<|message|>{}<|end|><|start|>assistant",
+    ),
+    "cohere": Writer(
+        '{{"tool_call_id": "{index}", ' + _COHERE_CALL + "}}",
+        separator=",\n",
+        section="<|START_ACTION|>[\n{}\n]<|END_ACTION|>",
+        thought="<|START_THINKING|>{}<|END_THINKING|>",
+        preface="<|START_TEXT|>{}<|END_TEXT|>",
+    ),
+    "command_r": Writer(
+        "{{" + _COHERE_CALL + "}}", separator=",\n", section="Action:\n```json\n[\n{}\n]\n```"
+    ),
+    "dots": replace(_INVOKE, section="<dots_function_call>\n{}\n</dots_function_call>"),
+    "dsml_json": replace(_DSML, syntax=_JSON),
+    "ernie_4_5": replace(_HERMES, answer="<response>\n</response>\n{}"),
+    "ernie_5_5": replace(
+        _INVOKE,
+        section="<ernie:tool_call>\n{}\n</ernie:tool_call>",
+        thought="<ernie:think>{}</ernie:think>",
+    ),
+    "functiongemma": Writer(
+        "<start_function_call>call:{name}{arguments}<end_function_call>",
+        Gemma("<escape>"),
+        separator="",
+    ),
+    "functools": Writer(_ENVELOPE, separator=", ", section="functools[{}]", preface="{} "),
+    "gcml": _vendor_invoke("｜GCML｜", "tool_calls", ' string="{is_string}"'),
+    "gigachat_3": Writer(
+        f"<|message_sep|>\n\nfunction call<|role_sep|>\n{_ENVELOPE}", separator="", preface="{}"
+    ),
+    "gigachat_3_1": Writer(f"<|function_call|>{_ENVELOPE}", separator="", preface="{}"),
+    "hunyuan_a13b": Writer(
+        _ENVELOPE,
+        separator=", ",
+        section="<tool_calls>[{}]</tool_calls>",
+        answer="<answer>\n{}\n</answer>",
+    ),
+    "hy3": replace(_glm(after_name="<tool_sep>\n"), section="<tool_calls>\n{}\n</tool_calls>"),
+    "hy4": replace(
+        _glm("tool_call:opensource", "arg_%s:opensource", after_name="", gap=""),
+        section="<tool_calls:opensource>{}</tool_calls:opensource>",
+        thought="<think:opensource>{}</think:opensource>",
+    ),
+    "inkling": Writer(
+        '{name}<|content_invoke_tool_json|>{{"name": "{name}", "args": {arguments}}}'
+        "<|end_message|>",
+        separator="<|message_model|>",
+        thought="<|content_thinking|>{}<|end_message|><|message_model|>",
+        preface="<|content_text|>{}<|end_message|><|message_model|>",
+    ),
+    "internlm": Writer(
+        '<|action_start|><|plugin|>\n{{"name": "{name}", "parameters": {arguments}}}<|action_end|>'
+    ),
+    "iquest": _glm("iquest_tool_call"),
+    "k2_horizon": replace(
+        _glm("ifm|tool_call", "ifm|arg_%s"),
+        section="<ifm|tool_calls>\n{}\n</ifm|tool_calls>",
+        thought="<ifm|think_fast>{}</ifm|think_fast>",
+    ),
+    "kimi_k3_json": _K3(
+        _K3_CALL % '<|open|>json type="object"<|sep|>{arguments}<|close|>json<|sep|>'
+    ),
+    "kimi_vl": Writer(_ENVELOPE, thought="◁think▷{}◁/think▷"),
+    "llama_built_in": Writer("<|python_tag|>{name}.call({arguments})", Keywords(), separator=""),
+    "llm_jp": Writer(
+        " to=functions.{name}<|channel|> commentary <|constrain|>  json<|message|> {arguments}",
+        separator="<|end|><|start|> assistant",
+        thought="<|channel|> analysis<|message|> {}<|end|><|start|> assistant",
+        preface="<|channel|> commentary<|message|> {}<|end|><|start|> assistant",
+    ),
+    "longcat": _glm("longcat_tool_call", "longcat_arg_%s"),
+    "minicpm": Writer(
+        '<function name="{name}">{arguments}</function>',
+        Tags('<param name="{key}">', "</param>", (_OPEN_CALL, _CDATA, _PADDED), separator=""),
+    ),
+    "minimax_m3": Writer(
+        _M3 + '<invoke name="{name}">{arguments}' + _M3 + "</invoke>",
+        Elements(_M3 + "<{key}>", _M3 + "</{key}>", (r"\]<\]minimax",), separator=""),
+        section=_M3 + "<tool_call>\n{}\n" + _M3 + "</tool_call>",
+        thought="<mm:think>{}</mm:think>",
+        preface="{}",
+    ),
+    "muse": Writer(
+        " to={name}<|message|>" + _MUSE.section.replace("{}", _MUSE.call),
+        _MUSE.syntax,
+        separator="<|eom|><|start|>assistant",
+        thought=" to=self<|message|>{}<|eom|><|start|>assistant",
+        preface=" to=user<|message|>{}<|eom|><|start|>assistant",
+    ),
+    "plamo": Writer(
+        _plamo(
+            "tool_request",
+            _plamo("tool_name", "{name}")
+            + _plamo("tool_arguments", "<|plamo:constrain|>json<|plamo:msg|>{arguments}"),
+        ),
+        separator="",
+        section=_plamo("tool_requests", "{}"),
+        thought=_plamo("think", "{}"),
+    ),
+    "sarashina": Writer(
+        "{{'name': '{name}', 'arguments': {arguments}}}",
+        PythonDict(),
+        separator=", ",
+        section="<|tool_calls|>[{}]",
+    ),
+    "seed": Writer(
+        f"<seed:tool_call>\n{_QWEN_CALL}\n</seed:tool_call>",
+        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, _PADDED)),
+        thought="<seed:think>{}</seed:think>",
+    ),
+    "solar": Writer(
+        "<|tool_call:begin|>id{index}<|tool_call:name|>{name}"
+        "<|tool_call:args|>{arguments}<|tool_call:end|>",
+        separator="",
+        section="<|tool_calls|>{}<|calls|>",
+        thought="<|think|>{}<|end|><|begin|>assistant",
+        preface="<|content|>{}<|end|><|begin|>assistant",
+    ),
+    "step_3": Writer(
+        f"<｜tool_call_begin｜>function<｜tool_sep｜>{_STEP.call}<｜tool_call_end｜>",
+        _STEP.syntax,
+        section="<｜tool_calls_begin｜>\n{}\n<｜tool_calls_end｜>",
+    ),
+    "xing": _glm(tag="param_%s", after_name="", gap=""),
+    "zaya": Writer(f"<zyphra_tool_call>\n{_QWEN_CALL}\n</zyphra_tool_call>", _QWEN_TAGS),
 }

@@ -33,6 +33,11 @@ pub enum Step {
     Until(&'static [u8]),
     /// The tool's name, offered or not.
     Name,
+    /// As `Name`, where delimiters show its end. It may then be a path such as `fs/write`, so that
+    /// a call to a tool that does not exist is still read as one call.
+    DelimitedName,
+    /// A name that ends in this text, which is not part of it.
+    NameEndingIn(&'static str),
     /// The name of an offered tool, for markup whose only evidence is the name.
     OfferedName,
     /// The name again, as in a closing tag.
@@ -40,22 +45,49 @@ pub enum Step {
     /// A parameter's name, up to one of these bytes.
     Key(&'static [u8]),
     SameKey,
+    /// A vendor's prefix on a tag's word, which `SamePrefix` then repeats.
+    Prefix(Pattern),
+    SamePrefix,
+    /// A vendor's suffix on a tag's word, which `SameSuffix` then repeats.
+    Suffix(Pattern),
+    SameSuffix,
+    /// Takes no text, and records that the tag closes itself, as `<a/>` does.
+    SelfClosing,
     /// Takes no text, and records what the markup says of the value's type.
     Says(Hint),
     /// Takes no text, and records that this spelling is a slip, which earns a notice.
     Slip,
+    /// Several steps as one.
+    All(Pattern),
     Maybe(Pattern),
     OneOf(&'static [Pattern]),
     /// Matches without taking the text.
     Before(Pattern),
+    /// Takes no text, and matches where the pattern does not.
+    Not(Pattern),
+    /// The end of the reply, where a server may have removed a stop token.
+    End,
 }
 
+/// What a match has recorded. The ranges are offsets into the text that it was matched in.
 #[derive(Debug, Default, Clone)]
 pub struct Captures {
     pub name: Range<usize>,
     pub key: Range<usize>,
+    /// A vendor's prefix or suffix. No tag has both.
+    affix: Range<usize>,
+    affix_is_suffix: bool,
     pub hint: Hint,
     pub is_slip: bool,
+    pub is_self_closing: bool,
+}
+
+impl Captures {
+    /// What a call's opener hands on to the tags of its parameters.
+    #[inline]
+    pub fn inherited(&self) -> Self {
+        Self { is_slip: false, is_self_closing: false, ..self.clone() }
+    }
 }
 
 pub struct Match {
@@ -84,6 +116,14 @@ impl<'a> View<'a> {
     /// The same text from `pos` on.
     pub fn from(&self, pos: usize) -> Self {
         Self { input: Input { bytes: &self.input.bytes[pos..], ..self.input }, ..*self }
+    }
+
+    /// A view of `text`, which is whole, with the same tools.
+    pub fn over<'t>(&self, text: &'t [u8]) -> View<'t>
+    where
+        'a: 't,
+    {
+        View { input: Input::whole(text), tools: self.tools, work: self.work }
     }
 
     pub fn with_end(&self, ended: bool) -> Self {
@@ -127,6 +167,14 @@ impl<'a> View<'a> {
             Err(Halt::Mismatch) => Ok(None),
             Err(Halt::More) => Err(More),
         }
+    }
+
+    /// The end of the whitespace at `pos`, as far as a [`Step::Gap`] reaches.
+    #[inline]
+    pub fn after_gap(&self, pos: usize) -> Wait<usize> {
+        let end = self.input.run(pos, MAX_RUN, is_space)?;
+        self.charge(end - pos);
+        Ok(end)
     }
 
     /// A quick look at one byte, which rules most patterns out.
@@ -229,6 +277,23 @@ impl Matcher<'_, '_> {
                 self.captures.name = pos..end;
                 end
             }
+            Step::DelimitedName => {
+                let is_part = |byte| is_name_byte(byte) || byte >= 0x80 || !is_not_in(b"/:@", byte);
+                let plain = self.name(pos, false)?;
+                let mut end = input.run(plain, MAX_NAME, is_part)?;
+                // The slash of `<function=f/>` closes the tag.
+                end -= usize::from(end > plain && input.bytes[end - 1] == b'/');
+                self.captures.name = pos..end;
+                end
+            }
+            Step::NameEndingIn(ending) => {
+                let end = self.name(pos, false)?;
+                let name = input.bytes[pos..end].strip_suffix(ending.as_bytes());
+                let is_offered = self.view.toolset().get(&input.bytes[pos..end]).is_some();
+                let name = name.filter(|_| !is_offered).ok_or(Halt::Mismatch)?;
+                self.captures.name = pos..pos + name.len();
+                end
+            }
             Step::SameName => self.literal(&input.bytes[self.captures.name.clone()], pos)?,
             Step::Key(stops) => {
                 let end = some(input.run(pos, MAX_RUN, |b| b != b'\n' && is_not_in(stops, b))?)?;
@@ -236,6 +301,21 @@ impl Matcher<'_, '_> {
                 end
             }
             Step::SameKey => self.literal(&input.bytes[self.captures.key.clone()], pos)?,
+            Step::Prefix(pattern) | Step::Suffix(pattern) => {
+                let end = self.all(pattern, pos)?;
+                self.captures.affix = pos..end;
+                self.captures.affix_is_suffix = matches!(step, Step::Suffix(_));
+                end
+            }
+            Step::SamePrefix | Step::SameSuffix => {
+                let is_here = self.captures.affix_is_suffix == matches!(step, Step::SameSuffix);
+                let affix = if is_here { self.captures.affix.clone() } else { 0..0 };
+                self.literal(&input.bytes[affix], pos)?
+            }
+            Step::SelfClosing => {
+                self.captures.is_self_closing = true;
+                pos
+            }
             Step::Says(hint) => {
                 self.captures.hint = hint;
                 pos
@@ -244,6 +324,7 @@ impl Matcher<'_, '_> {
                 self.captures.is_slip = true;
                 pos
             }
+            Step::All(pattern) => self.all(pattern, pos)?,
             Step::Maybe(pattern) => self.attempt(pattern, pos)?.unwrap_or(pos),
             Step::OneOf(patterns) => {
                 for pattern in patterns {
@@ -254,6 +335,8 @@ impl Matcher<'_, '_> {
                 return Err(Halt::Mismatch);
             }
             Step::Before(pattern) => self.all(pattern, pos).map(|_| pos)?,
+            Step::Not(pattern) => require(self.attempt(pattern, pos)?.is_none()).map(|()| pos)?,
+            Step::End => require(input.get(pos)?.is_none()).map(|()| pos)?,
         })
     }
 
@@ -308,7 +391,10 @@ pub const fn may_have(pattern: Pattern, skip: usize, byte: u8) -> bool {
         ([Step::Gap | Step::Blank, rest @ ..], 0) => is_space(byte) || may_have(rest, 0, byte),
         ([Step::Word, ..], 0) => is_name_byte(byte),
         ([Step::Name | Step::OfferedName, ..], 0) => !is_space(byte),
-        ([Step::Before(inner), ..], _) => may_have(inner, skip, byte),
+        ([Step::Not(_), rest @ ..], _) => may_have(rest, skip, byte),
+        ([Step::Before(inner) | Step::All(inner) | Step::Prefix(inner), ..], _) => {
+            may_have(inner, skip, byte)
+        }
         ([Step::Maybe(inner), rest @ ..], _) => {
             may_have(inner, skip, byte) || may_have(rest, skip, byte)
         }

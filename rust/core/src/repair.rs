@@ -18,9 +18,16 @@ pub enum Repair {
     ExtraKeys,
     Opener,
     Closer,
+    DamagedCloser,
+    StrayCloser,
+    ExtraBrace,
+    InvalidEscape,
+    BareWord,
+    WrappedTwice,
+    ContainerAsString,
 }
 
-const MESSAGES: [(Repair, &str); 16] = [
+const MESSAGES: &[(Repair, &str)] = &[
     (Repair::Quotes, "replaced single quotes with double quotes"),
     (Repair::BareKey, "quoted a bare key"),
     (Repair::PythonWord, "read True, False or None as JSON"),
@@ -35,21 +42,32 @@ const MESSAGES: [(Repair, &str); 16] = [
     (Repair::Unquoted, "unquoted a number or boolean where the schema allows no string"),
     (Repair::Filled, "gave a strict tool's missing or null parameter its default, or null"),
     (Repair::ExtraKeys, "ignored keys beside the call's name and arguments"),
-    (Repair::Opener, "read an opening marker that was slightly wrong or partly missing"),
+    (Repair::Opener, "read a marker that was slightly wrong or partly missing"),
     (Repair::Closer, "supplied a call's missing closing marker"),
+    (Repair::DamagedCloser, "read a closing tag that was slightly wrong or doubled"),
+    (Repair::StrayCloser, "dropped a closing marker that closes nothing"),
+    (Repair::ExtraBrace, "dropped an extra closing brace"),
+    (Repair::InvalidEscape, "read an escape that JSON does not have"),
+    (Repair::BareWord, "read a value that has no quotes as a string"),
+    (Repair::WrappedTwice, "unwrapped arguments that were wrapped twice"),
+    (Repair::ContainerAsString, "read an array or object that was given as a JSON string"),
 ];
 
 /// A set of repairs.
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub struct Repairs(u16);
+pub struct Repairs(u32);
 
 impl Repairs {
     pub fn add(&mut self, repair: Repair) {
-        self.0 |= 1 << repair as u16;
+        self.0 |= 1 << repair as u32;
     }
 
     pub fn merge(&mut self, other: Self) {
         self.0 |= other.0;
+    }
+
+    pub fn has(self, repair: Repair) -> bool {
+        self.0 & (1 << repair as u32) != 0
     }
 
     pub fn is_empty(self) -> bool {
@@ -57,7 +75,6 @@ impl Repairs {
     }
 
     pub fn messages(self) -> impl Iterator<Item = &'static str> {
-        let made = move |repair: Repair| self.0 & (1 << repair as u16) != 0;
-        MESSAGES.iter().filter(move |entry| made(entry.0)).map(|entry| entry.1)
+        MESSAGES.iter().filter(move |entry| self.has(entry.0)).map(|entry| entry.1)
     }
 }

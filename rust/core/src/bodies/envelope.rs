@@ -4,7 +4,7 @@
 //! v}`), under any of several name keys. It is a call when exactly one reading fits.
 
 use super::verdict::{Verdict, judge};
-use super::{Outcome, Setting};
+use super::{Fault, Outcome, Setting};
 use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
@@ -12,10 +12,10 @@ use crate::repair::{Repair, Repairs};
 use crate::tools::{Offered, Toolset, validate_name};
 
 fn is_name_key(key: &[u8]) -> bool {
-    matches!(key, b"name" | b"tool" | b"function" | b"action")
+    matches!(key, b"name" | b"tool" | b"tool_name" | b"function" | b"action")
 }
 
-fn is_arguments_key(key: &[u8]) -> bool {
+pub fn is_arguments_key(key: &[u8]) -> bool {
     is_usual_arguments_key(key) || matches!(key, b"params" | b"args" | b"input" | b"action_input")
 }
 
@@ -25,7 +25,7 @@ fn is_usual_arguments_key(key: &[u8]) -> bool {
 }
 
 fn is_ignored_key(key: &[u8]) -> bool {
-    matches!(key, b"id" | b"call_id" | b"type")
+    matches!(key, b"id" | b"call_id" | b"tool_call_id" | b"type")
 }
 
 pub struct Envelope {
@@ -38,8 +38,8 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub fn new(pos: usize) -> Self {
-        let reader = Reader::new(Dialect::Json, pos);
+    pub fn new(dialect: Dialect, pos: usize) -> Self {
+        let reader = Reader::new(dialect, pos);
         Self { reader, name: None, named_earlier: false, has_arguments_key: false }
     }
 
@@ -54,16 +54,39 @@ impl Envelope {
                 Read::Failed => {
                     let closed =
                         self.has_arguments_key && setting.has_closer(view, self.reader.pos())?;
-                    if closed && self.reader.supply_outer_brace(source) {
-                        break;
+                    if !(closed && self.reader.supply_outer_brace(source)) {
+                        return Ok(Outcome::Broken);
+                    } else if self.may_lack_an_inner_brace(view) {
+                        let fault = Fault::new("a missing closing brace", self.reader.pos());
+                        return Ok(Outcome::Read(Verdict::Broken(fault)));
                     }
-                    return Ok(Outcome::Broken);
+                    break;
                 }
             }
         }
         let judge =
             Judge { tools: view.toolset(), marked: setting.marked, repairs: self.reader.repairs };
         Ok(Outcome::Read(judge.object(self.reader.value(source))))
+    }
+
+    /// Whether the brace that was supplied at the end may belong further in, so that the last
+    /// member of some nested object is really its parent's.
+    fn may_lack_an_inner_brace(&self, view: &View<'_>) -> bool {
+        let last = |object: Value<'_>| object.members().last().map(|(_, value)| value.id());
+        let envelope = self.reader.value(view.input.bytes);
+        let name = self.name.and_then(|id| envelope.with_id(id).text());
+        let tool = name.as_ref().and_then(|name| view.toolset().find(name));
+        let (Some(tool), Some(arguments)) = (tool, last(envelope)) else { return false };
+        let (mut parent, mut schema) = (envelope.with_id(arguments), tool.schema().cursor());
+        while let Some((key, child)) = parent.members().last() {
+            let movable =
+                child.members().skip(1).map(|(key, _)| key).filter(|key| schema.declares(key));
+            if movable.last().is_some_and(|key| parent.get(key).is_none()) {
+                return true;
+            }
+            (parent, schema) = (child, schema.member(key));
+        }
+        false
     }
 
     /// Notes the key that was just read, and says whether a call could have it.
@@ -112,8 +135,8 @@ impl Judge<'_> {
         }
         let mut best: Option<Verdict> = None;
         let mut names = object.members().filter(|(key, _)| is_name_key(key));
-        // There are four name keys, so a fifth is a repeat.
-        for (_, name) in names.by_ref().take(4) {
+        // There are five name keys, so a sixth is a repeat.
+        for (_, name) in names.by_ref().take(5) {
             let Some(verdict) = self.named(object, name) else { continue };
             best = Some(match (best, verdict) {
                 (Some(Verdict::Call(_)), Verdict::Call(_)) => return Verdict::two_readings(),

@@ -1,17 +1,19 @@
 //! The readers of a call's body, and the judgement of what they read.
 
 mod envelope;
-mod raw;
+mod fault;
 mod tagged;
+mod unwrap;
 mod verdict;
 
+pub use fault::Fault;
 pub use verdict::{Accepted, Verdict, judge};
 
 use self::envelope::Envelope;
 use self::tagged::Tagged;
 use crate::formats::Body;
 use crate::input::Wait;
-use crate::json::{Dialect, Read, Reader};
+use crate::json::{Dialect, Kind, Read, Reader};
 use crate::pattern::{Captures, Pattern, View};
 use crate::repair::Repairs;
 
@@ -20,7 +22,7 @@ pub struct Setting<'s> {
     pub captures: &'s Captures,
     /// The closers that may end it: its format's own, then the enclosing wrapper's.
     pub closers: [Pattern; 2],
-    /// Some format round it is [marked](crate::formats::Format::marked).
+    /// Some format round it is [marked](crate::formats::Format::is_marked).
     pub marked: bool,
 }
 
@@ -46,6 +48,7 @@ pub enum Outcome {
     Broken,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 pub enum BodyReader {
     Envelope(Envelope),
     Literal(Reader),
@@ -57,11 +60,11 @@ impl BodyReader {
     /// `None` for a body that is not a call's.
     pub fn new(body: &Body, pos: usize, impatient: bool) -> Option<Self> {
         Some(match *body {
-            Body::Envelope => Self::Envelope(Envelope::new(pos)),
+            Body::Envelope(dialect) => Self::Envelope(Envelope::new(dialect, pos)),
             Body::Literal(dialect) => Self::Literal(Reader::new(dialect, pos)),
             Body::Tagged(tags) => Self::Tagged(Tagged::new(tags, pos, impatient)),
             Body::Empty => Self::Empty(pos),
-            Body::Calls(_) | Body::Noise => return None,
+            Body::Calls(_) | Body::CallsOrMarked(_) | Body::Noise => return None,
         })
     }
 
@@ -69,9 +72,19 @@ impl BodyReader {
         let (name, source) = (setting.name(view), view.input.bytes);
         match self {
             Self::Envelope(envelope) => envelope.read(view, setting),
-            Self::Tagged(tagged) => tagged.read(view, setting),
+            Self::Tagged(tagged) => match tagged.read(view, setting)? {
+                // The arguments are one JSON object in place of the tags.
+                Outcome::Broken
+                    if !tagged.has_begun() && source.get(tagged.pos()) == Some(&b'{') =>
+                {
+                    *self = Self::Literal(Reader::new(Dialect::Json, tagged.pos()));
+                    self.read(view, setting)
+                }
+                outcome => Ok(outcome),
+            },
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
-                Read::Done => {
+                // What follows a lone string may be the rest of an object that lost its brace.
+                Read::Done if reader.value(source).kind() == Kind::Object => {
                     let arguments = reader.value(source);
                     Outcome::Read(judge(view.toolset(), name, arguments, reader.repairs))
                 }
@@ -91,6 +104,26 @@ impl BodyReader {
             Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => reader.pos(),
             Self::Tagged(tagged) => tagged.pos(),
             Self::Empty(pos) => *pos,
+        }
+    }
+
+    /// What is wrong with a body that broke.
+    pub fn fault(&self, view: &View<'_>) -> Fault {
+        match self {
+            Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => {
+                Fault::of_literal(reader, view.input.bytes)
+            }
+            Self::Tagged(tagged) => tagged.fault(view),
+            Self::Empty(_) => unreachable!("an empty body cannot break"),
+        }
+    }
+
+    /// Whether its strings are in JSON's quotes, by which its end can be found without reading it.
+    pub fn is_json(&self) -> bool {
+        match self {
+            Self::Envelope(_) | Self::Empty(_) => true,
+            Self::Literal(reader) => reader.dialect() == Dialect::Json,
+            Self::Tagged(_) => false,
         }
     }
 
@@ -130,7 +163,10 @@ impl BodyReader {
 /// Judges arguments that were put together as JSON text rather than read as it.
 fn judge_written(view: &View<'_>, setting: &Setting<'_>, json: &[u8], repairs: Repairs) -> Verdict {
     let Some(reader) = Reader::read_all(Dialect::Strict, json) else {
-        return Verdict::Rejected { name: None, reason: "its values are nested too deeply".into() };
+        return Verdict::Rejected {
+            name: None,
+            reason: "a call has values that are nested too deeply".into(),
+        };
     };
     match judge(view.toolset(), setting.name(view), reader.value(json), repairs) {
         // An empty element that merely shares its name with a tool that needs arguments.

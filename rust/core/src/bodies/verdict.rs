@@ -1,8 +1,10 @@
 //! Decides what a name and its arguments amount to. Every format ends here.
 
+use super::Fault;
+use super::unwrap::{holds_only_parameters, wrapped_value};
 use crate::event::quoted;
 use crate::json::{Kind, Value};
-use crate::repair::Repairs;
+use crate::repair::{Repair, Repairs};
 use crate::schema::{Conformed, conform};
 use crate::tools::{Toolset, without_prefix};
 
@@ -14,6 +16,10 @@ pub enum Verdict {
         name: Option<Vec<u8>>,
         reason: String,
     },
+    /// It was meant as a call, and its markup cannot be read. Where it ends is then a guess.
+    Broken(Fault),
+    /// It reads as a call and may be a quotation of one, for this reason. It stays text.
+    Doubtful(&'static str),
     /// It is something else, unless a marker says that it was meant as a call.
     Data,
     /// Stray text inside a section.
@@ -23,12 +29,11 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn malformed() -> Self {
-        Self::Rejected { name: None, reason: "a call is malformed or unfinished".to_owned() }
-    }
-
     pub fn two_readings() -> Self {
-        Self::Rejected { name: None, reason: "the call can be read in two ways".to_owned() }
+        Self::Rejected {
+            name: None,
+            reason: "a call has more than one name or set of arguments".to_owned(),
+        }
     }
 }
 
@@ -57,6 +62,16 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
         return rejected("was given arguments that are not an object");
     } else if arguments.repeats_a_key() {
         return rejected("was given the same key twice");
+    }
+    if let Some(inner) = wrapped_value(arguments, tool) {
+        let mut repairs = repairs;
+        repairs.add(Repair::WrappedTwice);
+        let judge = |inner: Value<'_>| {
+            holds_only_parameters(inner, tool).then(|| judge(tools, name, inner, repairs))
+        };
+        if let Some(verdict) = judge(inner).or_else(|| inner.decoded(judge)?) {
+            return verdict;
+        }
     }
     let Ok(mut conformed) = conform(arguments, tool.schema()) else {
         return rejected("was given its own schema instead of values");

@@ -1,30 +1,42 @@
-//! `{"name": …, "arguments": …}`, and the wrappers that many families share.
+//! The JSON envelope, bare or in the containers that hold several.
+//!
+//! ```text
+//! {"name": "NAME", "arguments": {…}}
+//! {"tool_calls": [{"name": "NAME", "arguments": {…}}]}
+//! ```
 
-use super::{Body, Format, MissingClose, Place, glm, invoke, markdown, plain, pythonic, qwen};
+use super::{Body, Evidence, Family, Format, MissingClose, Place};
+use crate::json::Dialect;
 use crate::pattern::Step::{self, *};
 
-pub const QUOTE: Step = OneOf(&[&[Is("\"")], &[Is("'")]]);
+pub static FAMILY: Family = Family { formats: JSON, ..Family::EMPTY };
 
-const CALLS_KEY: Step = OneOf(&[&[Is("tool_call"), Maybe(&[Is("s")])]]);
+pub const JSON: &[&Format] = &[&KEYED, &OBJECT, &ARRAY];
 
 pub static OBJECT: Format = Format {
     name: "envelope",
     open: &[Before(&[Is("{")])],
-    body: Body::Envelope,
+    body: Body::Envelope(Dialect::Json),
     place: Place::OwnLineOrAfterColon,
+    evidence: Evidence::None,
     ..Format::UNMARKED
 };
 
-pub static ARRAY: Format = Format {
+/// A JSON array of calls, but for what its items are.
+pub const LIST: Format = Format {
     name: "array",
     open: &[Is("["), Gap, Before(&[OneOf(&[&[Is("{")], &[Is("]")]])])],
-    body: Body::Calls(&[&OBJECT]),
     close: &[Is("]")],
     missing_close: MissingClose::RepairedAtEnd,
     place: Place::OwnLineOrAfterColon,
+    evidence: Evidence::None,
     section: true,
     ..Format::UNMARKED
 };
+
+pub static ARRAY: Format = Format { body: Body::Calls(&[&OBJECT]), ..LIST };
+
+const CALLS_KEY: Step = All(&[Is("tool_call"), Maybe(&[Is("s")])]);
 
 /// `{"tool_calls": […]}` and `{"tool_call": {…}}`.
 pub static KEYED: Format = Format {
@@ -46,86 +58,10 @@ pub static KEYED: Format = Format {
     ..Format::UNMARKED
 };
 
-pub static JSON: &[&Format] = &[&KEYED, &OBJECT, &ARRAY];
-
-/// Hermes, Qwen and GLM share this tag; what comes next tells them apart.
-pub static TOOL_CALL: Format = Format {
-    name: "tool_call",
-    open: &[Is("<tool_call>")],
-    body: Body::Calls(IN_TAGS),
-    close: &[Is("</tool_call>")],
-    ..Format::MARKED
-};
-
-pub static TOOL_CALLS: Format = Format {
-    name: "tool_calls",
-    open: &[Is("<tool_calls>")],
-    body: Body::Calls(IN_SECTIONS),
-    close: &[Is("</tool_calls>")],
-    section: true,
-    ..Format::MARKED
-};
-
-/// Prompts list the tools in this tag, and some models answer in it.
-pub static TOOLS: Format = Format {
-    name: "tools",
-    open: &[Is("<tools>")],
-    body: Body::Calls(JSON),
-    close: &[Is("</tools>")],
-    place: Place::Anywhere,
+/// `NAME {…}`, which counts only inside a wrapper.
+pub static NAME_JSON: Format = Format {
+    name: "name_json",
+    open: &[Name, Gap, Before(&[Is("{")])],
+    body: Body::Literal(Dialect::Json),
     ..Format::UNMARKED
 };
-
-const OTHER_TAG: Step =
-    OneOf(&[&[Is("function_call>")], &[Is("tool_use>")], &[Is("TOOLCALL>")], &[Is("toolcall>")]]);
-
-/// Tags that fine-tunes and other prompts teach. Only the calls inside show what they are.
-pub static OTHER_TAGS: Format = Format {
-    name: "other_tags",
-    open: &[Is("<"), OTHER_TAG],
-    body: Body::Calls(IN_SECTIONS),
-    close: &[Is("</"), OTHER_TAG],
-    place: Place::Anywhere,
-    ..Format::UNMARKED
-};
-
-pub static PYTHON_TAG: Format = Format {
-    name: "python_tag",
-    open: &[Is("<|python_tag|>")],
-    body: Body::Calls(&[&KEYED, &OBJECT, &ARRAY, &pythonic::LIST, &pythonic::CALL]),
-    ..Format::MARKED
-};
-
-pub static IN_TAGS: &[&Format] = &[
-    &KEYED,
-    &OBJECT,
-    &qwen::FUNCTION_JSON,
-    &qwen::FUNCTION,
-    &ARRAY,
-    &glm::CALL,
-    &invoke::EMPTY_INVOKE,
-    &invoke::INVOKE,
-    &plain::NAME_JSON,
-    &plain::NAME_TAG_JSON,
-    &plain::NAME_TAG,
-    &pythonic::LIST,
-    &pythonic::CALL,
-    &markdown::JSON_FENCE,
-    &markdown::BARE_FENCE,
-];
-
-pub static IN_SECTIONS: &[&Format] = &[
-    &ARRAY,
-    &OBJECT,
-    &invoke::EMPTY_INVOKE,
-    &invoke::INVOKE,
-    &TOOL_CALL,
-    &qwen::FUNCTION_JSON,
-    &qwen::FUNCTION,
-    &plain::NAME_TAG_JSON,
-    &plain::NAME_TAG,
-    &pythonic::LIST,
-    &pythonic::CALL,
-    &markdown::JSON_FENCE,
-    &markdown::BARE_FENCE,
-];

@@ -1,35 +1,66 @@
-//! Gemma 4: `call:N{…}` with bare keys and its own string token, and a thought channel.
+//! Gemma 4 and FunctionGemma: bare keys, and a special token on both sides of a string.
+//!
+//! ```text
+//! <|channel>thought…<channel|><|tool_call>call:NAME{KEY:<|"|>VALUE<|"|>,KEY:1}<tool_call|>
+//! <start_function_call>call:NAME{KEY:<escape>VALUE<escape>}<end_function_call>
+//! ```
 
-use super::{Block, Body, Channel, Effect, Format, Marker, MissingClose};
+use super::{Body, Channel, Effect, Family, Format, Marker, MissingClose, ValueTag};
 use crate::json::Dialect;
-use crate::pattern::Step::*;
+use crate::pattern::Pattern;
+use crate::pattern::Step::{self, *};
 
-pub static TOOL_CALL: Format = Format {
+pub static FAMILY: Family = Family {
+    formats: &[&TOOL_CALL, &UNOPENED_CALL, &FUNCTION_CALL],
+    markers: &[
+        &Marker::block(
+            Channel::Reasoning,
+            &[Is("<|channel>"), Maybe(&[Is("thought")])],
+            THOUGHT_CLOSER,
+        ),
+        &Marker::new(THOUGHT_CLOSER, Effect::ClosesThought),
+        &Marker::new(TOOL_CALL.close, Effect::ClosesCall),
+        &Marker::new(FUNCTION_CALL.close, Effect::ClosesCall),
+    ],
+    value_tags: &[
+        &ValueTag { open: &[Is(QUOTE)], close: &[Is(QUOTE)] },
+        &ValueTag { open: &[Is(ESCAPE)], close: &[Is(ESCAPE)] },
+    ],
+};
+
+const QUOTE: &str = "<|\"|>";
+const ESCAPE: &str = "<escape>";
+const THOUGHT_CLOSER: Pattern = &[Is("<channel|>")];
+
+/// Some checkpoints leave the word `call` out, and some drift into parentheses.
+const CALL_OPENER: Pattern = &[Maybe(&[Is("call")]), Is(":"), DelimitedName, ARGUMENTS];
+const ARGUMENTS: Step = OneOf(&[&[Before(&[Is("{")])], &[Before(&[Is("(")]), Slip]]);
+
+const fn call(quote: &'static &'static str) -> Format {
+    let body = Body::Literal(Dialect::Gemma { quote });
+    Format { name: "gemma", open: CALL_OPENER, body, ..Format::UNMARKED }
+}
+
+static TOOL_CALL: Format = Format {
     name: "gemma",
     open: &[Is("<|tool_call>")],
-    body: Body::Calls(&[&CALL]),
+    body: Body::Calls(&[&call(&QUOTE)]),
     close: &[Is("<tool_call|>")],
     ..Format::MARKED
 };
 
-static CALL: Format = Format {
-    name: "gemma",
-    open: &[Is("call:"), Name, Before(&[Is("{")])],
-    body: Body::Literal(Dialect::Gemma),
-    ..Format::UNMARKED
-};
-
 /// Only its closer shows that this is a call.
-pub static UNOPENED_CALL: Format = Format {
-    name: "gemma",
-    open: &[Is("call:"), OfferedName, Before(&[Is("{")]), Slip],
-    body: Body::Literal(Dialect::Gemma),
+static UNOPENED_CALL: Format = Format {
+    open: &[Is("call:"), OfferedName, ARGUMENTS, Slip],
     close: TOOL_CALL.close,
     missing_close: MissingClose::Fatal,
-    ..Format::UNMARKED
+    ..call(&QUOTE)
 };
 
-pub static THOUGHT: Marker = Marker {
-    open: &[Is("<|channel>thought")],
-    effect: Effect::Opens(Block { channel: Channel::Reasoning, close: &[Is("<channel|>")] }),
+static FUNCTION_CALL: Format = Format {
+    name: "functiongemma",
+    open: &[Is("<start_function_call>")],
+    body: Body::Calls(&[&call(&ESCAPE)]),
+    close: &[Is("<end_function_call>")],
+    ..Format::MARKED
 };

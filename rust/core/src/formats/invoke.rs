@@ -1,65 +1,31 @@
-//! `<invoke name="N"><parameter name="K">V</parameter></invoke>`, and its wrappers.
+//! The invoke element (MiniMax M2, ERNIE 5.5, dots), and the same with a vendor's prefix on each
+//! tag (DeepSeek's DSML, GigaChat's GCML, Muse, Step 3).
+//!
+//! ```text
+//! <invoke name="NAME"><parameter name="KEY">VALUE</parameter></invoke>
+//! <｜DSML｜invoke name="NAME">
+//! <｜DSML｜parameter name="KEY" string="true">VALUE</｜DSML｜parameter>
+//! </｜DSML｜invoke>
+//! ```
 
-use super::envelope::{IN_SECTIONS, QUOTE};
-use super::{Body, Format, Tags};
-use crate::pattern::Step::{self, *};
-use crate::schema::Hint;
+use super::syntax::{MAYBE_EMPTY_TAG_END, NAME_ATTRIBUTE, NAMESPACE};
+use super::{Body, Family, Format, parameters};
+use crate::pattern::Step::*;
 
-pub const NAME_ATTRIBUTE: Step = OneOf(&[&[NAME_IS, QUOTE, Name, QUOTE, Blank, ID]]);
-const NAME_IS: Step = OneOf(&[&[Gap, Is("name"), Blank, Is("="), Blank]]);
-/// Any other attribute might be an argument.
-const ID: Step = Maybe(&[Is("id="), QUOTE, Word, QUOTE, Blank]);
-
-/// The rest of a parameter's tag.
-pub const KEY_ATTRIBUTES: Step = OneOf(&[&[
-    NAME_IS,
-    OneOf(&[&[Is("\""), Key(b"\""), Is("\"")], &[Is("'"), Key(b"'"), Is("'")]]),
-    Maybe(&[Blank, Is("string=\"true\""), Says(Hint::String)]),
-    Maybe(&[Blank, Is("string=\"false\""), Says(Hint::NotString)]),
-    Until(b"<>/\n"),
-    Maybe(&[Is("/")]),
-    Is(">"),
-]]);
+pub static FAMILY: Family = Family { formats: &[&INVOKE, &VENDOR_INVOKE], ..Family::EMPTY };
 
 pub static INVOKE: Format = Format {
     name: "invoke",
-    open: &[Is("<invoke"), NAME_ATTRIBUTE, Is(">")],
-    body: Body::Tagged(&Tags {
-        open: &[Is("<parameter"), KEY_ATTRIBUTES],
-        close: &[Is("</parameter>")],
-        quoted_call: &[Is("<invoke"), NAME_ATTRIBUTE, Is(">")],
-        cdata: true,
-        ..Tags::PLAIN
-    }),
+    open: &[Is("<invoke"), NAME_ATTRIBUTE, MAYBE_EMPTY_TAG_END],
+    body: Body::Tagged(&parameters::ATTRIBUTE),
     close: &[Is("</invoke>")],
     ..Format::MARKED
 };
 
-pub static EMPTY_INVOKE: Format =
-    Format { name: "invoke", open: &[Is("<invoke"), NAME_ATTRIBUTE, Is("/>")], ..Format::MARKED };
-
-pub static FUNCTION_CALLS: Format = Format {
-    name: "function_calls",
-    open: &[Is("<function_calls>")],
-    body: Body::Calls(IN_SECTIONS),
-    close: &[Is("</function_calls>")],
-    section: true,
-    ..Format::MARKED
-};
-
-/// What follows the `<` or `</` of `<minimax:tool_call>` and its like.
-pub const VENDOR_TAG: Step = OneOf(&[&[
-    Word,
-    OneOf(&[&[Is(":tool_call")], &[Is(":function_call")]]),
-    Maybe(&[Is("s")]),
-    Is(">"),
-]]);
-
-pub static VENDOR: Format = Format {
-    name: "vendor",
-    open: &[Is("<"), VENDOR_TAG],
-    body: Body::Calls(IN_SECTIONS),
-    close: &[Is("</"), VENDOR_TAG],
-    section: true,
+pub static VENDOR_INVOKE: Format = Format {
+    name: "vendor_invoke",
+    open: &[Is("<"), Prefix(&[NAMESPACE]), Is("invoke"), NAME_ATTRIBUTE, MAYBE_EMPTY_TAG_END],
+    body: Body::Tagged(&parameters::VENDOR),
+    close: &[Is("</"), SamePrefix, Is("invoke>")],
     ..Format::MARKED
 };

@@ -1,12 +1,35 @@
-//! Kimi: special tokens round JSON (K2), and elements made of `<|open|>` and `<|sep|>` (K3).
+//! Kimi: special tokens round JSON (K2), elements made of `<|open|>` and `<|sep|>` (K3), and the
+//! reasoning of Kimi-VL.
+//!
+//! ```text
+//! <|tool_call_begin|>functions.NAME:0<|tool_call_argument_begin|>{…}<|tool_call_end|>
+//! <|open|>call tool="NAME"<|sep|><|open|>argument key="KEY"<|sep|>VALUE<|close|>argument<|sep|>…
+//! ◁think▷…◁/think▷
+//! ```
 
-use super::{Block, Body, Channel, Effect, Format, Marker, Tags};
+use super::{Body, Channel, Effect, Family, Format, Marker, Tags, ValueTag};
 use crate::json::Dialect;
 use crate::pattern::Pattern;
-use crate::pattern::Step::*;
+use crate::pattern::Step::{self, *};
 use crate::schema::Hint;
 
-pub static SECTION: Format = Format {
+pub static FAMILY: Family = Family {
+    formats: &[&SECTION, &CALL, &K3_SECTION, &K3_JSON_CALL, &K3_CALL],
+    markers: &[
+        &Marker::block(Channel::Reasoning, &[Is("◁think▷")], &[Is("◁/think▷")]),
+        &Marker::block(Channel::Reasoning, &[Is("<|open|>think<|sep|>")], K3_THOUGHT_CLOSER),
+        &Marker::new(K3_THOUGHT_CLOSER, Effect::ClosesThought),
+        &Marker::new(&[Is("<|open|>response<|sep|>")], Effect::BeginsAnswer),
+        &Marker::new(&[Is("<|close|>response<|sep|>")], Effect::Nothing),
+        &Marker::new(&[Is("<|close|>message<|sep|>")], Effect::Nothing),
+        &Marker::new(SECTION.close, Effect::ClosesCall),
+        &Marker::new(K3_SECTION.close, Effect::ClosesCall),
+        &Marker::new(K3_CALL.close, Effect::ClosesCall),
+    ],
+    value_tags: &[&ValueTag { open: &[K3_ARGUMENT], close: K3_ARGUMENT_CLOSER }],
+};
+
+static SECTION: Format = Format {
     name: "kimi",
     open: &[Is("<|tool_calls_section_begin|>")],
     body: Body::Calls(&[&CALL, &NOISE]),
@@ -15,7 +38,7 @@ pub static SECTION: Format = Format {
     ..Format::MARKED
 };
 
-pub static CALL: Format = Format {
+static CALL: Format = Format {
     name: "kimi",
     open: &[
         Is("<|tool_call_begin|>"),
@@ -30,27 +53,40 @@ pub static CALL: Format = Format {
     ..Format::MARKED
 };
 
+/// Stray words before a call. A quote would show them to be the start of a string that holds it.
 static NOISE: Format =
-    Format { open: &[Key(b"<"), Gap, Before(CALL.open)], body: Body::Noise, ..Format::UNMARKED };
+    Format { open: &[Key(b"<\""), Gap, Before(CALL.open)], body: Body::Noise, ..Format::UNMARKED };
 
-pub static K3_SECTION: Format = Format {
+const K3_THOUGHT_CLOSER: Pattern = &[Is("<|close|>think<|sep|>")];
+const K3_ARGUMENT: Step = Is("<|open|>argument key=\"");
+const K3_ARGUMENT_CLOSER: Pattern =
+    &[Is("<|close|>"), Maybe(&[Is("<|close|>"), Slip]), Is("argument<|sep|>")];
+const K3_CALL_OPENER: Pattern =
+    &[Is("<|open|>call tool=\""), DelimitedName, Is("\""), Until(b"<\n"), Is("<|sep|>")];
+
+static K3_SECTION: Format = Format {
     name: "kimi_k3",
     open: &[Is("<|open|>tools<|sep|>")],
-    body: Body::Calls(&[&K3_CALL]),
+    body: Body::Calls(&[&K3_JSON_CALL, &K3_CALL]),
     close: &[Is("<|close|>tools<|sep|>")],
     section: true,
     ..Format::MARKED
 };
 
-const K3_CALL_OPEN: Pattern =
-    &[Is("<|open|>call tool=\""), Name, Is("\""), Until(b"<\n"), Is("<|sep|>")];
-
-pub static K3_CALL: Format = Format {
+static K3_JSON_CALL: Format = Format {
     name: "kimi_k3",
-    open: K3_CALL_OPEN,
+    open: &[All(K3_CALL_OPENER), Gap, Is("<|open|>json"), Until(b"<\n"), Is("<|sep|>")],
+    body: Body::Literal(Dialect::Json),
+    close: &[Maybe(&[Is("<|close|>json<|sep|>"), Gap]), Is("<|close|>call<|sep|>")],
+    ..Format::MARKED
+};
+
+static K3_CALL: Format = Format {
+    name: "kimi_k3",
+    open: K3_CALL_OPENER,
     body: Body::Tagged(&Tags {
         open: &[
-            Is("<|open|>argument key=\""),
+            K3_ARGUMENT,
             Key(b"\""),
             Is("\""),
             Maybe(&[
@@ -59,29 +95,14 @@ pub static K3_CALL: Format = Format {
                 Is("\""),
             ]),
             Is("<|sep|>"),
+            Maybe(&[Is("<|sep|>"), Slip]),
         ],
-        close: &[Is("<|close|>argument<|sep|>")],
-        quoted_call: K3_CALL_OPEN,
+        start: &[K3_ARGUMENT],
+        close: K3_ARGUMENT_CLOSER,
+        quoted_call: K3_CALL_OPENER,
         escaped_keys: true,
         ..Tags::PLAIN
     }),
     close: &[Is("<|close|>call<|sep|>")],
     ..Format::MARKED
-};
-
-pub static K3_THINK: Marker = Marker {
-    open: &[Is("<|open|>think<|sep|>")],
-    effect: Effect::Opens(Block {
-        channel: Channel::Reasoning,
-        close: &[Is("<|close|>think<|sep|>")],
-    }),
-};
-
-pub static K3_FRAME: Marker = Marker {
-    open: &[OneOf(&[
-        &[Is("<|open|>response<|sep|>")],
-        &[Is("<|close|>response<|sep|>")],
-        &[Is("<|close|>message<|sep|>")],
-    ])],
-    effect: Effect::Nothing,
 };

@@ -1,29 +1,34 @@
 //! Fences and code spans that hold calls and nothing else. Any other is a quotation.
+//!
+//! ````text
+//! ```json
+//! {"name": "NAME", "arguments": {…}}
+//! ```
+//! ````
 
-use super::envelope::{ARRAY, KEYED, OBJECT, TOOL_CALL, TOOL_CALLS};
-use super::{Body, Format, MissingClose, Place, invoke, pythonic, qwen};
-use crate::pattern::Step::*;
+use super::envelope::{ARRAY, JSON, KEYED, OBJECT};
+use super::{Body, Evidence, Family, Format, MissingClose, Place, pythonic};
+use crate::pattern::Pattern;
+use crate::pattern::Step::{self, *};
 
-static FENCED: &[&Format] = &[
-    &KEYED,
-    &OBJECT,
-    &ARRAY,
-    &TOOL_CALL,
-    &TOOL_CALLS,
-    &qwen::FUNCTION_JSON,
-    &qwen::FUNCTION,
-    &invoke::FUNCTION_CALLS,
-    &invoke::INVOKE,
-];
+pub static FAMILY: Family = Family {
+    formats: &[&TOOL_FENCE, &JSON_FENCE, &BARE_FENCE, &TILDE_FENCE, &CODE_SPAN],
+    ..Family::EMPTY
+};
+
+/// A fence's line that has no label.
+pub const CLOSING_FENCE: Pattern = &[Ticks(3), Blank, OneOf(&[&[Is("\n")], &[End]])];
 
 const FENCE: Format = Format {
     name: "fence",
+    body: Body::CallsOrMarked(JSON),
     close: &[Ticks(3)],
     missing_close: MissingClose::RepairedAtEnd,
+    evidence: Evidence::Quotation,
     ..Format::UNMARKED
 };
 
-pub static TOOL_FENCE: Format = Format {
+static TOOL_FENCE: Format = Format {
     open: &[
         Ticks(3),
         Blank,
@@ -35,22 +40,21 @@ pub static TOOL_FENCE: Format = Format {
         Blank,
         Is("\n"),
     ],
-    body: Body::Calls(&[
+    body: Body::CallsOrMarked(&[
         &KEYED,
         &OBJECT,
         &ARRAY,
-        &TOOL_CALL,
         &pythonic::LIST,
         &pythonic::PRINT,
         &pythonic::CALL,
     ]),
     place: Place::Anywhere,
+    evidence: Evidence::Suggestion,
     ..FENCE
 };
 
 pub static JSON_FENCE: Format = Format {
     open: &[Ticks(3), Blank, Caseless("json"), Blank, Is("\n")],
-    body: Body::Calls(FENCED),
     place: Place::Anywhere,
     ..FENCE
 };
@@ -58,16 +62,19 @@ pub static JSON_FENCE: Format = Format {
 /// With no label, or on one line.
 pub static BARE_FENCE: Format = Format {
     open: &[Ticks(3), Maybe(&[Caseless("json")])],
-    body: Body::Calls(FENCED),
     place: Place::OwnLineOrAfterColon,
     ..FENCE
 };
 
-pub static CODE_SPAN: Format = Format {
+/// A longer run is more often the underline of a heading.
+const TILDES: Step = All(&[Is("~~~"), Maybe(&[Is("~")])]);
+
+static TILDE_FENCE: Format = Format { open: &[TILDES, Blank, Is("\n")], close: &[TILDES], ..FENCE };
+
+static CODE_SPAN: Format = Format {
     name: "code_span",
     open: &[Ticks(1), Blank, Before(&[OneOf(&[&[Is("{")], &[Is("[")], &[Is("<")]])])],
-    body: Body::Calls(FENCED),
     close: &[Ticks(1)],
     missing_close: MissingClose::Fatal,
-    ..Format::UNMARKED
+    ..FENCE
 };

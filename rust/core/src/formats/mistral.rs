@@ -1,16 +1,32 @@
 //! Mistral: `[TOOL_CALLS]`, then a name and JSON or, from older models, a JSON array.
+//!
+//! ```text
+//! [THINK]…[/THINK][TOOL_CALLS]NAME[ARGS]{…}
+//! ```
 
 use super::envelope::JSON;
-use super::{Block, Body, Channel, Effect, Format, Marker};
+use super::{Body, Channel, Effect, Family, Format, Marker};
 use crate::json::Dialect;
+use crate::pattern::Pattern;
 use crate::pattern::Step::*;
 
-pub static NAMED: Format = Format {
+pub static FAMILY: Family = Family {
+    formats: &[&NAMED, &LISTED],
+    markers: &[
+        &Marker::block(Channel::Reasoning, &[Is("[THINK]")], THOUGHT_CLOSER),
+        &Marker::new(THOUGHT_CLOSER, Effect::ClosesThought),
+    ],
+    ..Family::EMPTY
+};
+
+const THOUGHT_CLOSER: Pattern = &[Is("[/THINK]")];
+
+static NAMED: Format = Format {
     name: "mistral",
     open: &[
         Is("[TOOL_CALLS]"),
         Blank,
-        Name,
+        DelimitedName,
         Maybe(&[Is("[CALL_ID]"), Word]),
         // Servers that skip special tokens drop `[ARGS]`.
         OneOf(&[&[Is("[ARGS]")], &[Before(&[Is("{")])]]),
@@ -19,14 +35,9 @@ pub static NAMED: Format = Format {
     ..Format::MARKED
 };
 
-pub static LISTED: Format = Format {
+static LISTED: Format = Format {
     name: "mistral",
     open: &[Is("[TOOL_CALLS]")],
     body: Body::Calls(JSON),
     ..Format::MARKED
-};
-
-pub static THINK: Marker = Marker {
-    open: &[Is("[THINK]")],
-    effect: Effect::Opens(Block { channel: Channel::Reasoning, close: &[Is("[/THINK]")] }),
 };

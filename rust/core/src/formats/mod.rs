@@ -1,90 +1,93 @@
-//! Every way that a model writes a call or marks its reasoning, as tables: one file a family.
+//! Every way that a model writes a call or marks its reasoning, as tables.
 //!
-//! To add a format, describe it in a file here and put it in [`FORMATS`] or [`MARKERS`].
+//! [`table`] is the vocabulary and [`index`] finds what begins at a byte. [`syntax`] and
+//! [`parameters`] hold the pieces that many formats share. Each other file is one [`Family`], and
+//! may use only the families that stand above it in [`FAMILIES`]. To add a format, describe it in
+//! a file here and list that file's family.
 
+pub mod index;
+mod parameters;
+mod syntax;
+mod table;
+
+mod apertus;
+mod apriel;
+mod beam;
+mod cohere;
 mod deepseek;
 mod envelope;
+mod functools;
 mod gemma;
+mod gigachat;
 mod glm;
 mod granite;
 mod harmony;
+mod inkling;
+mod internlm;
 mod invoke;
 mod kimi;
+mod llama;
 mod markdown;
+mod minicpm;
+mod minimax;
 mod mistral;
-mod plain;
+mod muse;
+mod name_tag;
+mod plamo;
 mod pythonic;
 mod qwen;
-mod table;
+mod react;
+mod reasoning;
+mod solar;
+mod step;
 mod turn;
+mod wrappers;
 
+pub use markdown::CLOSING_FENCE;
+pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER};
+pub use reasoning::PREOPENED_THOUGHT;
 pub use table::*;
 
-/// What is looked for in text. Of those that match at one place, the first wins.
-pub static FORMATS: &[&Format] = &[
-    &envelope::TOOL_CALL,
-    &envelope::TOOL_CALLS,
-    &envelope::KEYED,
-    &envelope::OBJECT,
-    &envelope::ARRAY,
-    &envelope::TOOLS,
-    &envelope::OTHER_TAGS,
-    &envelope::PYTHON_TAG,
-    &markdown::TOOL_FENCE,
-    &markdown::JSON_FENCE,
-    &markdown::BARE_FENCE,
-    &markdown::CODE_SPAN,
-    &qwen::FUNCTION_JSON,
-    &qwen::FUNCTION,
-    &invoke::FUNCTION_CALLS,
-    &invoke::VENDOR,
-    &invoke::EMPTY_INVOKE,
-    &invoke::INVOKE,
-    &mistral::NAMED,
-    &mistral::LISTED,
-    &deepseek::SECTION,
-    &deepseek::FENCED_CALL,
-    &deepseek::CALL,
-    &deepseek::DSML_SECTION,
-    &deepseek::DSML_EMPTY_INVOKE,
-    &deepseek::DSML_INVOKE,
-    &kimi::SECTION,
-    &kimi::CALL,
-    &kimi::K3_SECTION,
-    &kimi::K3_CALL,
-    &harmony::CALL,
-    &harmony::EMPTY_CALL,
-    &gemma::TOOL_CALL,
-    &gemma::UNOPENED_CALL,
-    &granite::TOOL_CALL,
-    &pythonic::PYTHON_START,
-    &pythonic::TOOL_CALL_START,
-    &pythonic::LIST,
-    &plain::REACT,
-    &plain::FENCED_REACT,
-    &plain::NAME_TAG_JSON,
-    &plain::NAME_TAG,
-    &plain::EMPTY_NAME_TAG,
+/// What is looked for in text. Of the formats or markers that match at one place, the first wins.
+static FAMILIES: &[&Family] = &[
+    &parameters::FAMILY,
+    &envelope::FAMILY,
+    &pythonic::FAMILY,
+    &markdown::FAMILY,
+    &react::FAMILY,
+    &qwen::FAMILY,
+    &invoke::FAMILY,
+    &minicpm::FAMILY,
+    &glm::FAMILY,
+    &name_tag::FAMILY,
+    &wrappers::FAMILY,
+    &reasoning::FAMILY,
+    &turn::FAMILY,
+    &apertus::FAMILY,
+    &apriel::FAMILY,
+    &cohere::FAMILY,
+    &deepseek::FAMILY,
+    &functools::FAMILY,
+    &gemma::FAMILY,
+    &gigachat::FAMILY,
+    &granite::FAMILY,
+    &harmony::FAMILY,
+    &beam::FAMILY,
+    &inkling::FAMILY,
+    &internlm::FAMILY,
+    &kimi::FAMILY,
+    &llama::FAMILY,
+    &minimax::FAMILY,
+    &mistral::FAMILY,
+    &muse::FAMILY,
+    &plamo::FAMILY,
+    &solar::FAMILY,
+    &step::FAMILY,
 ];
 
-/// What is looked for where no format matches.
-pub static MARKERS: &[&Marker] = &[
-    &turn::THINK,
-    &mistral::THINK,
-    &gemma::THOUGHT,
-    &kimi::K3_THINK,
-    &kimi::K3_FRAME,
-    &harmony::ANALYSIS,
-    &harmony::ANSWER,
-    &harmony::BUILT_IN_TOOL,
-    &turn::FINAL_ANSWER,
-    &turn::LONE_THINK_CLOSER,
-    &turn::LONE_CALL_CLOSER,
-    &turn::STRAY_CALL_CLOSER,
-    &turn::END_OF_TURN,
-    &turn::RESULT_TAG,
-    &turn::RESULT_LABEL,
-];
+/// The formats that count only as the first text of a reply, because the prompt wrote their start.
+pub static FIRST_IN_REPLY: &[&Format] = &[&inkling::FIRST_CALL];
 
-/// The block that a template has opened before the reply begins.
-pub use turn::PREOPENED_THOUGHT;
+/// How the openers begin that count in the middle of a line and yet do not begin with one of the
+/// bytes that prose stops at. Each runs up to the first such byte, and includes it.
+pub const LEAD_INS: [&str; 2] = [functools::LEAD_IN, minimax::LEAD_IN];

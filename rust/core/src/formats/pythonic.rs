@@ -1,8 +1,22 @@
-//! `[f(a=1), g()]`: Python's call syntax, with keyword arguments that are literals.
+//! Python's call syntax, with keyword arguments that are literals (Llama 3.2 and 4, LFM2, Olmo 3).
+//!
+//! ```text
+//! <|python_start|>[NAME(KEY="VALUE"), NAME()]<|python_end|>
+//! ```
 
-use super::{Body, Format, MissingClose};
+use super::envelope::{ARRAY, OBJECT};
+use super::{Body, Effect, Family, Format, Marker, MissingClose};
 use crate::json::Dialect;
 use crate::pattern::Step::*;
+
+pub static FAMILY: Family = Family {
+    formats: &[&PYTHON_START, &TOOL_CALL_START, &LIST],
+    markers: &[
+        &Marker::new(PYTHON_START.close, Effect::ClosesCall),
+        &Marker::new(TOOL_CALL_START.close, Effect::ClosesCall),
+    ],
+    ..Family::EMPTY
+};
 
 /// Outside a list or a wrapper this is just code.
 pub static CALL: Format = Format {
@@ -32,7 +46,7 @@ pub static PRINT: Format = Format {
     ..Format::UNMARKED
 };
 
-pub static PYTHON_START: Format = Format {
+static PYTHON_START: Format = Format {
     name: "python_start",
     open: &[Is("<|python_start|>")],
     body: Body::Calls(&[&LIST, &CALL]),
@@ -40,10 +54,10 @@ pub static PYTHON_START: Format = Format {
     ..Format::MARKED
 };
 
-pub static TOOL_CALL_START: Format = Format {
+static TOOL_CALL_START: Format = Format {
     name: "tool_call_start",
     open: &[Is("<|tool_call_start|>")],
-    body: Body::Calls(&[&LIST, &CALL, &super::envelope::ARRAY, &super::envelope::OBJECT]),
+    body: Body::Calls(&[&LIST, &CALL, &ARRAY, &OBJECT]),
     close: &[Is("<|tool_call_end|>")],
     ..Format::MARKED
 };

@@ -1,31 +1,28 @@
-//! `<function=N>`, with tagged values (Qwen) or JSON (Llama 3.1, Functionary).
+//! Qwen's XML (also Nemotron 3, Step 3.5, Seed-OSS and MiMo), and the same tag round JSON (Llama
+//! 3.1, Functionary).
+//!
+//! ```text
+//! <function=NAME>
+//! <parameter=KEY>
+//! VALUE
+//! </parameter>
+//! </function>
+//! ```
 
-use super::envelope::QUOTE;
-use super::{Body, Format, Tags};
-use crate::json::Dialect;
-use crate::pattern::Step::{self, *};
+use super::syntax::{MAYBE_EMPTY_TAG_END, QUOTE};
+use super::{Body, Family, Format, parameters};
+use crate::pattern::Step::*;
 
-const NAME: Step = OneOf(&[&[Name, Is(">")], &[QUOTE, Name, QUOTE, Is(">"), Slip]]);
-const KEY: Step = OneOf(&[&[Is("\""), Key(b"<>\""), Is("\">"), Slip], &[Key(b"<>"), Is(">")]]);
+pub static FAMILY: Family = Family { formats: &[&FUNCTION], ..Family::EMPTY };
 
 pub static FUNCTION: Format = Format {
     name: "function",
-    open: &[Is("<function="), NAME],
-    body: Body::Tagged(&Tags {
-        open: &[Is("<parameter="), KEY],
-        close: &[Is("</parameter>")],
-        quoted_call: &[Is("<function="), NAME],
-        padded: true,
-        ..Tags::PLAIN
-    }),
-    close: &[Is("</function>")],
-    ..Format::MARKED
-};
-
-pub static FUNCTION_JSON: Format = Format {
-    name: "function_json",
-    open: &[Is("<function="), NAME, Gap, Before(&[Is("{")])],
-    body: Body::Literal(Dialect::Json),
+    open: &[
+        Is("<function="),
+        OneOf(&[&[DelimitedName], &[QUOTE, DelimitedName, QUOTE, Slip]]),
+        OneOf(&[&[MAYBE_EMPTY_TAG_END], &[Is(" />"), SelfClosing], &[Before(&[Is("{")]), Slip]]),
+    ],
+    body: Body::Tagged(&parameters::EQUALS),
     close: &[Is("</function>")],
     ..Format::MARKED
 };

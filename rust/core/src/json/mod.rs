@@ -1,5 +1,6 @@
 //! JSON and its relatives: one tolerant, resumable reader, and the values that it finds.
 
+mod backslash;
 mod document;
 mod extract;
 mod number;

@@ -1,5 +1,6 @@
 //! Rewrites a string that is not strict JSON as one that is, with the same contents.
 
+use super::backslash::{Backslashes, meaning_of_backslashes};
 use super::string::{self, hex, write_byte};
 use crate::repair::{Repair, Repairs};
 
@@ -14,15 +15,21 @@ pub enum Escapes {
     None,
 }
 
-/// Appends `body` as a JSON string. Fails on an escape that has more than one reading.
+/// Appends `body` as a JSON string. Fails if its escapes have more than one reading.
 pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut Vec<u8>) -> bool {
     if matches!(escapes, Escapes::Raw | Escapes::None) || !body.contains(&b'\\') {
         string::write(body, out);
         return true;
-    } else if is_windows_path(body) && has_invalid_escape(body, escapes) {
-        repairs.add(Repair::WindowsPath);
-        string::write(body, out);
-        return true;
+    }
+    match meaning_of_backslashes(body, escapes) {
+        Backslashes::Doubtful => return false,
+        Backslashes::Path => {
+            repairs.add(Repair::WindowsPath);
+            string::write(body, out);
+            return true;
+        }
+        Backslashes::SomeInvalid => repairs.add(Repair::InvalidEscape),
+        Backslashes::Escapes => {}
     }
     out.push(b'"');
     let mut pos = 0;
@@ -32,9 +39,7 @@ pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut V
         let rest = &body[special..];
         let length = match (rest.first(), escapes) {
             (None, _) => break,
-            (Some(b'\\'), Escapes::Json) => {
-                json_escape(rest).inspect(|&length| out.extend_from_slice(&rest[..length]))
-            }
+            (Some(b'\\'), Escapes::Json) => Some(lenient_json_escape(rest, out)),
             (Some(b'\\'), _) => python_escape(rest, out),
             (Some(&byte), _) => {
                 write_byte(byte, out);
@@ -56,6 +61,18 @@ pub fn json_escape(text: &[u8]) -> Option<usize> {
         b'u' => hex(&text[2..], 4).map(|_| 6),
         _ => None,
     }
+}
+
+/// Appends the meaning of the escape that `text` starts with, and gives its length. `\'` is an
+/// apostrophe, and the backslash of any other escape that JSON does not have is itself.
+fn lenient_json_escape(text: &[u8], out: &mut Vec<u8>) -> usize {
+    let (json, length): (&[u8], _) = match json_escape(text) {
+        Some(length) => (&text[..length], length),
+        None if text.get(1) == Some(&b'\'') => (b"'", 2),
+        None => (b"\\\\", 1),
+    };
+    out.extend_from_slice(json);
+    length
 }
 
 /// Appends the meaning of the Python escape that `text` starts with, and gives its length.
@@ -84,47 +101,4 @@ fn python_escape(text: &[u8], out: &mut Vec<u8>) -> Option<usize> {
         write_byte(byte, out);
     }
     Some(length)
-}
-
-/// Python's `\a`, `\v` and octal escapes count as invalid, since its `repr` never writes them.
-fn has_invalid_escape(mut body: &[u8], escapes: Escapes) -> bool {
-    while let Some(slash) = memchr::memchr(b'\\', body) {
-        let escape = &body[slash..];
-        let length = match (escape.get(1), escapes) {
-            (Some(b'\''), _) => Some(2),
-            (Some(b'x'), Escapes::Python) => hex(&escape[2..], 2).map(|_| 4),
-            (Some(b'U'), Escapes::Python) => hex(&escape[2..], 8).map(|_| 10),
-            _ => json_escape(escape),
-        };
-        match length {
-            Some(length) => body = &escape[length..],
-            None => return true,
-        }
-    }
-    false
-}
-
-/// A drive, share, dot or variable, then a backslash, and nothing that a path cannot hold; or
-/// plain names between backslashes, the last with an extension.
-fn is_windows_path(body: &[u8]) -> bool {
-    let rooted = match body {
-        [drive, b':', b'\\', ..] => drive.is_ascii_alphabetic(),
-        [b'\\', b'\\', host @ ..] => {
-            // Two letters at least, or the pattern `\\d\w` would pass for a share.
-            host.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count() > 1
-        }
-        [b'.', b'\\', next, ..] | [b'.', b'.', b'\\', next, ..] => {
-            next.is_ascii_alphanumeric() && !body.iter().any(|byte| b"+*?[^$".contains(byte))
-        }
-        [b'%', rest @ ..] => rest.windows(2).any(|pair| pair == b"%\\"),
-        _ => false,
-    };
-    let is_plain = |name: &[u8]| {
-        name.first().is_some_and(u8::is_ascii_alphanumeric)
-            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
-    };
-    let mut names = body.rsplit(|&byte| byte == b'\\');
-    let is_file = |name: &[u8]| name.contains(&b'.') && !name.ends_with(b".") && is_plain(name);
-    let relative = names.next().is_some_and(is_file) && names.all(is_plain);
-    (rooted || relative) && !body.iter().any(|&byte| byte < b' ' || b"\"<>|".contains(&byte))
 }

@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::string;
-use crate::input::same;
+use super::{Dialect, Reader, string};
+use crate::input::{same, trim_start};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -63,6 +63,8 @@ impl Tape {
 pub enum Edit {
     /// Write a string's contents as a number or boolean.
     Unquote,
+    /// Write a string's contents as the array or object that they spell.
+    Decode,
     /// Leave out the member that has this value.
     Drop,
 }
@@ -249,9 +251,18 @@ impl<'a> Value<'a> {
                 }
                 out.push(b'}');
             }
+            Kind::String if edited && edits[0].1 == Edit::Decode => {
+                self.decoded(|container| container.write(&[], out));
+            }
             Kind::String if edited => out.extend_from_slice(self.unquoted()),
             _ => out.extend_from_slice(self.token()),
         }
+    }
+
+    /// Gives `visit` the array or object that this string spells, if it spells one.
+    pub fn decoded<T>(self, visit: impl FnOnce(Value<'_>) -> T) -> Option<T> {
+        let text = self.text().filter(|text| matches!(trim_start(text), [b'[' | b'{', ..]))?;
+        Some(visit(Reader::read_all(Dialect::Json, &text)?.value(&text)))
     }
 
     /// This string without its quotes, with Python's booleans spelt as JSON's.

@@ -52,11 +52,20 @@ impl Findings {
             let name = self.items.pop().expect("the last item is a name");
             let verdict = match item.verdict {
                 Verdict::Cut => Verdict::Cut,
+                broken @ Verdict::Broken(_) => broken,
                 _ => Verdict::two_readings(),
             };
             return self.items.push(Item { span: name.span.start..item.span.end, verdict, ..item });
         }
         self.items.push(item);
+    }
+
+    /// Turns the calls that begin at or after `start` into text, for this `reason`.
+    pub fn doubt_from(&mut self, start: usize, reason: &'static str) {
+        let from = self.items.partition_point(|item| item.span.start < start);
+        let calls =
+            self.items[from..].iter_mut().filter(|item| matches!(item.verdict, Verdict::Call(_)));
+        calls.for_each(|item| item.verdict = Verdict::Doubtful(reason));
     }
 
     pub fn drop_from(&mut self, start: usize) {

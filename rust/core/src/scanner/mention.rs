@@ -1,8 +1,8 @@
 //! Tells a marker that is used from one that is only talked about.
 
-use super::openers::marked_opens;
 use super::prose::Prose;
-use crate::formats::PREOPENED_THOUGHT;
+use crate::formats::Effect;
+use crate::formats::index::{find_marker, marked_opens};
 use crate::input::Wait;
 use crate::pattern::Pattern;
 use crate::pattern::Step::{Is, OneOf};
@@ -18,7 +18,8 @@ pub fn reads_on(view: &View<'_>, pos: usize) -> Wait<bool> {
 
 /// Whether a marker begins here that would matter if it were not in a code span.
 pub fn is_telling(view: &View<'_>) -> Wait<bool> {
-    Ok(marked_opens(view, 0)? || view.has(PREOPENED_THOUGHT.close, 0)?)
+    Ok(marked_opens(view, 0)?
+        || find_marker(view, 0, |marker| matches!(marker.effect, Effect::ClosesThought))?.is_some())
 }
 
 /// Whether the code span that is open here closes on its line. Where that cannot be seen, because

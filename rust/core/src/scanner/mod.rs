@@ -3,33 +3,39 @@
 //! It skips text up to the next byte that can open something ([`text`]), reads one piece of markup
 //! at a time ([`candidate`]), and reports what it has decided ([`output`]). The caller's chunk is
 //! scanned in place, and only the undecided tail is kept.
+//!
+//! While it skips text, it follows what would make a call there a quotation: Markdown and data
+//! ([`prose`]), reasoning ([`blocks`]), and the tags of a call that was not read ([`enclosure`]).
 
+mod blocks;
 mod brackets;
 mod candidate;
+mod constraints;
 mod dedupe;
+mod enclosure;
 mod findings;
 mod mention;
-mod openers;
 mod options;
 mod output;
 mod prose;
-mod referee;
+mod skipper;
+mod strings;
 mod survey;
 mod text;
 mod trigger;
 mod trim;
-mod wreck;
 
 use std::cell::Cell;
 
-use memchr::memmem::find_iter;
 pub use options::{Demands, Options, StrictFormat};
 
+use self::blocks::Blocks;
 use self::candidate::{Candidate, Overflow, Progress};
-use self::findings::{Findings, Item};
+use self::enclosure::Enclosure;
+use self::findings::Findings;
 pub(crate) use self::output::Output;
 use self::prose::Prose;
-use self::wreck::Wreck;
+use self::skipper::BrokenCallSkipper;
 use crate::bodies::Verdict;
 use crate::event::{Event, NoticeKind};
 use crate::formats::{Block, PREOPENED_THOUGHT};
@@ -50,7 +56,7 @@ enum Mode {
     Text,
     Candidate(Candidate),
     /// Passing on, as text, the rest of a call that was too long to hold.
-    Overflow(Wreck),
+    Overflow(BrokenCallSkipper),
     /// After an invented result.
     Discard,
 }
@@ -63,16 +69,17 @@ pub struct Scanner {
     end: End,
     mode: Mode,
     prose: Prose,
+    enclosure: Enclosure,
     block: Option<&'static Block>,
+    blocks: Blocks,
     /// Text that will be reported in a notice and nowhere else.
     hidden: Vec<u8>,
     replay: Replay,
     /// No call begins before this offset; the second limit ends with the current thought.
     quiet_until: usize,
     thought_quiet_until: usize,
-    /// The reply has opened a thought, or has spoken of the marker that does.
-    has_thought: bool,
-    has_lone_think_closer: bool,
+    /// The offset of the last opener that turned out to be text.
+    refused_at: Option<usize>,
     impatient: bool,
     output: Output,
     candidates: usize,
@@ -89,13 +96,14 @@ impl Scanner {
             end: End::NotYet,
             mode: Mode::Text,
             prose: Prose::default(),
+            enclosure: Enclosure::default(),
             block: None,
+            blocks: Blocks::default(),
             hidden: Vec::new(),
             replay: Replay::default(),
             quiet_until: 0,
             thought_quiet_until: 0,
-            has_thought: false,
-            has_lone_think_closer: false,
+            refused_at: None,
             impatient: false,
             output: Output::new(options),
             candidates: 0,
@@ -152,14 +160,16 @@ impl Scanner {
                 self.scan(last, tools);
             }
         }
-        self.end_text();
+        self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
         self.output.finish();
         std::mem::swap(&mut self.output.events, events);
 
         let options = &self.output.options;
-        if is_whole && self.has_lone_think_closer && options.starts_in_reasoning.is_none() {
+        if is_whole && self.blocks.began_in_thought && options.starts_in_reasoning.is_none() {
             events.truncate(earlier);
+            let follows_broken_call = self.blocks.thought_ended_in_call;
             *self = Self::new(Options { starts_in_reasoning: Some(true), ..options.clone() });
+            self.blocks.outer_enclosure.follows_broken_call = follows_broken_call;
             self.finish(last, truncated, tools, events);
         }
     }
@@ -245,53 +255,68 @@ impl Scanner {
             Err(More) => return Err(More),
         };
         self.impatient = candidate.surroundings.impatient;
-        let in_thought = candidate.surroundings.in_thought;
+        let in_thought = candidate.surroundings.thought.is_some();
+        let findings = std::mem::take(&mut candidate.findings);
         Ok(match progress {
             Progress::Part(length) => {
-                let findings = std::mem::take(&mut candidate.findings);
                 candidate.shift(length);
-                self.report(view.text(0..length), findings);
+                self.report(&view.over(view.text(0..length)), findings);
                 length
             }
             Progress::Whole(length) => {
-                let findings = std::mem::take(&mut candidate.findings);
                 if in_thought {
                     self.close_block();
                     let message =
                         "read the calls at the end of a thinking block that was never closed";
                     self.output.notice(NoticeKind::Repaired, message, view.text(0..length));
                 }
-                self.report(view.text(0..length), findings);
-                (self.mode, self.prose) = (Mode::Text, Prose::default());
+                self.report(&view.over(view.text(0..length)), findings);
+                self.mode = Mode::Text;
+                self.restart_prose();
                 length
             }
-            Progress::Refused { plain } => {
-                let reached = self.offset + reached.max(plain);
-                if !self.replay.allows(self.offset + plain, reached) {
+            Progress::Doubted(length) => {
+                self.report(&view.over(view.text(0..length)), findings);
+                self.mode = Mode::Text;
+                self.prose.pass_all(view.text(0..length));
+                length
+            }
+            Progress::Refused { plain, is_suspect } => {
+                let read_again_from = self.offset + plain.max(1);
+                let reached = read_again_from.max(self.offset + reached);
+                if !self.replay.allows(read_again_from, reached) {
                     self.quiet_until = self.quiet_until.max(reached);
                 } else if in_thought {
                     self.thought_quiet_until = reached;
                 }
-                self.mode = Mode::Text;
+                self.enclosure.follows_broken_call |= is_suspect;
+                (self.mode, self.refused_at) = (Mode::Text, Some(self.offset));
                 self.release_unread(view.text(0..plain))
             }
         })
     }
 
     #[inline]
-    fn report(&mut self, markup: &[u8], findings: Findings) {
-        // A call that was left unfinished may have been a draft, in a thought that ends inside it.
-        const CLOSER: &[u8] = b"</think>";
-        let holds_closer = |item: &Item| {
-            let (text, at) = (&markup[item.span.clone()], CLOSER.len());
-            matches!(item.verdict, Verdict::Rejected { name: None, .. })
-                && find_iter(text, CLOSER)
-                    .any(|start| matches!(text[start + at..], [] | [b'\n', ..]))
-        };
-        if !self.has_thought && findings.items.iter().any(holds_closer) {
-            self.lone_think_closer(CLOSER);
+    fn report(&mut self, markup: &View<'_>, findings: Findings) {
+        for item in &findings.items {
+            match item.verdict {
+                Verdict::Broken(_) => {
+                    self.enclosure.follows_broken_call = true;
+                    self.find_thought_end_in_broken_call(
+                        &markup.over(markup.text(item.span.clone())),
+                    );
+                }
+                Verdict::Doubtful(_) | Verdict::Data => self.enclosure.follows_broken_call = true,
+                _ => {}
+            }
         }
-        self.output.findings(markup, findings);
+        self.output.findings(markup.input.bytes, findings);
+    }
+
+    /// Begins afresh after markup. A string that was lost track of may still be open.
+    fn restart_prose(&mut self) {
+        self.enclosure.follows_broken_call |= self.prose.has_lost_track();
+        self.prose = Prose::default();
     }
 
     fn trip_limit(&mut self, view: &View<'_>) -> usize {
@@ -301,9 +326,10 @@ impl Scanner {
         let limit = self.output.options.max_buffer_bytes;
         let mut message =
             format!("a possible call is over max_buffer_bytes ({limit}), so it is text");
+        self.enclosure.follows_broken_call = true;
         match candidate.overflow(view) {
             Overflow::Text => self.quiet_until = self.offset + limit,
-            Overflow::Until(wreck) => self.mode = Mode::Overflow(wreck),
+            Overflow::Until(skipper) => self.mode = Mode::Overflow(skipper),
             Overflow::Endless => {
                 self.quiet_until = usize::MAX;
                 message.push_str(", and so is any later call");
@@ -314,9 +340,9 @@ impl Scanner {
     }
 
     fn overflow(&mut self, view: &View<'_>) -> Wait<usize> {
-        let Mode::Overflow(wreck) = &mut self.mode else { unreachable!() };
-        let skipped = wreck.skip(&view.with_end(self.end != End::NotYet), &Captures::default());
-        let length = std::mem::take(&mut wreck.pos);
+        let Mode::Overflow(skipper) = &mut self.mode else { unreachable!() };
+        let skipped = skipper.skip(&view.with_end(self.end != End::NotYet), &Captures::default());
+        let length = std::mem::take(&mut skipper.pos);
         self.release(view.text(0..length));
         match skipped {
             Ok(()) => (self.mode, self.prose) = (Mode::Text, Prose::default()),

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::constraints::{ConstraintChecker, Seen};
 use super::dedupe::repeats;
 use super::findings::{Findings, Item};
 use super::options::Options;
-use super::referee::{Referee, Seen};
 use super::trim::Trimmer;
-use crate::bodies::{Accepted, Verdict};
+use crate::bodies::{Accepted, Fault, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
 use crate::input::trim_start;
 use crate::repair::Repairs;
@@ -22,12 +22,12 @@ pub struct Output {
     /// The reply was cut off, so what is still undecided cannot be held against it.
     pub is_cut: bool,
     last_call: Option<Arc<Call>>,
-    referee: Referee,
+    constraints: ConstraintChecker,
 }
 
 impl Output {
     pub fn new(options: Options) -> Self {
-        let (events, content, reasoning, last_call, referee) = Default::default();
+        let (events, content, reasoning, last_call, constraints) = Default::default();
         Self {
             options,
             events,
@@ -36,14 +36,14 @@ impl Output {
             has_called: false,
             is_cut: false,
             last_call,
-            referee,
+            constraints,
         }
     }
 
     #[inline]
     pub fn see(&mut self, seen: Seen) {
         if let Some(demands) = &self.options.demands {
-            self.events.extend(self.referee.see(demands, seen).map(Event::Violation));
+            self.events.extend(self.constraints.see(demands, seen).map(Event::Violation));
         }
     }
 
@@ -85,7 +85,10 @@ impl Output {
     fn stays_text(&self, verdict: &Verdict) -> bool {
         match verdict {
             Verdict::Rejected { name: Some(name), .. } if self.is_blocked(name) => false,
-            Verdict::Rejected { .. } | Verdict::Data => !self.options.drop_rejected,
+            Verdict::Rejected { .. } | Verdict::Broken(_) | Verdict::Data => {
+                !self.options.drop_rejected
+            }
+            Verdict::Doubtful(_) => true,
             _ => false,
         }
     }
@@ -100,10 +103,15 @@ impl Output {
         }
         let alone = items.len() == 1 && !continues;
         for item in items {
-            let own = &markup[item.span];
-            let raw = if alone { markup } else { own };
+            let own = &markup[item.span.clone()];
+            let (raw, start) = if alone { (markup, 0) } else { (own, item.span.start) };
             let stays_text = self.stays_text(&item.verdict);
-            self.verdict(item.verdict, item.layout, raw);
+            match item.verdict {
+                Verdict::Broken(fault) => {
+                    self.notice(NoticeKind::Rejected, fault.message(markup, start), raw)
+                }
+                verdict => self.verdict(verdict, item.layout, raw),
+            }
             if stays_text && !all_text {
                 self.text(own);
                 self.content.markup();
@@ -121,7 +129,8 @@ impl Output {
 
     /// Reports an opener that the reply stops in the middle of.
     pub fn unfinished(&mut self, markup: &[u8], cut: bool) {
-        let verdict = if cut { Verdict::Cut } else { Verdict::malformed() };
+        let fault = Fault::new("an opening marker that is unfinished", markup.len());
+        let verdict = if cut { Verdict::Cut } else { Verdict::Broken(fault) };
         let item = Item { span: 0..markup.len(), verdict, layout: Layout::default() };
         self.findings(markup, Findings { items: vec![item], ..Findings::default() });
     }
@@ -136,6 +145,8 @@ impl Output {
             }
             Verdict::Call(call) => return self.call(call, layout, raw),
             Verdict::Rejected { reason, .. } => (NoticeKind::Rejected, reason),
+            Verdict::Broken(fault) => (NoticeKind::Rejected, fault.message(raw, 0)),
+            Verdict::Doubtful(reason) => (NoticeKind::Rejected, reason.into()),
             Verdict::Data => {
                 (NoticeKind::Rejected, "a call has no clear name and arguments".into())
             }
@@ -149,7 +160,7 @@ impl Output {
         self.has_called = true;
         let name = || quoted(&call.name);
         if let Some(demands) = &self.options.demands
-            && let Some(violation) = self.referee.call(demands, &call)
+            && let Some(violation) = self.constraints.call(demands, &call)
         {
             return self.events.push(Event::Violation(violation));
         }
@@ -185,7 +196,7 @@ impl Output {
         self.reasoning.finish(|text| add_reasoning(events, text));
         self.content.finish(|text| add_text(events, text));
         if let Some(demands) = self.options.demands.as_ref().filter(|_| !self.is_cut) {
-            self.events.extend(self.referee.end(demands).map(Event::Violation));
+            self.events.extend(self.constraints.end(demands).map(Event::Violation));
             self.see(Seen::End);
         }
     }

@@ -2,9 +2,9 @@
 //! a sentence, a code span, a fence or some data. It holds nothing back.
 
 use super::brackets::Brackets;
-use super::openers::can_open;
-use super::trigger::{is_special, ordinary_run};
+use super::trigger::{Context, is_ordinary, is_special, ordinary_run, starts_lead_in};
 use crate::formats::Place;
+use crate::formats::index::can_open;
 use crate::input::is_blank;
 
 /// A run of backticks or tildes.
@@ -49,19 +49,32 @@ pub struct Prose {
     previous: u8,
     before_previous: u8,
     /// The last three bytes that are not whitespace or emphasis. Zero directly after markup.
-    solid: u32,
+    last_three_visible_bytes: u32,
     run: Run,
     code: Code,
+    /// An odd number of lines have begun with tildes and no label. They may be a fence or a rule.
+    in_bare_tildes: bool,
     brackets: Brackets,
 }
 
 impl Prose {
     /// Moves from `pos` to the next byte at which markup could begin, or to the end.
     #[inline]
-    pub fn next_opening(&mut self, text: &[u8], mut pos: usize) -> usize {
+    pub fn next_opening(&mut self, text: &[u8], pos: usize) -> usize {
+        self.advance::<false>(text, pos)
+    }
+
+    /// As `next_opening`, but it also stops at each character outside ASCII. This is slow, and
+    /// only a block whose closer begins with one needs it.
+    pub fn next_opening_or_symbol(&mut self, text: &[u8], pos: usize) -> usize {
+        self.advance::<true>(text, pos)
+    }
+
+    #[inline]
+    fn advance<const STOPS_AT_SYMBOLS: bool>(&mut self, text: &[u8], mut pos: usize) -> usize {
         loop {
-            if self.is_calm() {
-                let run = &text[pos..pos + ordinary_run(&text[pos..])];
+            if !STOPS_AT_SYMBOLS && self.is_calm() {
+                let run = &text[pos..pos + ordinary_run(self.context(), &text[pos..])];
                 self.pass_ordinary(run);
                 pos += run.len();
             }
@@ -78,7 +91,9 @@ impl Prose {
             if self.run.length > 0 && byte != self.run.byte {
                 self.end_run(byte);
             }
-            if self.run.length == 0 && can_open(byte) && self.may_open(byte) {
+            if self.run.length == 0 && can_open(byte) && self.may_open(&text[pos..])
+                || STOPS_AT_SYMBOLS && byte >= 0xC0
+            {
                 return pos;
             }
             self.pass(byte);
@@ -88,17 +103,20 @@ impl Prose {
 
     /// In code, only a block's closer or a marker that shows a backtick to be stray is markup.
     #[inline]
-    fn may_open(&self, byte: u8) -> bool {
-        match self.in_code() {
-            true => matches!(byte, b'<' | b'['),
-            false => !self.mid_line || is_special(byte),
+    fn may_open(&self, text: &[u8]) -> bool {
+        match (self.in_code(), text[0]) {
+            (true, byte) => matches!(byte, b'<' | b'['),
+            (false, b'~') => !self.mid_line && !self.in_bare_tildes,
+            (false, byte) => {
+                !self.mid_line || is_special(byte) || starts_lead_in(self.previous, text)
+            }
         }
     }
 
     /// Moves over `text` if all of it is the plain middle of a line.
     #[inline]
     pub fn pass_if_ordinary(&mut self, text: &[u8]) -> bool {
-        let is_ordinary = self.is_calm() && ordinary_run(text) == text.len();
+        let is_ordinary = self.is_calm() && is_ordinary(self.context(), text);
         if is_ordinary {
             self.pass_ordinary(text);
         }
@@ -114,6 +132,11 @@ impl Prose {
         }
     }
 
+    #[inline]
+    fn context(&self) -> Context {
+        Context { previous: self.previous, in_code: self.in_code() }
+    }
+
     /// Whether ordinary bytes change nothing but the last few seen.
     #[inline]
     fn is_calm(&self) -> bool {
@@ -124,8 +147,14 @@ impl Prose {
 
     #[inline]
     fn pass_ordinary(&mut self, run: &[u8]) {
-        if let Some(last) = run.iter().rposition(|&byte| is_solid(byte)) {
-            run[last.saturating_sub(2)..=last].iter().for_each(|&byte| self.note(byte));
+        match *run {
+            [.., a, b, c] if is_visible(a) && is_visible(b) && is_visible(c) => {
+                self.last_three_visible_bytes = u32::from_be_bytes([0, a, b, c]);
+            }
+            _ => {
+                let end = run.iter().rposition(|&byte| is_visible(byte)).map_or(0, |last| last + 1);
+                run[end.saturating_sub(3)..end].iter().for_each(|&byte| self.note(byte));
+            }
         }
         (self.before_previous, self.previous) = match *run {
             [] => return,
@@ -136,8 +165,9 @@ impl Prose {
 
     #[inline]
     fn note(&mut self, byte: u8) {
-        if is_solid(byte) {
-            self.solid = (self.solid << 8 | u32::from(byte)) & 0xFF_FFFF;
+        if is_visible(byte) {
+            self.last_three_visible_bytes =
+                (self.last_three_visible_bytes << 8 | u32::from(byte)) & 0xFF_FFFF;
         }
     }
 
@@ -161,7 +191,7 @@ impl Prose {
             }
         }
         if !self.in_code() {
-            self.brackets.pass(byte);
+            self.brackets.pass(byte, self.previous);
         }
         self.is_quotation = byte != b'\n' && (self.is_quotation || !self.mid_line && byte == b'>');
         self.mid_line = byte != b'\n' && (self.mid_line || !is_blank(byte));
@@ -176,6 +206,7 @@ impl Prose {
             Code::None if run.byte == b'`' || run.length >= 3 && is_label(next) => {
                 self.code = Code::Span { opener: run, label: Label::Nothing };
             }
+            Code::None if run.length >= 3 => self.in_bare_tildes = !self.in_bare_tildes,
             Code::Span { opener, .. } if run.length == opener.length => self.code = Code::None,
             Code::Fence { opener, nested }
                 if run.began_line && run.byte == opener.byte && run.length >= opener.length =>
@@ -203,12 +234,31 @@ impl Prose {
         self.in_code() || self.brackets.in_string()
     }
 
+    pub fn in_string(&self) -> bool {
+        self.brackets.in_string()
+    }
+
+    /// Whether the next byte may be inside a fence or an argument, though nothing shows it for sure.
+    pub fn may_be_quoted(&self) -> bool {
+        self.in_bare_tildes || self.brackets.may_be_in_argument()
+    }
+
+    pub fn has_lost_track(&self) -> bool {
+        self.brackets.has_lost_track()
+    }
+
+    /// Whether the last line was a fence's closer. In nested fences it may have been an opener.
+    pub fn follows_fence(&self) -> bool {
+        !self.mid_line && self.last_three_visible_bytes == u32::from_be_bytes(*b"\0```")
+    }
+
     /// Whether the next byte is in a block quotation, or directly after an opening quotation mark.
     pub fn is_cited(&self) -> bool {
         const OPENING_QUOTE: u32 = 0xE2_809C;
         self.is_quotation
             || matches!((self.before_previous, self.previous), (0 | b'\n' | b' ', b'"' | b'\''))
-            || self.previous == OPENING_QUOTE as u8 && self.solid == OPENING_QUOTE
+            || self.previous == OPENING_QUOTE as u8
+                && self.last_three_visible_bytes == OPENING_QUOTE
     }
 
     /// Whether the backtick that opened a span here may be a stray one.
@@ -240,7 +290,7 @@ impl Prose {
     }
 
     pub fn follows_markup(&self) -> bool {
-        self.solid == 0
+        self.last_three_visible_bytes == 0
     }
 
     /// Whether the next byte stands where a word of a sentence would.
@@ -253,12 +303,13 @@ impl Prose {
     }
 
     pub fn follows_full_stop(&self) -> bool {
-        matches!(self.solid as u8, b'.' | b'!' | b'?')
+        matches!(self.last_three_visible_bytes as u8, b'.' | b'!' | b'?')
     }
 
     pub fn follows_colon(&self) -> bool {
         const FULL_WIDTH_COLON: u32 = 0xEF_BC9A;
-        self.solid as u8 == b':' || self.solid == FULL_WIDTH_COLON
+        self.last_three_visible_bytes as u8 == b':'
+            || self.last_three_visible_bytes == FULL_WIDTH_COLON
     }
 
     pub fn suits(&self, place: &Place) -> bool {
@@ -267,7 +318,8 @@ impl Prose {
             _ if self.brackets.expects_value() => false,
             // Indented under a tag, it is an element of some document.
             Place::OwnLine => {
-                self.begins_line() && !(self.solid as u8 == b'>' && self.is_indented())
+                self.begins_line()
+                    && !(self.last_three_visible_bytes as u8 == b'>' && self.is_indented())
             }
             Place::OwnLineOrAfterColon => self.begins_line() || self.follows_colon(),
         }
@@ -275,7 +327,7 @@ impl Prose {
 }
 
 #[inline]
-fn is_solid(byte: u8) -> bool {
+fn is_visible(byte: u8) -> bool {
     byte > b' ' && byte != b'*'
 }
 

@@ -5,9 +5,9 @@
 
 use memchr::{memchr2_iter, memchr3_iter};
 
-use super::openers::{self, can_open, first_of};
 use super::trigger::is_special;
-use crate::formats::{Body, Format, Place};
+use crate::formats::index::{self, can_open, first_within};
+use crate::formats::{Effect, Format, LEAD_INS, Marker, Place, ResultSign};
 use crate::input::{is_blank, is_space};
 use crate::pattern::View;
 
@@ -24,9 +24,16 @@ pub fn is_plain(view: &View<'_>) -> bool {
         [.., before, b'`', b'`'] if before != b'\\' => false,
         _ => may_open(view, at),
     };
+    let opens_at_or_before = |at: usize| {
+        let has_lead_in = |lead_in: &&str| {
+            bytes[..=at].last_chunk::<2>() == lead_in.as_bytes().last_chunk()
+                && bytes[..=at].ends_with(lead_in.as_bytes())
+        };
+        may_open(view, at) || LEAD_INS.iter().any(has_lead_in)
+    };
     view.charge(bytes.len());
     !(opens_line(0)
-        || memchr3_iter(b'<', b'[', b'{', bytes).any(opens_near)
+        || memchr3_iter(b'<', b'[', b'{', bytes).any(opens_at_or_before)
         || memchr2_iter(b'`', b'\n', bytes).any(opens_near))
 }
 
@@ -39,18 +46,32 @@ fn may_open(view: &View<'_>, at: usize) -> bool {
         // A colon of any script, or what may come between one and the markup.
         (Place::OwnLineOrAfterColon, Some(last)) => matches!(last, b':' | b'*' | ..b' ' | 0x80..),
     };
-    openers::formats(rest).any(|format| may_suit(&format.place) && may_begin(format, view, at))
-        || openers::markers(rest).any(|marker| view.has(marker.open, at) != Ok(false))
+    index::formats(rest).any(|format| may_suit(&format.place) && may_begin(format, view, at))
+        || index::markers(rest)
+            .any(|marker| acts_alone(marker) && view.has(marker.open, at) != Ok(false))
+}
+
+/// Whether `marker` can have an effect in a reply that has no other markup.
+fn acts_alone(marker: &Marker) -> bool {
+    !matches!(
+        marker.effect,
+        Effect::WrapsAnswer(_)
+            | Effect::ClosesWrapper
+            | Effect::ClosesCall
+            | Effect::PrecedesCall
+            | Effect::EndsCall
+            | Effect::InventsResult(ResultSign::AfterCall | ResultSign::Label)
+    )
 }
 
 /// A fence or a bracket is markup only if a call begins in it.
 fn may_begin(format: &Format, view: &View<'_>, at: usize) -> bool {
     // The start of a marked opener, at the end of the reply, gets a notice.
-    match (view.with_end(!format.marked).find(format.open, at), &format.body) {
-        (Ok(None), _) => false,
-        (Ok(Some(opener)), Body::Calls(nested)) if !format.marked => {
+    match view.with_end(!format.is_marked()).find(format.open, at) {
+        Ok(None) => false,
+        Ok(Some(opener)) if !format.is_marked() && format.body.is_wrapper() => {
             let gap = view.input.bytes[opener.end..].iter().take_while(|&&b| is_space(b)).count();
-            !matches!(first_of(nested.iter().copied(), view, opener.end + gap), Ok(None))
+            !matches!(first_within(&format.body, view, opener.end + gap), Ok(None))
         }
         _ => true,
     }

@@ -1,23 +1,22 @@
-//! The scanner between calls: releases text, and acts on whatever opens in it.
+//! The scanner between calls: releases text, and finds what opens in it.
 
-use memchr::memmem;
-
-use super::candidate::{Candidate, Surroundings};
-use super::mention::{is_in_sentence, is_telling, opens_block, reads_on, span_closes};
-use super::openers::{self, first_of};
-use super::prose::Prose;
-use super::referee::Seen;
+use super::blocks::block_closer;
+use super::candidate::{Candidate, ENCLOSED, Surroundings};
+use super::mention::{is_telling, span_closes};
 use super::{End, Mode, Scanner};
-use crate::event::{Event, NoticeKind};
-use crate::formats::{Block, Channel, Effect, Format, Marker, PREOPENED_THOUGHT};
+use crate::event::NoticeKind;
+use crate::formats::index::{self, first_of};
+use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker};
 use crate::input::{More, Wait};
 use crate::pattern::{Match, View};
 
 enum Opening {
     Call(&'static Format, Match),
-    /// These give the marker's length.
+    /// These give the length of the marker or opener.
     Marker(&'static Marker, usize),
     BlockEnd(usize),
+    /// A call inside a value of one that was not read.
+    EnclosedCall(usize),
     /// The reply stops in the middle of a call's opener.
     Unfinished,
 }
@@ -28,8 +27,12 @@ impl Scanner {
         let bytes = view.input.bytes;
         if bytes.is_empty() {
             return Err(More);
+        } else if self.offset == 0
+            && let Some(opening) = self.first_opening(view)?
+        {
+            return Ok(self.act(opening, view));
         }
-        let mut pos = self.prose.next_opening(bytes, 0);
+        let mut pos = self.next_opening(bytes, 0);
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
                 Ok(None) => self.prose.pass(bytes[pos]),
@@ -38,15 +41,19 @@ impl Scanner {
                 Ok(Some(opening)) => return Ok(self.act(opening, view)),
                 Err(More) => return Err(More),
             }
-            pos = self.prose.next_opening(bytes, pos + 1);
+            pos = self.next_opening(bytes, pos + 1);
         }
         view.charge(pos);
         self.release(&bytes[..pos]);
         Ok(pos)
     }
 
-    fn channel(&self) -> Channel {
-        self.block.map_or(Channel::Content, |block| block.channel)
+    #[inline]
+    fn next_opening(&mut self, bytes: &[u8], pos: usize) -> usize {
+        match self.blocks.closer_is_symbol {
+            true => self.prose.next_opening_or_symbol(bytes, pos),
+            false => self.prose.next_opening(bytes, pos),
+        }
     }
 
     #[inline]
@@ -54,7 +61,7 @@ impl Scanner {
         match self.channel() {
             Channel::Content | Channel::Answer => self.output.text(text),
             Channel::Reasoning => self.output.thought(text),
-            Channel::Undeliverable => self.hide(text),
+            Channel::Undeliverable | Channel::Aside => self.hide(text),
         }
     }
 
@@ -65,6 +72,21 @@ impl Scanner {
         text.len()
     }
 
+    /// The call that the reply begins in the middle of, where the prompt has written its start.
+    #[cold]
+    fn first_opening(&self, view: &View<'_>) -> Wait<Option<Opening>> {
+        if self.block.is_some()
+            || self.refused_at == Some(0)
+            || self.quiet_until > 0
+            || !view.input.bytes[0].is_ascii_alphanumeric()
+        {
+            return Ok(None);
+        }
+        let view = view.with_end(self.end != End::NotYet);
+        let call = first_of(FIRST_IN_REPLY.iter().copied(), &view, 0)?;
+        Ok(call.map(|(format, opener)| Opening::Call(format, opener)))
+    }
+
     /// What opens at the start of `view`, which is at `offset` in the reply.
     fn opening(&mut self, view: &View<'_>, offset: usize) -> Wait<Option<Opening>> {
         if self.end == End::NotYet {
@@ -73,21 +95,22 @@ impl Scanner {
         if let Ok(found) = self.find_opening(&view.with_end(false), offset) {
             return Ok(found);
         }
-        let found = self.find_opening(&view.with_end(true), offset)?;
-        let is_begun = |format: &Format| format.marked && view.stops_inside(format.open);
-        let unfinished = found.is_none()
-            && self.block.is_none()
+        let is_begun = |format: &Format| format.is_marked() && view.stops_inside(format.open);
+        let is_unfinished = self.block.is_none()
+            && self.refused_at != Some(offset)
             && self.looks_for_calls(view, offset)
+            && !self.enclosure.is_sure()
             && (self.end == End::Cut || !self.prose.is_mid_sentence())
-            && openers::formats(view.input.bytes).any(is_begun);
-        Ok(if unfinished { Some(Opening::Unfinished) } else { found })
+            && index::formats(view.input.bytes).any(is_begun);
+        let found = self.find_opening(&view.with_end(true), offset)?;
+        Ok(found.or(is_unfinished.then_some(Opening::Unfinished)))
     }
 
     fn looks_for_calls(&self, view: &View<'_>, offset: usize) -> bool {
         offset >= self.quiet_until.max(self.thought_quiet_until)
             && !self.prose.is_quoted()
             && !self.prose.is_cited()
-            && (self.block.is_none() || self.channel() == Channel::Reasoning)
+            && self.block.is_none_or(|block| block.may_end_in_calls)
             && !view.toolset().is_empty()
     }
 
@@ -96,187 +119,89 @@ impl Scanner {
             // A thought may leave a fence or a backtick open, and must still end.
             let quoted = self.prose.begins_span()
                 || block.channel == Channel::Answer && self.prose.in_fence();
-            if !quoted && let Some(closer) = view.find(block.close, 0)? {
-                return Ok(Some(Opening::BlockEnd(closer.end)));
+            if !quoted && let Some(end) = block_closer(block, view, 0)? {
+                return Ok(Some(Opening::BlockEnd(end)));
             }
         }
         if self.prose.is_in_doubtful_span() && is_telling(view)? {
             let is_code = span_closes(view, self.end == End::Cut)?;
             self.prose.settle_span(is_code);
         }
-        if self.prose.is_quoted() {
+        if self.prose.is_quoted() && !self.prose.in_fence() {
             return Ok(None);
         }
+        if !self.prose.in_fence()
+            && self.refused_at != Some(offset)
+            && let Some(opening) = self.find_markup(view, offset)?
+        {
+            return Ok(Some(opening));
+        }
+        let may_hold_calls = self.block.is_none_or(|block| block.may_end_in_calls);
+        if may_hold_calls && (view.input.bytes[0] == b'<' || self.enclosure.is_sure()) {
+            self.enclosure.pass(&self.prose, view)?;
+        }
+        Ok(None)
+    }
+
+    fn find_markup(&mut self, view: &View<'_>, offset: usize) -> Wait<Option<Opening>> {
         let bytes = view.input.bytes;
-        let formats = openers::formats(bytes).filter(|format| self.prose.suits(&format.place));
+        let formats = index::formats(bytes).filter(|format| self.prose.suits(&format.place));
         let call = first_of(formats, view, 0);
         // Asked last, because it compiles the toolset.
         let counts = !matches!(call, Ok(None)) && self.looks_for_calls(view, offset);
         let call = if counts { call? } else { None };
         // `<think>` is a marker even where a tool has that name.
-        let is_marked = call.as_ref().is_some_and(|(format, _)| format.marked);
-        for marker in openers::markers(bytes).take_while(|_| !is_marked) {
+        let is_marked = call.as_ref().is_some_and(|(format, _)| format.is_marked());
+        for marker in index::markers(bytes).take_while(|_| !is_marked) {
+            let yields_to_tool = call.is_some() && matches!(marker.effect, Effect::WrapsAnswer(_));
             if self.could_act(&marker.effect)
+                && !yields_to_tool
                 && let Some(found) = view.find(marker.open, 0)?
-                && self.is_meant(&marker.effect, view, found.end)?
+                && self.is_meant(marker, view, found.end)?
             {
                 return Ok(Some(Opening::Marker(marker, found.end)));
             }
         }
-        Ok(call.map(|(format, opener)| Opening::Call(format, opener)))
-    }
-
-    fn could_act(&self, effect: &Effect) -> bool {
-        if let Some(current) = self.block {
-            // Some models open a thought that their template has already opened.
-            return std::ptr::eq(current, &PREOPENED_THOUGHT)
-                && self.prose.follows_markup()
-                && matches!(effect, Effect::Opens(block) if block.channel == Channel::Reasoning);
+        let Some((format, opener)) = call else { return Ok(None) };
+        if !self.enclosure.is_sure() {
+            return Ok(Some(Opening::Call(format, opener)));
         }
-        match *effect {
-            Effect::Opens(_) | Effect::Nothing => true,
-            Effect::ClosesThought => !self.has_thought,
-            Effect::ClosesNothing => self.prose.begins_line() || self.prose.follows_tag(),
-            Effect::ClosesCall | Effect::EndsCall => {
-                self.output.has_called && self.prose.follows_markup()
-            }
-            Effect::InventsResult { own_line } => {
-                self.output.has_called && (!own_line || self.prose.begins_line())
-            }
-        }
-    }
-
-    fn is_meant(&mut self, effect: &Effect, view: &View<'_>, end: usize) -> Wait<bool> {
-        let block = match effect {
-            Effect::Opens(block) => block,
-            Effect::ClosesNothing => return Ok(!view.toolset().is_empty() && !reads_on(view, end)?),
-            _ => return Ok(!is_in_sentence(&self.prose, view, end)?),
-        };
-        let opens = opens_block(&self.prose, view, end)?;
-        self.has_thought |= block.channel == Channel::Reasoning;
-        Ok(opens)
+        let needs_notice = is_marked && self.block.is_none() && !self.enclosure.has_reported;
+        Ok(needs_notice.then_some(Opening::EnclosedCall(opener.end)))
     }
 
     /// Gives the length of text that it has dealt with.
     fn act(&mut self, opening: Opening, view: &View<'_>) -> usize {
         match opening {
             Opening::Call(format, opener) => {
+                let follows_prose = !self.prose.follows_markup();
                 let surroundings = Surroundings {
                     mid_sentence: self.prose.is_mid_sentence(),
-                    in_thought: self.block.is_some(),
-                    thought_close: self.block.map_or(&[], |block| block.close),
+                    follows_prose,
+                    follows_call: !follows_prose && self.output.has_called,
+                    follows_fence: self.prose.follows_fence(),
+                    may_be_enclosed: self.enclosure.is_possible() || self.prose.may_be_quoted(),
+                    thought: self.block,
                     impatient: self.impatient,
                 };
                 self.candidates += 1;
                 self.mode = Mode::Candidate(Candidate::new(format, opener, surroundings));
                 0
             }
-            Opening::Marker(marker, length) => self.marker(marker, view.text(0..length)),
+            Opening::Marker(marker, length) => self.marker(marker, view, length),
             Opening::BlockEnd(length) => {
                 self.close_block();
                 length
+            }
+            Opening::EnclosedCall(length) => {
+                self.enclosure.has_reported = true;
+                self.output.notice(NoticeKind::Rejected, ENCLOSED, view.text(0..length));
+                0
             }
             Opening::Unfinished => {
                 self.output.unfinished(view.input.bytes, self.end == End::Cut);
                 view.input.bytes.len()
             }
-        }
-    }
-
-    fn marker(&mut self, marker: &'static Marker, text: &[u8]) -> usize {
-        match &marker.effect {
-            Effect::ClosesThought => {
-                self.lone_think_closer(text);
-                self.release(text);
-                self.prose = Prose::default();
-                return text.len();
-            }
-            Effect::ClosesNothing => {
-                let message = "a call's closing marker follows no call that can be read";
-                self.output.notice(NoticeKind::Rejected, message, text);
-                return self.release_unread(text);
-            }
-            Effect::Opens(block) => {
-                self.open_block(block);
-                if block.channel == Channel::Undeliverable {
-                    self.hide(text);
-                }
-            }
-            Effect::ClosesCall => {
-                self.output.notice(
-                    NoticeKind::Repaired,
-                    "supplied a call's missing opening marker",
-                    text,
-                );
-            }
-            Effect::InventsResult { .. } => {
-                self.hide(text);
-                self.mode = Mode::Discard;
-                self.output.events.push(Event::TurnEnd);
-            }
-            Effect::Nothing | Effect::EndsCall => {}
-        }
-        self.output.content.markup();
-        self.prose = Prose::default();
-        text.len()
-    }
-
-    pub(super) fn lone_think_closer(&mut self, closer: &[u8]) {
-        (self.has_thought, self.has_lone_think_closer) = (true, true);
-        let message = "a thinking block was closed that had not been opened, so the reasoning \
-                       before it was taken for content; set starts_in_reasoning=True";
-        self.output.notice(NoticeKind::LateReasoning, message, closer);
-    }
-
-    pub(super) fn open_block(&mut self, block: &'static Block) {
-        self.block = Some(block);
-        self.output.content.markup();
-        match block.channel {
-            Channel::Reasoning => {
-                self.has_thought = true;
-                self.output.reasoning.new_block();
-                self.output.see(Seen::Reasoning);
-            }
-            Channel::Answer => self.output.see(Seen::AnswerStart),
-            Channel::Content | Channel::Undeliverable => {}
-        }
-    }
-
-    pub(super) fn close_block(&mut self) {
-        match self.channel() {
-            Channel::Reasoning => self.output.reasoning.markup(),
-            Channel::Answer => self.output.see(Seen::AnswerEnd),
-            Channel::Content => {}
-            Channel::Undeliverable => {
-                let message = "dropped a message to a tool that has no JSON arguments";
-                self.report_hidden(NoticeKind::Rejected, message);
-            }
-        }
-        self.output.content.markup();
-        (self.block, self.prose, self.thought_quiet_until) = (None, Prose::default(), 0);
-    }
-
-    /// Deals with whatever is still open when the reply ends.
-    pub(super) fn end_text(&mut self) {
-        if matches!(self.mode, Mode::Discard) {
-            // The call and its result may both have been a draft, in a thought that ends later.
-            let first = |marker: &str| memmem::find(&self.hidden, marker.as_bytes());
-            let is_lone = |closer| first("<think>").is_none_or(|opener| closer < opener);
-            self.has_lone_think_closer |=
-                !self.has_thought && first("</think>").is_some_and(is_lone);
-            let message = "dropped a tool result that the model invented, and all after it";
-            self.report_hidden(NoticeKind::Discarded, message);
-        }
-        match self.channel() {
-            Channel::Undeliverable => self.close_block(),
-            Channel::Answer if self.end == End::Normal => {
-                self.output.notice(
-                    NoticeKind::Repaired,
-                    "supplied the missing </final_answer>",
-                    b"",
-                );
-            }
-            _ => {}
         }
     }
 }

@@ -20,6 +20,11 @@ impl Trimmer {
         self.after_markup = true;
     }
 
+    /// Whether any text has come out.
+    pub fn has_started(&self) -> bool {
+        self.started
+    }
+
     /// Whether `text` would come out as it is, and change nothing here.
     #[inline]
     pub fn passes(&self, text: &[u8]) -> bool {

@@ -16,6 +16,8 @@ use crate::repair::{Repair, Repairs};
 const MAX_PROBLEMS: usize = 4;
 /// Each byte that is filled in costs this many steps, so that a long default cannot multiply.
 const STEPS_A_FILLED_BYTE: usize = 4;
+/// How many layers of arrays and objects within JSON strings are read. Each costs one more walk.
+const MAX_STRING_LAYERS: usize = 3;
 
 #[derive(Debug, Default)]
 pub struct Conformed {
@@ -37,7 +39,15 @@ pub struct Conformed {
 #[derive(Debug)]
 pub struct Echo;
 
-pub fn conform(mut arguments: Value<'_>, schema: &Schema) -> Result<Conformed, Echo> {
+pub fn conform(arguments: Value<'_>, schema: &Schema) -> Result<Conformed, Echo> {
+    conform_layers(arguments, schema, MAX_STRING_LAYERS)
+}
+
+fn conform_layers(
+    mut arguments: Value<'_>,
+    schema: &Schema,
+    layers: usize,
+) -> Result<Conformed, Echo> {
     let mut repairs = Repairs::default();
     if let [shape] = schema.shapes(schema.root) {
         if echo::is_object_schema(arguments, shape) {
@@ -49,6 +59,17 @@ pub fn conform(mut arguments: Value<'_>, schema: &Schema) -> Result<Conformed, E
         }
     }
     let walk = Walk::over(arguments, schema)?;
+    if !walk.encoded.is_empty() && layers > 0 {
+        let mut json = Vec::new();
+        arguments.write(&walk.encoded, &mut json);
+        let reader = Reader::read_all(Dialect::Strict, &json);
+        if let Some(reader) = reader.filter(|reader| !reader.value(&json).repeats_a_key()) {
+            let mut found = conform_layers(reader.value(&json), schema, layers - 1)?;
+            found.repairs.merge(repairs);
+            found.repairs.add(Repair::ContainerAsString);
+            return Ok(found);
+        }
+    }
     let mut found = walk.found;
     found.repairs.merge(repairs);
     found.fits_as_written = found.problems.is_empty() && walk.fillings.is_empty();
@@ -105,6 +126,8 @@ struct Walk<'a> {
     /// This pays for choosing among alternatives and for filling in. All else is linear as it is.
     budget: Budget,
     edits: Vec<(u32, Edit)>,
+    /// The strings that spell the array or object which belongs in their place.
+    encoded: Vec<(u32, Edit)>,
     /// Each is an object's id and the text of a member to add to it.
     fillings: Vec<(u32, Vec<u8>)>,
     found: Conformed,
@@ -117,6 +140,7 @@ impl<'a> Walk<'a> {
             arguments,
             budget: Budget::for_arguments(arguments.span().len()),
             edits: Vec::new(),
+            encoded: Vec::new(),
             fillings: Vec::new(),
             found: Conformed::default(),
         };
@@ -157,6 +181,9 @@ impl<'a> Walk<'a> {
             }
             unquoted = unquote(value).filter(|&(_, found)| types.allow(found));
             if unquoted.is_none() {
+                if value.decoded(|container| types.allow(Types::of(container))) == Some(true) {
+                    self.encoded.push((value.id(), Edit::Decode));
+                }
                 self.misfit(value, || format!("must be {}", types.describe()));
                 return Ok(());
             }

@@ -11,6 +11,7 @@
 mod budget;
 mod compile;
 mod conform;
+mod cursor;
 mod decimal;
 mod echo;
 mod format;
@@ -25,6 +26,7 @@ mod types;
 mod validate;
 
 pub use conform::{Conformed, conform};
+pub use cursor::Cursor;
 pub use raw::{Hint, write_raw};
 pub use reference::{References, is_reference_keyword, name_in};
 pub use types::Types;
@@ -87,16 +89,5 @@ impl Schema {
         let lists = self.shapes(self.root).iter().flat_map(|shape| &shape.properties);
         let distinct = lists.filter(move |list| seen.insert(Arc::as_ptr(list)));
         distinct.flat_map(|list| list.iter()).map(|entry| &*entry.0)
-    }
-
-    /// The types that the parameter `key` may have. An unknown one may have any.
-    pub fn parameter_types(&self, key: &[u8]) -> Types {
-        let shapes = self.shapes(self.root).iter();
-        let declared = self.declares(key);
-        let ids = shapes.filter_map(|s| if declared { s.property(key) } else { Some(s.others) });
-        match ids.fold(Types::NONE, |types, id| types.or(self.types(id))) {
-            Types::NONE => Types::ANY,
-            types => types,
-        }
     }
 }

@@ -1,21 +1,16 @@
 //! What becomes of a candidate that breaks, is cut off, or is too long to hold.
 
 use super::{Candidate, Frame, Progress, State, Stepped};
-use crate::bodies::Verdict;
+use crate::bodies::{Fault, Verdict};
 use crate::event::Layout;
 use crate::formats::{Body, MissingClose, Place};
 use crate::input::trim_start;
-use crate::json::Dialect;
 use crate::pattern::View;
 use crate::scanner::findings::Item;
 use crate::scanner::mention::reads_on;
-use crate::scanner::wreck::Wreck;
+use crate::scanner::skipper::BrokenCallSkipper;
 
 impl Candidate {
-    pub(super) fn refuse(&self) -> Progress {
-        Progress::Refused { plain: self.findings.items.last().map_or(1, |item| item.span.end) }
-    }
-
     /// Whether the body that is being read has shown itself to be a call to an offered tool.
     fn body_names_a_tool(&self, view: &View<'_>) -> bool {
         let State::Body(body) = &self.state else { return false };
@@ -28,25 +23,33 @@ impl Candidate {
 
     /// The text here cannot come next. Was it meant as a call?
     pub(super) fn broken(&mut self, view: &View<'_>) -> Stepped {
-        let meant = if self.surroundings.in_thought {
-            false
-        } else if !self.is_marked() {
-            self.body_has_begun() && self.body_names_a_tool(view)
+        let (may_be_meant, is_meant) = if !self.is_marked() {
+            let is_meant = self.body_has_begun() && self.body_names_a_tool(view);
+            // A tag that names a tool has a closer, so the scanner's enclosure follows it instead.
+            let is_literal = matches!(self.top().format.body, Body::Literal(_));
+            (is_meant || is_literal && self.body_names_a_tool(view), is_meant)
         } else if self.body_has_begun() || self.frames.iter().any(|frame| frame.has_items) {
-            true
+            (true, true)
         } else {
-            self.outermost.marked
-                && !self.surroundings.mid_sentence
-                && !reads_on(view, self.opener_end)?
+            let is_used = self.outermost.is_marked() && !reads_on(view, self.opener_end)?;
+            (is_used, is_used && (!self.surroundings.mid_sentence || self.body_names_a_tool(view)))
         };
-        if !meant {
-            return Ok(Some(self.refuse()));
+        if !is_meant || self.in_thought() {
+            return Ok(Some(self.refuse(may_be_meant)));
         }
         // In a list that simply stops, the finished calls stay.
         let stops =
             view.input.ended && self.pos == view.input.bytes.len() && self.findings.has_call();
         let only_the_last = stops && self.body_has_begun() && self.first_fatal().is_none();
-        self.begin_wreck(view, only_the_last);
+        let fault = match &self.state {
+            State::Body(body) => body.fault(view),
+            _ if self.pos == view.input.bytes.len() => Fault::new("no closing marker", self.pos),
+            _ if self.top().has_items => {
+                Fault::new("text in place of its closing marker", self.pos)
+            }
+            _ => Fault::new("no name and arguments in a known form", self.pos),
+        };
+        self.state = State::Skipping(self.skipper(view, only_the_last), fault);
         Ok(None)
     }
 
@@ -54,34 +57,40 @@ impl Candidate {
         self.frames.iter().find(|frame| frame.format.missing_close == MissingClose::Fatal)
     }
 
-    fn begin_wreck(&mut self, view: &View<'_>, only_the_last: bool) {
+    /// Gives up the innermost marked frame and all within it, and makes the skipper for that frame.
+    fn skipper(&mut self, view: &View<'_>, only_the_last: bool) -> BrokenCallSkipper {
         let fallback = if only_the_last { self.frames.len() - 1 } else { 0 };
-        let index = self.frames.iter().rposition(|frame| frame.format.marked).unwrap_or(fallback);
+        let index =
+            self.frames.iter().rposition(|frame| frame.format.is_marked()).unwrap_or(fallback);
         let from =
             if let State::Body(body) = &self.state { body.last_sure_pos(view) } else { self.pos };
-        self.state =
-            State::Wreck(Wreck::new(self.frames[index].format, self.closer_below(index), from));
         self.frames.truncate(index + 1);
         self.findings.drop_from(self.frames[index].start);
+        BrokenCallSkipper::new(self.frames[index].format, self.closer_below(index), from)
     }
 
-    pub(super) fn wreck(&mut self, view: &View<'_>) -> Stepped {
-        let (State::Wreck(wreck), Some(top)) = (&mut self.state, self.frames.last()) else {
-            unreachable!("a wreck has a frame")
+    pub(super) fn skip(&mut self, view: &View<'_>) -> Stepped {
+        let (State::Skipping(skipper, fault), Some(top)) = (&mut self.state, self.frames.last())
+        else {
+            unreachable!("a broken call has a frame")
         };
-        wreck.skip(view, &top.captures)?;
-        self.pos = wreck.pos;
-        self.add_item(Verdict::malformed());
+        skipper.skip(view, &top.captures)?;
+        self.pos = skipper.pos;
+        let verdict = Verdict::Broken(fault.clone());
+        self.add_item(verdict);
         self.frames.pop();
-        Ok(self.frames.is_empty().then_some(Progress::Whole(self.pos)))
+        if !self.frames.is_empty() {
+            return Ok(None);
+        }
+        self.doubt_unproven();
+        Ok(Some(Progress::Whole(self.pos)))
     }
 
     /// Whether this is call markup rather than text that so far looks like some.
     fn is_surely_markup(&self, view: &View<'_>) -> bool {
-        let wrecked = matches!(self.state, State::Wreck(_));
-        !self.surroundings.in_thought
+        !self.in_thought()
             && (self.is_marked()
-                || wrecked
+                || matches!(self.state, State::Skipping(..))
                 || self.findings.has_call()
                 || self.body_names_a_tool(view))
     }
@@ -95,14 +104,17 @@ impl Candidate {
 
     /// Decides what becomes of it when the reply is cut off here.
     pub fn cut(&mut self, view: &View<'_>) -> Progress {
-        if matches!(self.state, State::Closed)
-            && !self.surroundings.in_thought
+        let is_closed = matches!(self.state, State::Closed | State::Trailing);
+        if !self.in_thought() && self.doubt_unproven() && is_closed {
+            return Progress::Doubted(self.markup_end);
+        } else if is_closed
+            && !self.in_thought()
             && !self.comma
             && let Ok(Some(progress)) = self.closed(&view.with_end(true))
         {
             return progress;
         } else if !self.is_surely_markup(view) || self.is_mention(view) {
-            return self.refuse();
+            return self.refuse(false);
         }
         let mut start = self.markup_end;
         if let Some(frame) = self.first_fatal() {
@@ -123,27 +135,25 @@ impl Candidate {
     pub fn overflow(mut self, view: &View<'_>) -> Overflow {
         if self.frames.is_empty() || !self.is_surely_markup(view) {
             return Overflow::Text;
-        } else if !matches!(self.state, State::Wreck(_)) {
-            let format = self.top().format;
-            let is_json = matches!(
-                format.body,
-                Body::Calls(_) | Body::Envelope | Body::Literal(Dialect::Json)
-            );
-            if !is_json || format.place == Place::OwnLine && !format.close.is_empty() {
+        }
+        let format = self.top().format;
+        let mut skipper = match self.state {
+            State::Skipping(skipper, _) => skipper,
+            State::Body(body) if !body.is_json() => return Overflow::Endless,
+            _ if format.place == Place::OwnLine && !format.close.is_empty() => {
                 return Overflow::Endless;
             }
-            self.begin_wreck(view, false);
-        }
-        let State::Wreck(mut wreck) = self.state else { unreachable!("a wreck was begun") };
-        wreck.quotes_are_sound = true;
-        Overflow::Until(wreck)
+            _ => self.skipper(view, false),
+        };
+        skipper.quotes_are_sound = true;
+        Overflow::Until(skipper)
     }
 }
 
 pub enum Overflow {
     /// It may not have been a call at all.
     Text,
-    Until(Wreck),
+    Until(BrokenCallSkipper),
     /// Its values are not quoted, so without them no later marker can be told from data.
     Endless,
 }

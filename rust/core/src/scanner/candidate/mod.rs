@@ -1,19 +1,25 @@
 //! The one piece of markup that is being read: a stack of formats, and the calls found in them.
 //!
 //! Offsets count from the first byte that is still held. Calls in marked wrappers are handed over
-//! one by one; anything unmarked is held until its line has ended, since it may yet be a quotation.
+//! one by one. Any other is held until what follows shows that it is no quotation ([`proviso`]).
+//! Markup that breaks, is cut off or grows too long is dealt with in [`failure`].
 
 mod failure;
+mod proviso;
 
 pub use failure::Overflow;
+pub use proviso::ENCLOSED;
 
+use self::proviso::Provisos;
 use super::findings::{Findings, Item};
-use super::openers::{self, first_of, marked_opens};
-use super::wreck::Wreck;
-use crate::bodies::{BodyReader, Outcome, Setting, Verdict};
-use crate::formats::{Body, Effect, Format, MissingClose, Place};
-use crate::input::{Wait, is_blank, is_space};
-use crate::pattern::Step::{Gap, Is, OneOf};
+use super::skipper::BrokenCallSkipper;
+use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
+use crate::formats::index::{find_marker, first_within, marked_opens};
+use crate::formats::{
+    Block, Body, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
+};
+use crate::input::{Wait, is_blank};
+use crate::pattern::Step::{Gap, Is, Maybe, OneOf};
 use crate::pattern::{Captures, Match, Pattern, View};
 use crate::repair::Repair;
 
@@ -21,15 +27,23 @@ use crate::repair::Repair;
 const MAX_FRAMES: usize = 6;
 
 /// More members after an object's end show that it was closed too soon.
-const SPILL: Pattern = &[Gap, OneOf(&[&[Is("}")], &[Is(","), Gap, Is("\"")]])];
+const MORE_MEMBERS: Pattern = &[Gap, OneOf(&[&[Is("}")], &[Is(","), Gap, Is("\"")]])];
+const EXTRA_BRACES: Pattern = &[Is("}"), Maybe(&[Gap, Is("}")])];
+const NEXT_ITEM: Pattern = &[Is(","), Gap, Is("{")];
 
 pub enum Progress {
     /// This much text is decided, and the markup goes on.
     Part(usize),
     /// This much text is decided, and the markup is over.
     Whole(usize),
+    /// As `Whole`, but its calls may be quoted, so the fence or string round them is still open.
+    Doubted(usize),
     /// It was text after all. Nothing in the first `plain` bytes is markup.
-    Refused { plain: usize },
+    Refused {
+        plain: usize,
+        /// It may yet have been a call that failed, which may hold what follows.
+        is_suspect: bool,
+    },
 }
 
 /// A step either ends a stretch of reading or leads to the next step.
@@ -39,16 +53,21 @@ type Stepped = Wait<Option<Progress>>;
 #[derive(Clone, Copy)]
 pub struct Surroundings {
     pub mid_sentence: bool,
-    /// Calls count only if nothing else follows them in the reply.
-    pub in_thought: bool,
-    /// What would close that thought.
-    pub thought_close: Pattern,
+    pub follows_prose: bool,
+    pub follows_call: bool,
+    pub follows_fence: bool,
+    /// It may be inside a value of a call that was not read.
+    pub may_be_enclosed: bool,
+    /// The thinking block that it is in.
+    pub thought: Option<&'static Block>,
     /// See [`BodyReader::read_to_end_in_vain`].
     pub impatient: bool,
 }
 
 struct Frame {
     format: &'static Format,
+    /// The format's closer, unless the opener closed itself.
+    close: Pattern,
     start: usize,
     captures: Captures,
     has_items: bool,
@@ -56,19 +75,23 @@ struct Frame {
     is_continued: bool,
 }
 
+#[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 enum State {
     /// In the top frame, before a nested format or the closer.
     Between,
     Body(BodyReader),
     /// Every frame is closed; what follows decides whether the calls count.
     Closed,
-    Wreck(Wreck),
+    /// Words follow calls that may be enclosed; the calls count if nothing but words follows.
+    Trailing,
+    Skipping(BrokenCallSkipper, Fault),
 }
 
 pub struct Candidate {
     outermost: &'static Format,
     opener_end: usize,
     pub surroundings: Surroundings,
+    provisos: Provisos,
     frames: Vec<Frame>,
     state: State,
     pos: usize,
@@ -85,6 +108,7 @@ impl Candidate {
             outermost: format,
             opener_end: opener.end,
             surroundings,
+            provisos: Provisos::new(format, &surroundings),
             frames: Vec::new(),
             state: State::Between,
             pos: 0,
@@ -101,7 +125,7 @@ impl Candidate {
     pub fn reached(&self) -> usize {
         match &self.state {
             State::Body(body) => body.pos(),
-            State::Wreck(wreck) => wreck.pos,
+            State::Skipping(skipper, _) => skipper.pos,
             _ => self.pos,
         }
     }
@@ -113,7 +137,8 @@ impl Candidate {
                 State::Between => self.between(view),
                 State::Body(_) => self.body(view),
                 State::Closed => self.closed(view),
-                State::Wreck(_) => self.wreck(view),
+                State::Trailing => self.trailing(view),
+                State::Skipping(..) => self.skip(view),
             };
             view.charge(self.reached().saturating_sub(before));
             if let Some(progress) = stepped? {
@@ -134,12 +159,16 @@ impl Candidate {
     }
 
     fn is_marked(&self) -> bool {
-        self.frames.iter().any(|frame| frame.format.marked)
+        self.frames.iter().any(|frame| frame.format.is_marked())
+    }
+
+    fn in_thought(&self) -> bool {
+        self.surroundings.thought.is_some()
     }
 
     /// The closer of the nearest frame below `index` that has one.
     fn closer_below(&self, index: usize) -> Pattern {
-        let mut closers = self.frames[..index].iter().rev().map(|frame| frame.format.close);
+        let mut closers = self.frames[..index].iter().rev().map(|frame| frame.close);
         closers.find(|close| !close.is_empty()).unwrap_or_default()
     }
 
@@ -149,10 +178,22 @@ impl Candidate {
         if captures.is_slip {
             self.findings.repairs.add(Repair::Opener);
         }
-        self.frames.push(Frame { format, start, captures, has_items: false, is_continued: false });
-        let body = BodyReader::new(&format.body, self.pos, self.surroundings.impatient);
-        self.state = body.map_or(State::Between, State::Body);
-        if matches!(format.body, Body::Noise) {
+        let (body, close): (_, Pattern) = match captures.is_self_closing {
+            true => (&Body::Empty, &[]),
+            false => (&format.body, format.close),
+        };
+        self.frames.push(Frame {
+            format,
+            close,
+            start,
+            captures,
+            has_items: false,
+            is_continued: false,
+        });
+        self.provisos.enter(format, self.frames[0].format);
+        let reader = BodyReader::new(body, self.pos, self.surroundings.impatient);
+        self.state = reader.map_or(State::Between, State::Body);
+        if matches!(body, Body::Noise) {
             self.add_item(Verdict::Noise);
         }
     }
@@ -161,6 +202,7 @@ impl Candidate {
     fn add_item(&mut self, verdict: Verdict) {
         let (span, layout) =
             (self.top().start..self.pos, (self.outermost.name, self.top().format.name));
+        self.provisos.add(&verdict, span.start, &mut self.findings);
         self.findings.push(Item { span, verdict, layout });
         self.frames.iter_mut().for_each(|frame| frame.has_items = true);
         self.state = State::Between;
@@ -171,8 +213,15 @@ impl Candidate {
         (self.markup_end, self.new_line, self.comma) = (self.pos, false, false);
     }
 
+    /// Drops the markup up to `end`, which is a slip.
+    fn drop_slip(&mut self, end: usize, repair: Repair) {
+        self.findings.repairs.add(repair);
+        self.pos = end;
+        self.end_markup();
+    }
+
     fn body(&mut self, view: &View<'_>) -> Stepped {
-        let closers = [self.top().format.close, self.closer_below(self.frames.len() - 1)];
+        let closers = [self.top().close, self.closer_below(self.frames.len() - 1)];
         let marked = self.is_marked();
         let (State::Body(body), Some(top)) = (&mut self.state, self.frames.last()) else {
             unreachable!("a body has a frame")
@@ -182,54 +231,92 @@ impl Candidate {
         self.pos = body.pos();
         match outcome? {
             Outcome::Broken => return self.broken(view),
-            Outcome::Read(Verdict::Data) if !marked => return Ok(Some(self.refuse())),
+            Outcome::Read(Verdict::Data) if !marked => return Ok(Some(self.refuse(false))),
             Outcome::Read(verdict) => self.add_item(verdict),
         }
         Ok(None)
     }
 
     fn between(&mut self, view: &View<'_>) -> Stepped {
-        let Frame { format, has_items, .. } = *self.top();
-        let nested = if let Body::Calls(nested) = format.body { nested } else { &[] };
-        if nested.is_empty() && format.close.is_empty() && !format.marked {
+        let Frame { format, close, has_items, .. } = *self.top();
+        let is_wrapper = format.body.is_wrapper();
+        if !is_wrapper && close.is_empty() && !format.is_marked() {
             return Ok(self.leave());
         }
         loop {
             match view.input.get(self.pos)? {
                 Some(b'\n') => self.new_line = true,
                 Some(byte) if is_blank(byte) => {}
-                Some(b',' | b';') if has_items && !nested.is_empty() && !self.comma => {
-                    self.comma = true
-                }
+                Some(b',' | b';') if has_items && is_wrapper && !self.comma => self.comma = true,
                 _ => break,
             }
             self.pos += 1;
         }
-        if let Some(closer) = view.find_with(format.close, self.pos, &self.top().captures)? {
-            return Ok(self.close(closer.end));
+        if let Some(closer) = view.find_with(close, self.pos, &self.top().captures)? {
+            return Ok(self.close(view, closer.end));
         }
-        let room = self.frames.len() < MAX_FRAMES;
-        match first_of(nested.iter().copied().filter(|_| room), view, self.pos)? {
-            Some(_) if self.can_hand_over() => return Ok(Some(Progress::Part(self.pos))),
-            Some((format, opener)) => self.enter(format, opener),
-            None if has_items && self.can_do_without_closer(view)? => {
-                if !format.close.is_empty() {
-                    self.findings.repairs.add(Repair::Closer);
-                }
-                if view.input.get(self.pos)?.is_some() {
-                    self.pos = self.markup_end;
-                }
-                self.end_markup();
-                return Ok(self.leave());
+        let has_room = self.frames.len() < MAX_FRAMES;
+        if has_room && let Some((format, opener)) = first_within(&format.body, view, self.pos)? {
+            if self.can_hand_over() {
+                return Ok(Some(Progress::Part(self.pos)));
             }
-            None => return self.broken(view),
+            self.enter(format, opener);
+        } else if has_items && let Some((end, repair)) = self.surplus_closer(view)? {
+            self.drop_slip(end, repair);
+        } else if has_items && self.can_do_without_closer(view)? {
+            if !close.is_empty() {
+                self.findings.repairs.add(Repair::Closer);
+            }
+            if view.input.get(self.pos)?.is_some() {
+                self.pos = self.markup_end;
+            }
+            self.end_markup();
+            return Ok(self.leave());
+        } else {
+            return self.broken(view);
         }
         Ok(None)
     }
 
-    fn close(&mut self, end: usize) -> Option<Progress> {
+    /// Whether the closer of an open frame is at `pos`.
+    fn closes_a_frame(&self, view: &View<'_>, pos: usize) -> Wait<bool> {
+        for frame in &self.frames {
+            if view.find_with(frame.close, pos, &Captures::default())?.is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(view.find_with(self.top().close, pos, &self.top().captures)?.is_some())
+    }
+
+    /// The end of a brace or a closing marker here that closes nothing, after a sound call.
+    fn surplus_closer(&self, view: &View<'_>) -> Wait<Option<(usize, Repair)>> {
+        // After a call that may be enclosed, it is the end of what encloses it.
+        if self.provisos.has_enclosed_calls()
+            || self.comma
+            || self.closes_a_frame(view, self.pos)?
+        {
+            return Ok(None);
+        }
+        let is_closer = |effect: &Effect| matches!(effect, Effect::ClosesCall);
+        let Some(braces) =
+            view.find(EXTRA_BRACES, self.pos)?.filter(|_| self.findings.ends_in_call())
+        else {
+            let closer = find_marker(view, self.pos, |marker| is_closer(&marker.effect))?;
+            return Ok(closer.map(|end| (end, Repair::StrayCloser)));
+        };
+        let next = view.after_gap(braces.end)?;
+        let ends_call = view.input.get(next)?.is_none()
+            || self.closes_a_frame(view, next)?
+            || view.has(NEXT_ITEM, next)?
+            || marked_opens(view, next)?
+            || find_marker(view, next, |marker| matches!(marker.effect, Effect::EndsCall))?
+                .is_some();
+        Ok(ends_call.then_some((braces.end, Repair::ExtraBrace)))
+    }
+
+    fn close(&mut self, view: &View<'_>, end: usize) -> Option<Progress> {
         let Frame { format, start, has_items, is_continued, .. } = *self.top();
-        if self.comma && matches!(format.close, [Is("]" | "}")]) {
+        if self.comma && is_bracket(format.close) {
             self.findings.repairs.add(Repair::TrailingComma);
         }
         self.findings.seal();
@@ -237,10 +324,10 @@ impl Candidate {
         self.end_markup();
         if !has_items && self.frames.len() == 1 {
             // Only special tokens, which prose does not mention in pairs, are dropped mid-sentence.
-            let is_token = matches!(format.open, [Is(text), ..] if text.contains(['|', '｜']));
-            let in_prose = self.surroundings.mid_sentence && !is_token;
-            if !(format.marked && format.section) || in_prose {
-                return Some(self.refuse());
+            let in_prose =
+                self.surroundings.mid_sentence && !is_special_token(view.text(start..end));
+            if !(format.is_marked() && format.section) || in_prose {
+                return Some(self.refuse(false));
             }
             self.add_item(Verdict::Noise);
         }
@@ -260,8 +347,9 @@ impl Candidate {
             return None;
         }
         self.state = State::Closed;
-        let decided = format.place == Place::Anywhere && !self.surroundings.in_thought;
-        decided.then_some(Progress::Whole(self.markup_end))
+        self.provisos.must_end_line = format.place != Place::Anywhere;
+        let is_decided = !self.provisos.must_end_line && !self.looks_past_line();
+        is_decided.then_some(Progress::Whole(self.markup_end))
     }
 
     /// Whether the calls so far count, whatever follows.
@@ -269,7 +357,8 @@ impl Candidate {
         let Some(first) = self.frames.first().map(|frame| frame.format) else { return false };
         first.place == Place::Anywhere
             && first.missing_close == MissingClose::Repaired
-            && !self.surroundings.in_thought
+            && !self.looks_past_line()
+            && !self.provisos.may_be_enclosed()
             && !self.findings.ends_in_name()
             && self.frames.iter().all(|frame| frame.format.missing_close != MissingClose::Fatal)
             && match self.findings.items.last() {
@@ -279,71 +368,20 @@ impl Candidate {
     }
 
     fn can_do_without_closer(&self, view: &View<'_>) -> Wait<bool> {
-        let format = self.top().format;
-        let outer = self.closer_below(self.frames.len() - 1);
+        let Frame { format, close, .. } = *self.top();
         if format.missing_close == MissingClose::Fatal {
             return Ok(false);
-        } else if view.input.get(self.pos)?.is_none() || view.has(outer, self.pos)? {
+        } else if view.input.get(self.pos)?.is_none() || self.closes_a_frame(view, self.pos)? {
             return Ok(true);
         } else if format.missing_close == MissingClose::RepairedAtEnd {
             return Ok(false);
         } else if !self.findings.ends_in_call() {
             return Ok(true);
-        } else if self.findings.ends_in_name() && !format.close.is_empty() {
+        } else if self.findings.ends_in_name() && !close.is_empty() {
             return marked_opens(view, self.pos);
         }
-        let stands_alone =
-            self.new_line || format.close.is_empty() || !self.surroundings.mid_sentence;
-        Ok(!view.has(SPILL, self.markup_end)? && (stands_alone || marked_opens(view, self.pos)?))
-    }
-
-    /// After unmarked calls, or any in a thought, nothing may follow but more calls.
-    fn closed(&mut self, view: &View<'_>) -> Stepped {
-        let in_thought = self.surroundings.in_thought;
-        let crosses_lines = in_thought || self.comma;
-        let accept = Ok(Some(Progress::Whole(self.markup_end)));
-        let next =
-            view.input.skip(&mut self.pos, if crosses_lines { is_space } else { is_blank })?;
-        let rest = &view.input.bytes[self.pos..];
-        match next {
-            None | Some(b'\n') if !self.comma && (!in_thought || self.findings.has_call()) => {
-                return accept;
-            }
-            Some(b';' | b',') if !self.comma => {
-                self.pos += 1;
-                if next == Some(b';') {
-                    self.end_markup();
-                }
-                self.comma = next == Some(b',');
-                return Ok(None);
-            }
-            Some(_) if view.has(self.surroundings.thought_close, self.pos)? => {}
-            Some(_) => match first_of(openers::formats(rest), view, self.pos)? {
-                Some((format, _)) if format.place == Place::Anywhere && !in_thought => {
-                    return accept;
-                }
-                Some((format, opener)) => {
-                    self.enter(format, opener);
-                    return Ok(None);
-                }
-                None => {
-                    for marker in openers::markers(rest) {
-                        let Some(found) = view.find(marker.open, self.pos)? else { continue };
-                        match marker.effect {
-                            Effect::ClosesCall | Effect::EndsCall if in_thought => {
-                                self.pos = found.end;
-                                self.end_markup();
-                                return Ok(None);
-                            }
-                            Effect::Opens(_) | Effect::ClosesThought => {}
-                            _ if !in_thought => return accept,
-                            _ => {}
-                        }
-                    }
-                }
-            },
-            None => {}
-        }
-        Ok(Some(self.refuse()))
+        let stands_alone = self.new_line || close.is_empty() || !self.surroundings.mid_sentence;
+        Ok(!view.has(MORE_MEMBERS, self.markup_end)?
+            && (stands_alone || marked_opens(view, self.pos)?))
     }
 }

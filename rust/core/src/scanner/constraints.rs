@@ -31,7 +31,7 @@ pub enum Seen {
 }
 
 #[derive(Debug, Default)]
-pub struct Referee {
+pub struct ConstraintChecker {
     stage: Stage,
     called: bool,
     format_broken: bool,
@@ -41,7 +41,7 @@ fn violation(broken: Demand, message: String) -> Option<Violation> {
     Some(Violation { broken, message })
 }
 
-impl Referee {
+impl ConstraintChecker {
     /// A call that this objects to is not delivered.
     pub fn call(&mut self, demands: &Demands, call: &Accepted) -> Option<Violation> {
         let name = || quoted(&call.name);
@@ -74,7 +74,7 @@ impl Referee {
             (_, Seen::Notice(NoticeKind::Rejected)) => Err("it holds a call that was rejected"),
             (_, Seen::Notice(NoticeKind::Discarded)) => Err("it holds stray text"),
             (Stage::Start, Seen::End) if format.wraps_answer => {
-                Err("it has neither calls nor a <final_answer>")
+                Err("it has neither calls nor a final answer in its tags")
             }
             (Stage::Start, Seen::Reasoning) | (Stage::Answer, Seen::Text) => Ok(self.stage),
             (_, Seen::Reasoning) => Err("its thinking does not come first"),

@@ -3,6 +3,8 @@
 //! It keeps an explicit stack and resumes at any byte, so time is linear however the text arrives,
 //! and it alone decides where a value ends: a closing tag inside a string is data.
 
+mod diagnosis;
+
 use super::number::{is_number, python_number};
 use super::respell::{Escapes, json_escape, respell};
 use super::string;
@@ -14,7 +16,6 @@ use crate::repair::{Repair, Repairs};
 pub const MAX_DEPTH: usize = 128;
 /// Bounds a bare key, so that prose after a brace is not held for long.
 const MAX_BARE_KEY: usize = 256;
-const GEMMA_QUOTE: &[u8] = b"<|\"|>";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -24,8 +25,8 @@ pub enum Dialect {
     Json,
     /// Keyword arguments in parentheses, with Python literals as values.
     Python,
-    /// Bare keys, and strings between `<|"|>` tokens.
-    Gemma,
+    /// Bare keys, and strings with the token `quote` on both sides, or with no quotes at all.
+    Gemma { quote: &'static &'static str },
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,8 +45,6 @@ enum Expect {
     Colon,
     Comma,
     Nothing,
-    /// Reading has failed, and will say so again if asked.
-    Failed,
 }
 
 /// A scalar that has begun.
@@ -76,9 +75,14 @@ pub struct Reader {
     container: u32,
     depth: usize,
     after_comma: bool,
-    has_member: bool,
     /// The start and end of the last string that was closed.
     last_string: (usize, usize),
+    /// The id of the last key that had its colon.
+    last_key: Option<u32>,
+    /// Reading failed at a string whose escapes have more than one reading.
+    has_bad_escape: bool,
+    /// Reading has failed, and will say so again if asked.
+    has_failed: bool,
     pub repairs: Repairs,
 }
 
@@ -97,8 +101,10 @@ impl Reader {
             container: 0,
             depth: 0,
             after_comma: false,
-            has_member: false,
             last_string: (0, 0),
+            last_key: None,
+            has_bad_escape: false,
+            has_failed: false,
             repairs: Repairs::default(),
         }
     }
@@ -110,13 +116,19 @@ impl Reader {
         (done && text[reader.pos..].iter().all(|&byte| is_space(byte))).then_some(reader)
     }
 
+    pub fn dialect(&self) -> Dialect {
+        self.dialect
+    }
+
     pub fn pos(&self) -> usize {
         self.pos
     }
 
-    /// Whether a key and its colon have been read, which prose is unlikely to imitate.
+    /// Whether an argument has begun, which prose is unlikely to imitate: a key and its colon, or
+    /// in Python a string.
     pub fn has_member(&self) -> bool {
-        self.has_member
+        let has_string = self.last_string.1 > 0 || matches!(self.token, Some(Token::Quoted(_)));
+        self.last_key.is_some() || self.dialect == Dialect::Python && has_string
     }
 
     /// Whether no value has begun.
@@ -170,7 +182,7 @@ impl Reader {
     pub fn read(&mut self, input: Input<'_>, report_keys: bool) -> Wait<Read> {
         while self.expect != Expect::Nothing {
             let went = match self.token {
-                _ if self.expect == Expect::Failed => false,
+                _ if self.has_failed => false,
                 Some(Token::Quoted(quoted)) => self.quoted(input, quoted)?,
                 Some(Token::Word { start }) => self.word(input, start)?,
                 None => match input.skip(&mut self.pos, is_space)? {
@@ -179,10 +191,7 @@ impl Reader {
                 },
             };
             if !went {
-                // What was expected after a value is kept, for `supply_outer_brace`.
-                if self.expect != Expect::Comma {
-                    self.expect = Expect::Failed;
-                }
+                self.has_failed = true;
                 return Ok(Read::Failed);
             }
             if report_keys && self.expect == Expect::Colon && self.depth == 1 {
@@ -196,18 +205,26 @@ impl Reader {
     fn step(&mut self, input: Input<'_>, byte: u8) -> Went {
         match (self.expect, byte) {
             (Expect::Colon, _) => {
-                let is_keyword = self.dialect == Dialect::Python && self.depth == 1;
-                if byte != if is_keyword && self.opener(input) == b'(' { b'=' } else { b':' } {
+                let fits = match self.dialect {
+                    Dialect::Json | Dialect::Strict => byte == b':',
+                    _ if self.opener(input) != b'(' => byte == b':',
+                    Dialect::Python => byte == b'=',
+                    Dialect::Gemma { .. } => matches!(byte, b':' | b'='),
+                };
+                if !fits {
                     return Ok(false);
                 }
-                (self.expect, self.after_comma, self.has_member) = (Expect::Value, false, true);
+                self.last_key = Some(self.tape.nodes.len() as u32 - 1);
+                (self.expect, self.after_comma) = (Expect::Value, false);
             }
             (Expect::Comma, b',') => (self.expect, self.after_comma) = (self.first_expect(), true),
             (_, b'}' | b']' | b')') => return Ok(self.closer(input, byte)),
             (Expect::Comma, _) => return Ok(false),
             (Expect::Value, b'{') => return Ok(self.open(Kind::Object, false)),
             (Expect::Value, b'[') => return Ok(self.open(Kind::Array, false)),
-            (Expect::Value, b'(') if self.dialect == Dialect::Python => {
+            (Expect::Value, b'(')
+                if self.dialect == Dialect::Python || self.is_gemma() && self.depth == 0 =>
+            {
                 let kind = if self.depth == 0 { Kind::Object } else { Kind::Array };
                 return Ok(self.open(kind, true));
             }
@@ -217,6 +234,10 @@ impl Reader {
         }
         self.pos += 1;
         Ok(true)
+    }
+
+    fn is_gemma(&self) -> bool {
+        matches!(self.dialect, Dialect::Gemma { .. })
     }
 
     fn current(&mut self) -> &mut Node {
@@ -327,7 +348,14 @@ impl Reader {
         }
         let in_word =
             |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-');
-        let next = input.skip(&mut self.pos, in_word)?;
+        let next = match self.is_gemma() {
+            true => {
+                let next = input.skip(&mut self.pos, |byte| !b",{}[]()<>|\"\n".contains(&byte))?;
+                self.pos = start + trim_end(&input.bytes[start..self.pos]).len();
+                next
+            }
+            false => input.skip(&mut self.pos, in_word)?,
+        };
         let number;
         let (kind, json): (_, Option<&[u8]>) = match &input.bytes[start..self.pos] {
             b"true" | b"false" => (Kind::Bool, None),
@@ -339,6 +367,11 @@ impl Reader {
                 return self.begin_quoted(input, self.pos, true);
             }
             word if is_number(word) => (Kind::Number, None),
+            word if self.is_gemma() && is_bare_string(word) => {
+                self.repairs.add(Repair::BareWord);
+                self.unquoted_string(input, word);
+                return Ok(true);
+            }
             word if self.dialect == Dialect::Python => {
                 number = python_number(word);
                 if !is_number(&number) {
@@ -361,9 +394,11 @@ impl Reader {
     }
 
     fn bare_key(&mut self, input: Input<'_>, start: usize) -> Went {
-        let gemma = self.dialect == Dialect::Gemma;
+        let gemma = self.is_gemma();
+        let is_keyword = gemma && self.opener(input) == b'(';
         let end = input.run(start, MAX_BARE_KEY, |byte| match byte {
             b':' | b',' | b'{' | b'}' | b'<' | b'\n' => false,
+            b'=' | b')' if is_keyword => false,
             b'_' | b'-' | b'$' | 0x80.. => true,
             _ => gemma || byte.is_ascii_alphanumeric(),
         })?;
@@ -372,11 +407,16 @@ impl Reader {
         if end == start || variable || !self.mend(Repair::BareKey) {
             return Ok(self.fail_at(start));
         }
-        let respelled = self.tape.respelled.len();
-        let escaped = string::write(trim_end(&input.bytes[start..end]), &mut self.tape.respelled);
         self.pos = end;
-        self.string(input, respelled, true, escaped);
+        self.unquoted_string(input, trim_end(&input.bytes[start..end]));
         Ok(true)
+    }
+
+    /// Records `text`, which ends here and was written without quotes, as a string.
+    fn unquoted_string(&mut self, input: Input<'_>, text: &[u8]) {
+        let start = self.tape.respelled.len();
+        let escaped = string::write(text, &mut self.tape.respelled);
+        self.string(input, start, true, escaped);
     }
 
     fn fail_at(&mut self, pos: usize) -> bool {
@@ -404,7 +444,9 @@ impl Reader {
             (Dialect::Python, b'"') => (b"\"", python),
             (_, b'"') => (b"\"", Escapes::Json),
             (_, b'\'') if self.mend(Repair::Quotes) => (b"'", python),
-            (Dialect::Gemma, _) if input.has(start, GEMMA_QUOTE)? => (GEMMA_QUOTE, Escapes::None),
+            (Dialect::Gemma { quote }, _) if input.has(start, quote.as_bytes())? => {
+                (quote.as_bytes(), Escapes::None)
+            }
             _ => return Ok(false),
         };
         self.pos = start + quote.len();
@@ -438,6 +480,7 @@ impl Reader {
         let respelled = self.dialect != Dialect::Strict
             && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
         if !respelled {
+            self.has_bad_escape = true;
             return Ok(self.fail_at(self.pos));
         }
         let escaped = self.tape.respelled[start..].contains(&b'\\');
@@ -477,4 +520,17 @@ impl Reader {
             self.pos += 1;
         }
     }
+}
+
+/// Whether `word`, a value with no quotes, can only be a string. A colon outside a URL or a time
+/// may be that of the next key, after a missing comma.
+fn is_bare_string(word: &[u8]) -> bool {
+    let is_inner_colon = |at: usize| match (word[..at].last(), word.get(at + 1)) {
+        (Some(before), Some(after)) => {
+            *after == b'/' || before.is_ascii_digit() && after.is_ascii_digit()
+        }
+        _ => false,
+    };
+    word.iter().any(|&byte| byte.is_ascii_alphanumeric() || byte >= 0x80)
+        && memchr::memchr2_iter(b':', b'=', word).all(is_inner_colon)
 }

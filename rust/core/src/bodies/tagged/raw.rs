@@ -1,0 +1,219 @@
+//! Tells the text of a tagged value from the markup at its edges: attributes, padding, damaged
+//! closers and CDATA.
+
+use memchr::memmem;
+
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, Tags};
+use crate::input::{is_blank, is_space, trim_end, trim_start};
+use crate::pattern::View;
+
+/// No tag that is taken for a closer is longer than this.
+const MAX_TAG: usize = 96;
+
+/// The value of a parameter whose tag goes on with `attributes` after the key, and then holds
+/// `body`. `None` if there is doubt whether an attribute was meant as the value.
+pub fn value_of<'a>(mut attributes: &'a [u8], body: &'a [u8]) -> Option<&'a [u8]> {
+    let mut value = body;
+    while let Some(equals) = attributes.iter().position(|&byte| byte == b'=') {
+        let name =
+            trim_end(&attributes[..equals]).rsplit(|byte| !byte.is_ascii_alphabetic()).next()?;
+        let [quote @ (b'"' | b'\''), rest @ ..] = trim_start(&attributes[equals + 1..]) else {
+            return None;
+        };
+        let given;
+        (given, attributes) = rest.split_at(rest.iter().position(|byte| byte == quote)?);
+        match name {
+            b"string" | b"type" => {}
+            // An `&` may or may not begin an entity.
+            b"value" if value.is_empty() && !given.contains(&b'&') => value = given,
+            _ if name == b"value" || body.is_empty() => return None,
+            _ => {}
+        }
+    }
+    Some(value)
+}
+
+pub fn unescape_attribute(key: &[u8]) -> Vec<u8> {
+    match std::str::from_utf8(key) {
+        Ok(key) => key.replace("&quot;", "\"").replace("&amp;", "&").into_bytes(),
+        Err(_) => key.to_vec(),
+    }
+}
+
+/// The line break that `text` starts with.
+fn line_break(text: &[u8]) -> Option<&'static [u8]> {
+    [&b"\n"[..], b"\r\n"].into_iter().find(|line_break| text.starts_with(line_break))
+}
+
+pub fn starts_with_line_break(text: &[u8]) -> bool {
+    line_break(text).is_some()
+}
+
+/// Whether what comes after `text` begins a line, but for any indent.
+pub fn ends_in_line_break(text: &[u8]) -> bool {
+    text.iter().rfind(|&&byte| !is_blank(byte)) == Some(&b'\n')
+}
+
+/// `text` without its last `line_break` and the indent after that, if it ends so.
+fn without_last_line<'a>(text: &'a [u8], line_break: &[u8]) -> Option<&'a [u8]> {
+    let indent = text.iter().rev().take_while(|&&byte| matches!(byte, b' ' | b'\t')).count();
+    let text = &text[..text.len() - indent];
+    text.strip_suffix(line_break).or(text.strip_suffix(b"\n"))
+}
+
+/// `text` without the line breaks that set it off from its tags, if it has one on both sides.
+pub fn without_padding(text: &[u8]) -> &[u8] {
+    let Some(line_break) = line_break(text) else { return text };
+    let Some(rest) = without_last_line(text, line_break) else { return text };
+    let value = rest.get(line_break.len()..).unwrap_or_default();
+    // An indented closer shows that the XML is laid out, and that one line's indent is layout too.
+    let is_laid_out = !text.ends_with(b"\n") && !value.contains(&b'\n');
+    if is_laid_out { trim_start(value) } else { value }
+}
+
+/// `text`, which has no closer, without the line break before the next tag or any padding. `None`
+/// if it ends in an empty line, which may be the value's or the place of the closer.
+pub fn without_layout(text: &[u8], is_padded: bool) -> Option<&[u8]> {
+    let padding = line_break(text).filter(|_| is_padded);
+    let rest = &text[padding.map_or(0, <[u8]>::len)..];
+    let value = without_last_line(rest, padding.unwrap_or(b"\n")).unwrap_or(rest);
+    (padding.is_none() || !ends_in_line_break(value)).then_some(value)
+}
+
+/// Where the tag begins that `text` ends in, if it resembles the closer of a value or of `key`.
+pub fn closer_lookalike(text: &[u8], key: &[u8]) -> Option<usize> {
+    // Most values end in neither a bracket nor a word of a tag, and this spares them the search.
+    let window = text.len().saturating_sub(MAX_TAG);
+    let start = window + memchr::memrchr(b'<', &text[window..])?;
+    let tag = &text[start + 1..];
+    let inside = &tag[..tag.len() - tag.iter().rev().take_while(|&&byte| byte == b'>').count()];
+    let name = trim_start(inside);
+    let Some(name) = name.strip_prefix(b"/").or(name.strip_prefix(b"\\")) else {
+        // With its slash missing or misplaced, only the exact word will do.
+        let name = name.strip_suffix(b"/").unwrap_or(name);
+        let is_exact = name == key || CLOSING_WORDS.iter().any(|word| word.as_bytes() == name);
+        return (is_exact && tag.ends_with(b">")).then_some(start);
+    };
+    let name = trim_start(name);
+    let is_prose = !tag.ends_with(b">") && name.iter().any(|&byte| is_space(byte));
+    if is_prose || name.iter().any(|byte| b">\n".contains(byte)) {
+        return None;
+    }
+    let mut words = name.split(|&byte| !(byte.is_ascii_alphabetic() || byte == b'_'));
+    let is_closing_word = |found: &[u8]| {
+        let words = CLOSING_WORDS.iter().map(|word| word.as_bytes());
+        words
+            .into_iter()
+            .any(|word| resembles(found, word) || found.ends_with(word) && word.contains(&b'_'))
+    };
+    let bare = trim_end(name.strip_suffix(b"/").unwrap_or(name));
+    let undigited =
+        &bare[..bare.len() - bare.iter().rev().take_while(|b| b.is_ascii_digit()).count()];
+    (resembles(bare, key) || undigited == key || words.any(is_closing_word)).then_some(start)
+}
+
+/// Whether `found` is `word` with a typing mistake or, for a long word, two.
+fn resembles(found: &[u8], word: &[u8]) -> bool {
+    fn is_within(edits: usize, left: &[u8], right: &[u8]) -> bool {
+        let common = left.iter().zip(right).take_while(|(a, b)| a.eq_ignore_ascii_case(b)).count();
+        let (left, right) = (&left[common..], &right[common..]);
+        if left.is_empty() || right.is_empty() || edits == 0 {
+            return left.len().max(right.len()) <= edits;
+        }
+        [(1, 1), (1, 0), (0, 1)].iter().any(|&(a, b)| is_within(edits - 1, &left[a..], &right[b..]))
+    }
+    is_within((word.len() / 4).min(2), found, word)
+}
+
+/// The name in `tag`, if it is a well-formed closing tag.
+fn closed_name(tag: &[u8]) -> Option<&[u8]> {
+    let name = tag.strip_prefix(b"</")?.strip_suffix(b">")?;
+    name.iter().all(|&byte| !is_space(byte) && !b"<>/=".contains(&byte)).then_some(name)
+}
+
+/// Whether `tag` is well formed, or no closing tag at all, so that a sound value may end in it.
+pub fn is_closing_tag(tag: &[u8]) -> bool {
+    closed_name(tag).is_some() || !tag.starts_with(b"</")
+}
+
+/// Whether `tag` closes an element that opens in `before`.
+pub fn closes_an_element(before: &[u8], tag: &[u8]) -> bool {
+    closed_name(tag).is_some_and(|name| {
+        let opener = [b"<", name].concat();
+        let ends_name =
+            |at: usize| before.get(at + opener.len()).is_some_and(|b| b" \n>=".contains(b));
+        memmem::find_iter(before, &opener).any(ends_name)
+    })
+}
+
+/// Whether `text`, which has no closer, ends in what may be the remains of one.
+pub fn may_end_in_markup(text: &[u8]) -> bool {
+    let text = trim_end(text);
+    let window = &text[text.len().saturating_sub(MAX_TAG)..];
+    let last_word = window.rsplit(|&byte| is_space(byte)).next().unwrap_or_default();
+    let tag = memchr::memrchr(b'<', text).map(|start| text.split_at(start));
+    let is_whole = tag.is_some_and(|(before, tag)| closes_an_element(before, tag))
+        || trim_start(text).starts_with(CDATA_OPEN.as_bytes())
+            && text.ends_with(CDATA_CLOSE.as_bytes());
+    let is_slashed =
+        |word: &&str| text.strip_suffix(word.as_bytes()).is_some_and(|rest| rest.ends_with(b"/"));
+    !is_whole
+        && (text.ends_with(b">")
+            || last_word.contains(&b'<')
+            || CLOSING_WORDS.iter().any(is_slashed))
+}
+
+/// The contents of `text` if it is CDATA sections, `None` if it is not, or else what is wrong.
+pub fn cdata_contents(text: &[u8]) -> Result<Option<Vec<u8>>, &'static str> {
+    let (open, close) = (CDATA_OPEN.as_bytes(), CDATA_CLOSE.as_bytes());
+    let (mut rest, mut contents) = (trim_start(trim_end(text)), Vec::new());
+    if !rest.starts_with(open) {
+        return if rest.ends_with(close) {
+            Err("a CDATA section that is not opened")
+        } else {
+            Ok(None)
+        };
+    }
+    while let Some(inside) = rest.strip_prefix(open) {
+        let length = memmem::find(inside, close).ok_or("a CDATA section that is not closed")?;
+        contents.extend_from_slice(&inside[..length]);
+        rest = &inside[length + close.len()..];
+    }
+    if contents.starts_with(open) && memmem::find(&contents, close).is_none() {
+        return Err("a CDATA section that is opened twice");
+    }
+    // More brackets are a repeat of the closer, unless the contents open a section of their own.
+    let is_repeat =
+        || rest.iter().all(|byte| close.contains(byte)) && memmem::find(&contents, open).is_none();
+    if rest.is_empty() || is_repeat() {
+        Ok(Some(contents))
+    } else {
+        Err("text after a CDATA section")
+    }
+}
+
+/// Whether the last CDATA section of `text` has lost its closer and taken in the next parameter,
+/// up to the end of that parameter's own section.
+pub fn runs_into_next_section(view: &View<'_>, text: &[u8], tags: &Tags) -> bool {
+    let (open, close) = (CDATA_OPEN.as_bytes(), CDATA_CLOSE.as_bytes());
+    let sections =
+        trim_start(trim_end(text)).strip_prefix(open).and_then(|text| text.strip_suffix(close));
+    let Some(sections) = sections else { return false };
+    let last = memmem::rfind(sections, close).map_or(sections, |at| {
+        &sections[at + close.len() + open.len().min(sections.len() - at - close.len())..]
+    });
+    let Some(inner) = memmem::rfind(last, open) else { return false };
+    // The inner section directly follows an opening tag, which directly follows a closing one.
+    let before = trim_end(&last[..inner]);
+    let opener = memchr::memrchr(b'<', before).filter(|&at| {
+        let view = view.over(before);
+        let dialects = std::iter::once(&tags).chain(tags.siblings);
+        dialects.into_iter().any(
+            |tags| matches!(view.find(tags.open, at), Ok(Some(found)) if found.end == before.len()),
+        )
+    });
+    opener.is_some_and(|at| {
+        let before = trim_end(&before[..at]);
+        memchr::memrchr(b'<', before).is_some_and(|at| closed_name(&before[at..]).is_some())
+    })
+}

@@ -1,0 +1,467 @@
+//! Finds where a value between tags ends.
+//!
+//! A value may hold any tag, so each is judged by what follows it: a closer ends the value only if
+//! another parameter or the call's end comes next, and a whole call quoted inside is data. Where
+//! the markup is damaged, the best end so far is kept as a fallback, for use if no true end comes.
+
+use std::ops::Range;
+
+use super::{Call, Doubts, raw};
+use crate::bodies::Fault;
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Tags, index};
+use crate::input::{Wait, is_blank, trim_end, trim_start};
+use crate::pattern::Step::{Is, SameKey};
+use crate::pattern::{Captures, Match, Pattern, View, may_have};
+use crate::repair::{Repair, Repairs};
+
+/// An element that has the value's own name and attributes, and so the value's own closer.
+const NAMESAKE: Pattern = &[Is("<"), SameKey, Is(" ")];
+
+pub struct OpenValue {
+    pub tags: &'static Tags,
+    pub opener: Captures,
+    pub start: usize,
+    pub pos: usize,
+    /// Where the value ends if no better end comes.
+    fallback: Option<End>,
+    /// The fallback is a closer that the call's own closer follows.
+    has_passed_call_end: bool,
+    /// The value holds a call's opener, so the parameters in it are that call's.
+    quotes_call: bool,
+    /// How many parameters are open inside the value that must be closed before it can end.
+    nested: usize,
+    /// How many are open that may only be text, and the key of the last.
+    unclosed: usize,
+    unclosed_key: Option<Range<usize>>,
+    /// The end of the last closer that closed something inside the value.
+    data_until: usize,
+    /// The last unbroken run of the value's own closers that closed nothing.
+    closer_run: Option<Range<usize>>,
+    /// The first of those closers that stands where markup would.
+    stray_closer: Option<usize>,
+    /// The first awaited key whose tag came after one of them.
+    swallowed: Option<Range<usize>>,
+    /// What looked like a damaged closer was an element's, so the value is not searched again.
+    has_lookalike_element: bool,
+    in_cdata: bool,
+    /// Nothing but CDATA sections has been read, up to here.
+    cdata_until: Option<usize>,
+}
+
+/// Where a value ends, and where reading goes on.
+#[derive(Clone, Copy)]
+pub struct End {
+    pub value: usize,
+    pub next: usize,
+    has_closer: bool,
+}
+
+impl End {
+    pub fn closed(value: usize, next: usize) -> Self {
+        Self { value, next, has_closer: true }
+    }
+
+    fn without_closer(at: usize) -> Self {
+        Self { value: at, next: at, has_closer: false }
+    }
+}
+
+impl OpenValue {
+    pub fn new(tags: &'static Tags, opener: Match) -> Self {
+        Self {
+            tags,
+            opener: opener.captures,
+            start: opener.end,
+            pos: opener.end,
+            fallback: None,
+            has_passed_call_end: false,
+            quotes_call: false,
+            nested: 0,
+            unclosed: 0,
+            unclosed_key: None,
+            data_until: opener.end,
+            closer_run: None,
+            stray_closer: None,
+            swallowed: None,
+            has_lookalike_element: false,
+            in_cdata: false,
+            cdata_until: tags.cdata.then_some(opener.end),
+        }
+    }
+
+    /// `None` if the reply ends first. Sets `impatient` if only a fallback was found by then.
+    pub(super) fn find_end(
+        &mut self,
+        call: &Call<'_, '_>,
+        impatient: &mut bool,
+    ) -> Wait<Option<End>> {
+        let (view, bytes) = (call.view, call.view.input.bytes);
+        let tag_start = self.tags.tag_prefix.bytes().next().unwrap_or(b'<');
+        loop {
+            let wanted = if self.in_cdata { CDATA_CLOSE.as_bytes()[0] } else { tag_start };
+            let Some(offset) = memchr::memchr(wanted, &bytes[self.pos..]) else {
+                self.pos = bytes.len();
+                let end = view.input.at_end(self.fallback)?;
+                *impatient |= end.is_some();
+                return Ok(end);
+            };
+            self.pos += offset;
+            // In source code, most are comparisons.
+            let may_be_tag = bytes.get(self.pos + 1) != Some(&b' ');
+            if !self.cdata(view)?
+                && may_be_tag
+                && let Some(end) = self.tag(call, *impatient)?
+            {
+                return Ok(Some(end));
+            }
+            self.pos += 1;
+        }
+    }
+
+    /// Whether the byte here belongs to a CDATA section that the value is made of.
+    fn cdata(&mut self, view: &View<'_>) -> Wait<bool> {
+        if self.in_cdata {
+            if view.input.has(self.pos, CDATA_CLOSE.as_bytes())? {
+                (self.in_cdata, self.cdata_until) = (false, Some(self.pos + CDATA_CLOSE.len()));
+            }
+            return Ok(true);
+        }
+        if let Some(from) = self.cdata_until {
+            self.in_cdata = view.input.has(self.pos, CDATA_OPEN.as_bytes())?
+                && trim_start(view.text(from..self.pos)).is_empty();
+            self.cdata_until = None;
+        }
+        Ok(self.in_cdata)
+    }
+
+    /// Judges the tag here. Nothing is changed until every question about it has its answer.
+    fn tag(&mut self, call: &Call<'_, '_>, impatient: bool) -> Wait<Option<End>> {
+        let (view, here) = (call.view, self.pos);
+        let is_sibling = !std::ptr::eq(self.tags, call.tags);
+        if let Some(closer) = view.find_with(self.tags.close, here, &self.opener)? {
+            let end = self.closer(call, closer.end)?;
+            self.opener.is_slip |= end.is_some() && closer.captures.is_slip;
+            Ok(end)
+        } else if call.opens_call(self.tags, here)?
+            || is_sibling && call.opens_call(call.tags, here)?
+        {
+            self.quotes_call = true;
+            Ok(self.fallback.filter(|_| impatient || self.has_passed_call_end))
+        } else if view.find_with(self.tags.start, here, &self.opener)?.is_some() {
+            self.parameter_tag(call, impatient)
+        } else if call.setting.has_closer(view, here)? {
+            self.call_closer(call)
+        } else if self.tags.key_is_tag() {
+            self.element(call)
+        } else {
+            Ok(None)
+        }
+    }
+
+    /// The value's own closing tag is here, up to `after`.
+    fn closer(&mut self, call: &Call<'_, '_>, after: usize) -> Wait<Option<End>> {
+        let (view, here) = (call.view, self.pos);
+        if self.nested > 0 {
+            (self.nested, self.data_until) = (self.nested - 1, after);
+            return Ok(None);
+        }
+        let end = End::closed(here, view.after_gap(after)?);
+        let ends_call = call.setting.has_closer(view, end.next)?;
+        if ends_call && !goes_on_in_wrapper(call, end.next)?
+            || !ends_call && self.is_next_parameter(call, end.next)?
+        {
+            return Ok(Some(end));
+        } else if self.unclosed > 0 && !ends_call {
+            (self.unclosed, self.data_until) = (self.unclosed - 1, after);
+            return Ok(None);
+        }
+        let may_end_call = ends_call || view.input.has(end.next, b"</")?;
+        let is_mention = is_mention(view, self.start, here..after)?;
+
+        if ends_call && !self.has_passed_call_end {
+            (self.fallback, self.has_passed_call_end) = (Some(end), true);
+        } else {
+            let earlier = self.fallback.filter(|end| end.has_closer);
+            self.fallback = earlier.or(may_end_call.then_some(end));
+        }
+        let run = self.closer_run.take().filter(|run| view.after_gap(run.end) == Ok(here));
+        self.closer_run = Some(run.map_or(here, |run| run.start)..after);
+        if !is_mention {
+            self.stray_closer.get_or_insert(here);
+        }
+        Ok(None)
+    }
+
+    /// Whether the call's next parameter begins at `pos`, directly after a closer.
+    fn is_next_parameter(&self, call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
+        // Even a malformed opener counts, and then breaks the call.
+        if self.unclosed == 0 && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
+        {
+            return Ok(true);
+        }
+        let Some((tags, opener)) = call.parameter(pos)? else { return Ok(false) };
+        let is_usual = self.unclosed == 0 && std::ptr::eq(tags, call.tags);
+        Ok(is_usual || call.listing().is_none() || call.awaits(call.key(&opener.captures)))
+    }
+
+    /// A tag begins here that the value's own closer would close.
+    fn parameter_tag(&mut self, call: &Call<'_, '_>, impatient: bool) -> Wait<Option<End>> {
+        let (view, here) = (call.view, self.pos);
+        let found = call.parameter(here)?.filter(|(tags, _)| !tags.key_is_tag());
+        let is_mention = match &found {
+            Some((_, opener)) => is_mention(view, self.start, here..opener.end)?,
+            None => false,
+        };
+        if self.has_passed_call_end || impatient && self.fallback.is_some() {
+            return Ok(self.fallback);
+        } else if self.ends_in_damaged_closer(call) {
+            return Ok(Some(End::without_closer(here)));
+        }
+        let Some((tags, opener)) = found.filter(|(_, opener)| !opener.captures.is_self_closing)
+        else {
+            return Ok(None);
+        };
+        let key = call.key(&opener.captures);
+        if self.closer_run.is_some() && self.swallowed.is_none() && call.awaits(key) {
+            self.swallowed = Some(opener.captures.key.clone());
+        }
+        if is_mention {
+            // It opens nothing, and does not show that this value has ended.
+        } else if self.quotes_call {
+            self.nested += 1;
+        } else if std::ptr::eq(tags, call.tags) && self.could_follow(call, key) {
+            return Ok(Some(End::without_closer(here)));
+        } else {
+            (self.unclosed, self.unclosed_key) = (self.unclosed + 1, Some(opener.captures.key));
+        }
+        Ok(None)
+    }
+
+    /// Some tag begins here, in a value whose own tag is its key.
+    fn element(&mut self, call: &Call<'_, '_>) -> Wait<Option<End>> {
+        let (view, here) = (call.view, self.pos);
+        let Some(opener) = view.find(self.tags.open, here)? else {
+            if self.tags.tag_prefix.is_empty()
+                && let Some(start) = view.find_with(NAMESAKE, here, &self.opener)?
+            {
+                let end = view.input.run(start.end, 1024, |byte| !matches!(byte, b'<' | b'>'))?;
+                let has_contents =
+                    view.input.get(end)? == Some(b'>') && view.input.bytes[end - 1] != b'/';
+                self.nested += usize::from(has_contents);
+            }
+            return Ok(None);
+        };
+        let key = call.key(&opener.captures);
+        if opener.captures.is_self_closing {
+            // It opens nothing, and does not show that this value has ended.
+        } else if key == call.key(&self.opener) {
+            self.nested += 1;
+        } else if call.awaits(key) && self.ends_in_damaged_closer(call) {
+            return Ok(Some(End::without_closer(here)));
+        } else if self.fallback.is_none() && self.could_follow(call, key) {
+            self.fallback = Some(End::without_closer(here));
+        }
+        Ok(None)
+    }
+
+    /// The closer of the call or of its wrapper is here, with no closer of the value's before it.
+    fn call_closer(&mut self, call: &Call<'_, '_>) -> Wait<Option<End>> {
+        let (view, here) = (call.view, self.pos);
+        let mut after = here;
+        for closer in call.setting.closers {
+            let found = view.find_with(closer, here, call.setting.captures)?;
+            after = after.max(found.map_or(here, |found| found.end));
+        }
+        let next = view.input.get(view.input.run(after, 64, is_blank)?)?;
+        if self.ends_in_damaged_closer(call) {
+            return Ok(Some(End::without_closer(here)));
+        } else if !self.quotes_call
+            && self.closer_run.is_none()
+            && matches!(next, None | Some(b'\n' | b'<'))
+        {
+            self.fallback.get_or_insert(End::without_closer(here));
+        }
+        Ok(None)
+    }
+
+    /// Whether the tag here is the next parameter, after a value that lacks its closer.
+    fn could_follow(&self, call: &Call<'_, '_>, key: &[u8]) -> bool {
+        let so_far = call.view.text(self.start..self.pos);
+        let begins_line = raw::ends_in_line_break(so_far);
+        let is_plausible = match call.listing() {
+            Some(schema) => schema.declares(key) && (begins_line || !so_far.starts_with(b"\n")),
+            None => begins_line && !self.tags.key_is_tag(),
+        };
+        is_plausible
+            && !self.quotes_call
+            && self.closer_run.is_none()
+            && key != call.key(&self.opener)
+            && !call.was_given(key)
+    }
+
+    fn ends_in_damaged_closer(&mut self, call: &Call<'_, '_>) -> bool {
+        if self.nested + self.unclosed > 0 || self.has_lookalike_element {
+            return false;
+        }
+        let Some(tag) = self.trailing_tag(call, self.pos) else { return false };
+        // The value's own closer was judged when it was met.
+        if self.closer_run.as_ref().is_some_and(|run| run.end >= tag.end) {
+            return false;
+        }
+        self.has_lookalike_element = self.closes_an_element(call, tag);
+        !self.has_lookalike_element
+    }
+
+    /// The tag that the text before `end` ends in, if it resembles a value's closer.
+    fn trailing_tag(&self, call: &Call<'_, '_>, end: usize) -> Option<Range<usize>> {
+        let from = self.data_until.min(end);
+        let text = trim_end(call.view.text(from..end));
+        let start = raw::closer_lookalike(text, call.key(&self.opener))?;
+        self.tags.tag_prefix.is_empty().then_some(from + start..from + text.len())
+    }
+
+    fn closes_an_element(&self, call: &Call<'_, '_>, tag: Range<usize>) -> bool {
+        call.view.charge(tag.start - self.start);
+        raw::closes_an_element(call.view.text(self.start..tag.start), call.view.text(tag))
+    }
+
+    /// Takes repeated and damaged closers off the end of the value, and gives its new end.
+    fn without_extra_closers(
+        &self,
+        call: &Call<'_, '_>,
+        mut end: End,
+    ) -> Result<End, &'static str> {
+        const MOST: usize = 3;
+        let view = call.view;
+        for _ in 0..MOST {
+            let visible_end = self.start + trim_end(view.text(self.start..end.value)).len();
+            let repeat = self.closer_run.clone().filter(|run| run.end == visible_end);
+            let is_data = |tag: &Range<usize>| match end.has_closer {
+                true => raw::is_closing_tag(view.text(tag.clone())),
+                false => self.closes_an_element(call, tag.clone()),
+            };
+            let damaged = || self.trailing_tag(call, end.value).filter(|tag| !is_data(tag));
+            let Some(tag) = repeat.or_else(damaged) else { break };
+            let before = view.text(self.start..tag.start);
+            let is_padded = self.is_padded(call) && raw::starts_with_line_break(before);
+            if end.has_closer && !raw::ends_in_line_break(before) {
+                // A padded value's closer begins a line, so there a word of a sentence is data.
+                match (is_padded, before.last()) {
+                    (true, Some(b' ')) => break,
+                    (true, _) | (_, None | Some(b' ')) => {
+                        return Err("a closing tag that may be data");
+                    }
+                    _ => {}
+                }
+            } else if end.has_closer && trim_start(before).is_empty() {
+                return Err("a closing tag that may be data");
+            }
+            end = End::closed(tag.start, end.next);
+        }
+        Ok(end)
+    }
+
+    fn is_padded(&self, call: &Call<'_, '_>) -> bool {
+        self.tags.padded || call.tags.padded
+    }
+
+    /// The value's text without any markup, or else what is doubtful about it.
+    pub(super) fn text<'a>(
+        &self,
+        call: &Call<'_, 'a>,
+        found: End,
+        doubts: &mut Doubts,
+        repairs: &mut Repairs,
+    ) -> Result<&'a [u8], &'static str> {
+        let (view, end) = (call.view, self.without_extra_closers(call, found)?);
+        let written = view.text(self.start..end.value);
+        self.record_doubts(call, found, end, doubts);
+        if end.value < found.value {
+            repairs.add(Repair::DamagedCloser);
+        }
+        let is_unbalanced = !end.has_closer || self.unclosed > 0;
+        if is_unbalanced && self.repeats_its_opener(call, written) {
+            return Err("an opening tag that is doubled");
+        }
+        let text = if !end.has_closer {
+            repairs.add(Repair::ValueCloser);
+            self.unclosed_text(call, written).ok_or("a closing tag that is missing or damaged")?
+        } else if self.is_padded(call) {
+            raw::without_padding(written)
+        } else {
+            written
+        };
+        if self.tags.cdata && raw::runs_into_next_section(view, text, self.tags) {
+            return Err("a CDATA section that is not closed");
+        }
+        let attributes = view.text(self.opener.key.end..self.start);
+        let value = raw::value_of(attributes, text).ok_or("a value that may be in an attribute")?;
+        if value.len() > text.len() {
+            repairs.add(Repair::Opener);
+        }
+        Ok(value)
+    }
+
+    /// The text of a value that has no closer, unless anything else about it is amiss too.
+    fn unclosed_text<'a>(&self, call: &Call<'_, 'a>, written: &'a [u8]) -> Option<&'a [u8]> {
+        let is_doubtful = self.opener.is_slip
+            || call.listing().is_some_and(|schema| !schema.declares(call.key(&self.opener)))
+            || raw::may_end_in_markup(written)
+            || holds_a_call(call.view, written);
+        raw::without_layout(written, self.is_padded(call)).filter(|_| !is_doubtful)
+    }
+
+    /// Only what lies before `end` counts, since reading may have gone past a fallback.
+    fn record_doubts(&self, call: &Call<'_, '_>, found: End, end: End, doubts: &mut Doubts) {
+        let fault =
+            |at| Fault::new("a closing tag that closes nothing", at).in_key(call.key(&self.opener));
+        let unclosed =
+            self.unclosed_key.clone().filter(|key| self.unclosed > 0 && key.end < end.value);
+        doubts.is_unbalanced |= !end.has_closer || self.opener.is_slip || unclosed.is_some();
+        let swallowed = self.swallowed.clone().filter(|key| key.end < end.value).or(unclosed);
+        let is_awaited = |key: &Range<usize>| call.awaits(call.view.text(key.clone()));
+        doubts.swallowed = doubts.swallowed.take().filter(is_awaited).or(swallowed);
+
+        // Where the key is the tag, no other parameter has this closer.
+        let stray = self.stray_closer.filter(|&at| at < end.value && !self.tags.key_is_tag());
+        let repeat = (found.has_closer && end.value < found.value).then_some(end.value);
+        doubts.stray_closer = doubts.stray_closer.take().or_else(|| stray.map(fault));
+        doubts.surplus_closer =
+            doubts.surplus_closer.take().or_else(|| stray.or(repeat).map(fault));
+    }
+
+    fn repeats_its_opener(&self, call: &Call<'_, '_>, written: &[u8]) -> bool {
+        let start = self.start + written.len() - trim_start(written).len();
+        let view = call.view.over(call.view.text(0..self.start + written.len()));
+        let opener = view.find_with(self.tags.open, start, &self.opener).ok().flatten();
+        opener.is_some_and(|opener| call.key(&opener.captures) == call.key(&self.opener))
+    }
+}
+
+/// Whether the tag at `span` is quoted, or is a word of a sentence, in a value from `start`.
+fn is_mention(view: &View<'_>, start: usize, span: Range<usize>) -> Wait<bool> {
+    let (before, next) = (view.text(start..span.start), view.input.get(span.end)?.unwrap_or(b'\n'));
+    Ok(match before.last() {
+        Some(&quote @ (b'"' | b'\'' | b'`')) => next == quote || next == b'\\',
+        Some(b' ' | b'(') => !raw::ends_in_line_break(before) && b" \n.,;:)".contains(&next),
+        _ => false,
+    })
+}
+
+/// Whether text follows the call's closer at `pos`, where its wrapper allows only more markup.
+fn goes_on_in_wrapper(call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
+    let (view, [own, outer]) = (call.view, call.setting.closers);
+    match view.find_with(own, pos, call.setting.captures)?.filter(|_| !outer.is_empty()) {
+        Some(closer) => {
+            let next = view.input.get(view.after_gap(closer.end)?)?;
+            Ok(next.is_some_and(|byte| !b"<`".contains(&byte) && !may_have(outer, 0, byte)))
+        }
+        None => Ok(false),
+    }
+}
+
+/// Whether a call of any marked format opens in `text`. Its closer may be the one that was seen.
+fn holds_a_call(view: &View<'_>, text: &[u8]) -> bool {
+    let view = view.over(text);
+    memchr::memchr2_iter(b'<', b'[', text).any(|at| index::marked_opens(&view, at) == Ok(true))
+}

@@ -1,0 +1,52 @@
+//! The tags for reasoning that many families share, and the wrappers round the answer after it.
+//!
+//! ```text
+//! <think>…</think><answer>…</answer>
+//! <seed:think>…</seed:think>
+//! ```
+
+use super::syntax::{NAMESPACE, VENDOR_SUFFIX};
+use super::{Block, Channel, Effect, Family, Marker};
+use crate::pattern::Pattern;
+use crate::pattern::Step::{self, *};
+
+pub static FAMILY: Family = Family {
+    markers: &[
+        &Marker::block(Channel::Reasoning, &[Is("<think>")], THINK_CLOSER),
+        &Marker::new(THINK_CLOSER, Effect::ClosesThought),
+        &Marker::block(Channel::Reasoning, &[Is("<"), VENDOR_THINK], VENDOR_THINK_CLOSER),
+        &Marker::new(VENDOR_THINK_CLOSER, Effect::ClosesThought),
+        &prompted(&[Is("<thinking>")], &[Is("</thinking>")]),
+        &Marker::new(&[Is("</thinking>")], Effect::ClosesPromptedThought),
+        &prompted(&[Is("<thought>")], &[Is("</thought>")]),
+        &Marker::new(&[Is("</thought>")], Effect::ClosesPromptedThought),
+        // Hunyuan A13B writes the first wrapper, and ERNIE 4.5 the second.
+        &Marker::new(&[Is("<answer>"), NO_XML], Effect::WrapsAnswer(&[Is("</answer>")])),
+        &Marker::new(&[Is("</answer>")], Effect::ClosesWrapper),
+        &Marker::new(&[Is("<response>"), NO_XML], Effect::WrapsAnswer(&[Is("</response>")])),
+        &Marker::new(&[Is("</response>")], Effect::ClosesWrapper),
+        &Marker::block(Channel::Answer, &[Is("<final_answer>")], &[Is("</final_answer>")]),
+    ],
+    ..Family::EMPTY
+};
+
+/// The block that a template has opened before the reply begins. Since its opener is unknown, any
+/// marker with the effect [`Effect::ClosesThought`] closes it.
+pub static PREOPENED_THOUGHT: Block = Block::new(Channel::Reasoning, &[]);
+
+const THINK_CLOSER: Pattern = &[Is("</think>")];
+
+/// Seed, ERNIE 5.5, MiniMax M3 and K2 Horizon have a prefix, and Hunyuan has a suffix.
+const VENDOR_THINK: Step = OneOf(&[
+    &[Is("think"), VENDOR_SUFFIX, Is(">")],
+    &[NAMESPACE, Is("think"), Maybe(&[Is("_fast"), Maybe(&[Is("er")])]), Is(">")],
+]);
+const VENDOR_THINK_CLOSER: Pattern = &[Is("</"), VENDOR_THINK];
+
+/// An element that holds other elements is the root of an answer in XML, and stays.
+const NO_XML: Step = Not(&[Gap, Is("<"), Not(&[Is("tool_call")]), Word]);
+
+const fn prompted(open: Pattern, close: Pattern) -> Marker {
+    let block = Block { is_prompted: true, ..Block::new(Channel::Reasoning, close) };
+    Marker::new(open, Effect::Opens(block))
+}

@@ -1,0 +1,133 @@
+//! Decides what the backslashes of a string mean when some of them begin no valid escape.
+//!
+//! A model that writes `\d` has forgotten to escape, so its `\n` may as well be a backslash and a
+//! letter. Such a string is read only if nothing in it depends on which was meant.
+
+use super::respell::{Escapes, json_escape};
+use super::string::hex;
+
+pub enum Backslashes {
+    /// Each begins an escape of the string's own language.
+    Escapes,
+    /// Some begin no escape of JSON's, and each has one reading.
+    SomeInvalid,
+    /// The string is a Windows path, in which each is itself.
+    Path,
+    /// The string has more than one reading.
+    Doubtful,
+}
+
+/// The kinds of escape that a string holds.
+#[derive(Default)]
+struct Found {
+    /// One such as `\d`, which can only be a backslash and a character.
+    literal: bool,
+    /// One such as `\x1b`, `\0` or `\_`, which JSON lacks and other languages have.
+    foreign: bool,
+    /// One such as `\n` or `\/`, which is valid, and is something else if nothing was escaped.
+    valid: bool,
+    apostrophe: bool,
+}
+
+/// `body` is a string without its quotes.
+pub fn meaning_of_backslashes(body: &[u8], escapes: Escapes) -> Backslashes {
+    let found = survey(body, escapes);
+    let is_invalid = found.literal || found.foreign;
+    if is_invalid && is_windows_path(body) {
+        return Backslashes::Path;
+    } else if escapes == Escapes::Python {
+        // Python has a reading for every escape, but not the one meant in a list of paths.
+        let is_doubtful = is_invalid && found.valid && is_rooted(body);
+        return if is_doubtful { Backslashes::Doubtful } else { Backslashes::Escapes };
+    }
+    // Beside a bare apostrophe, an escaped one may belong to the code that the string holds.
+    let has_bare_apostrophe =
+        || memchr::memchr_iter(b'\'', body).any(|at| !body[..at].ends_with(b"\\"));
+    if found.foreign
+        || found.literal && (found.valid || found.apostrophe)
+        || found.apostrophe && has_bare_apostrophe()
+    {
+        Backslashes::Doubtful
+    } else if found.literal || found.apostrophe {
+        Backslashes::SomeInvalid
+    } else {
+        Backslashes::Escapes
+    }
+}
+
+/// Python's `\a`, `\v` and octal escapes count as foreign, since its `repr` never writes them.
+fn survey(mut body: &[u8], escapes: Escapes) -> Found {
+    let mut found = Found::default();
+    while let Some(slash) = memchr::memchr(b'\\', body) {
+        let escape = &body[slash..];
+        let is_hex = |digits: usize| hex(&escape[2..], digits).is_some();
+        let is_code = match escape.get(1) {
+            Some(b'x') => is_hex(2),
+            Some(b'U') => is_hex(8),
+            _ => false,
+        };
+        match escape[1..] {
+            // In `\\\w`, the pair may be an escaped backslash or a regular expression's own.
+            [b'\\', b'\\', ..] => found.valid |= json_escape(&escape[2..]).is_none(),
+            [b'"' | b'\\', ..] => {}
+            [b'\'', ..] => found.apostrophe = true,
+            _ if json_escape(escape).is_some() => found.valid = true,
+            _ if is_code && escapes == Escapes::Python => found.valid = true,
+            [b'0' | b'a' | b'e' | b'u' | b'v' | b'_' | b'`', ..] => found.foreign = true,
+            _ if is_code => found.foreign = true,
+            _ => found.literal = true,
+        }
+        body = escape.get(2..).unwrap_or_default();
+    }
+    found
+}
+
+/// Whether `body` begins with a drive, share, dot or variable, and then a backslash.
+fn is_rooted(body: &[u8]) -> bool {
+    match body {
+        [drive, b':', b'\\', ..] => drive.is_ascii_alphabetic(),
+        [b'\\', b'\\', host @ ..] => {
+            // Two letters at least, or the pattern `\\d\w` would pass for a share.
+            host.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count() > 1
+        }
+        [b'.', b'\\', next, ..] | [b'.', b'.', b'\\', next, ..] => {
+            next.is_ascii_alphanumeric() && !body.iter().any(|byte| b"+*?[^$".contains(byte))
+        }
+        [b'%', rest @ ..] => rest.windows(2).any(|pair| pair == b"%\\"),
+        _ => false,
+    }
+}
+
+/// Whether `body` is one path and can be nothing else. It is rooted, or else it is plain names of
+/// which the last has an extension.
+fn is_windows_path(body: &[u8]) -> bool {
+    let names = || body.strip_prefix(b"\\\\").unwrap_or(body).split(|&byte| byte == b'\\');
+    let is_plain = |name: &[u8]| {
+        name.first().is_some_and(u8::is_ascii_alphanumeric)
+            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
+    };
+    let is_relative = names().all(is_plain) && names().next_back().is_some_and(has_extension);
+    (is_rooted(body) || is_relative)
+        && !body.iter().any(|&byte| byte < b' ' || b"\"<>|".contains(&byte))
+        && names().zip(names().skip(1)).all(|(parent, name)| is_next_name(parent, name))
+}
+
+/// Whether `name`, after a backslash, goes on with the path rather than beginning a line or column.
+fn is_next_name(parent: &[u8], name: &[u8]) -> bool {
+    match name {
+        // A doubled backslash shows that the model was escaping.
+        [] => false,
+        _ if name.contains(&b':') => false,
+        // A file has no children, and a name seldom has one lower-case letter before other signs.
+        [b'n' | b'r' | b't', rest @ ..] => {
+            let goes_on = |next: &u8| next.is_ascii_lowercase() || b"0123456789._".contains(next);
+            !has_extension(parent) && rest.first().is_some_and(goes_on)
+        }
+        _ => true,
+    }
+}
+
+fn has_extension(name: &[u8]) -> bool {
+    let dot = name.iter().rposition(|&byte| byte == b'.').filter(|&dot| dot > 0);
+    dot.is_some_and(|dot| name.get(dot + 1).is_some_and(u8::is_ascii_alphabetic))
+}

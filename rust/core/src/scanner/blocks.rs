@@ -1,0 +1,290 @@
+//! The scanner's handling of markup that is not a call: blocks of reasoning or content, the
+//! wrappers round an answer, stray closers and invented results.
+
+use std::ops::Range;
+
+use super::constraints::Seen;
+use super::enclosure::Enclosure;
+use super::mention::{is_in_sentence, opens_block, reads_on};
+use super::{End, Mode, Scanner};
+use crate::event::{Event, NoticeKind};
+use crate::formats::index::{find_marker, marked_opens};
+use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign};
+use crate::input::Wait;
+use crate::pattern::{Pattern, View, may_have};
+
+/// What the scanner remembers of the blocks and markers so far.
+#[derive(Default)]
+pub struct Blocks {
+    /// The open block's closer begins outside ASCII, where prose does not usually stop.
+    pub closer_is_symbol: bool,
+    /// What was known of unread calls when the open block began.
+    pub outer_enclosure: Enclosure,
+    /// The reply has opened a thought, so a later closer shows nothing about how it began.
+    has_thought: bool,
+    /// The reply has used the marker that opens a thought as a word of a sentence.
+    has_mentioned_thought: bool,
+    /// The closer of the last [prompted](Block::is_prompted) tag that the reply used or mentioned.
+    prompted_close: Pattern,
+    /// The open thought began in the middle of a line, after a call that may be a draft.
+    follows_possible_draft: bool,
+    /// The reply seems to have begun in reasoning that the template opened.
+    pub began_in_thought: bool,
+    /// That reasoning ended inside a call that failed.
+    pub thought_ended_in_call: bool,
+    /// The closer of the wrapper that is open round the answer.
+    wrapper_close: Pattern,
+    has_reported_result: bool,
+}
+
+/// The end of the closer of `block` at `pos`.
+pub fn block_closer(block: &Block, view: &View<'_>, pos: usize) -> Wait<Option<usize>> {
+    if !std::ptr::eq(block, &PREOPENED_THOUGHT) {
+        return Ok(view.find(block.close, pos)?.map(|closer| closer.end));
+    }
+    let closer = find_marker(view, pos, |marker| matches!(marker.effect, Effect::ClosesThought))?;
+    let answer = || find_marker(view, pos, |marker| matches!(marker.effect, Effect::BeginsAnswer));
+    if closer.is_some() { Ok(closer) } else { answer() }
+}
+
+fn opens_thought(marker: &Marker) -> bool {
+    matches!(&marker.effect, Effect::Opens(block) if block.channel == Channel::Reasoning)
+}
+
+/// The closers of a thought in `view`, which is whole, up to the first opener of one.
+fn lone_thought_closers<'v>(view: &'v View<'_>) -> impl Iterator<Item = Range<usize>> + 'v {
+    let closes_thought = |marker: &Marker| matches!(marker.effect, Effect::ClosesThought);
+    memchr::memchr2_iter(b'<', b'[', view.input.bytes)
+        .take_while(|&at| find_marker(view, at, opens_thought) == Ok(None))
+        .filter_map(move |at| Some(at..find_marker(view, at, closes_thought).ok()??))
+}
+
+impl Scanner {
+    pub(super) fn channel(&self) -> Channel {
+        self.block.map_or(Channel::Content, |block| block.channel)
+    }
+
+    fn is_in_preopened_thought(&self) -> bool {
+        self.block.is_some_and(|block| std::ptr::eq(block, &PREOPENED_THOUGHT))
+    }
+
+    /// Whether a marker with this effect would mean anything here.
+    pub(super) fn could_act(&self, effect: &Effect) -> bool {
+        let (prose, has_called) = (&self.prose, self.output.has_called);
+        if self.block.is_some() {
+            // Some models open a thought that their template has already opened.
+            return self.is_in_preopened_thought()
+                && match effect {
+                    Effect::Opens(block) => {
+                        block.channel == Channel::Reasoning
+                            && (block.is_prompted || prose.follows_markup())
+                    }
+                    effect => matches!(effect, Effect::ClosesPromptedThought),
+                };
+        }
+        match effect {
+            Effect::Opens(_) | Effect::Nothing | Effect::BeginsAnswer => true,
+            Effect::ClosesThought | Effect::ClosesPromptedThought => !self.blocks.has_thought,
+            Effect::WrapsAnswer(_) => {
+                self.blocks.has_thought
+                    && self.blocks.wrapper_close.is_empty()
+                    && prose.follows_markup()
+                    && !has_called
+                    && !self.output.content.has_started()
+            }
+            Effect::ClosesWrapper => !self.blocks.wrapper_close.is_empty(),
+            Effect::ClosesNothing => prose.begins_line() || prose.follows_tag(),
+            Effect::ClosesCall | Effect::EndsCall => has_called && prose.follows_markup(),
+            Effect::PrecedesCall => !prose.is_mid_sentence() && !self.enclosure.is_possible(),
+            Effect::InventsResult(ResultSign::Certain) => {
+                has_called || !self.blocks.has_reported_result
+            }
+            Effect::InventsResult(ResultSign::AfterCall) => has_called,
+            Effect::InventsResult(ResultSign::Label) => has_called && prose.begins_line(),
+        }
+    }
+
+    /// Whether the marker that ends at `end` is used, and not only talked about.
+    pub(super) fn is_meant(&mut self, marker: &Marker, view: &View<'_>, end: usize) -> Wait<bool> {
+        let prose = &self.prose;
+        let is_used = || Ok(!view.toolset().is_empty() && !reads_on(view, end)?);
+        match &marker.effect {
+            Effect::Opens(block) => self.opens(block, view, end),
+            Effect::ClosesNothing => is_used(),
+            Effect::PrecedesCall => Ok(is_used()? && marked_opens(view, view.after_gap(end)?)?),
+            Effect::InventsResult(_) if !self.output.has_called => {
+                let begins_sentence = !prose.is_mid_sentence() || prose.follows_full_stop();
+                Ok(begins_sentence && !prose.is_cited() && !self.enclosure.is_sure() && is_used()?)
+            }
+            Effect::ClosesWrapper => view.has(self.blocks.wrapper_close, 0),
+            Effect::ClosesPromptedThought if view.has(self.blocks.prompted_close, 0)? => Ok(false),
+            Effect::ClosesThought if self.blocks.has_mentioned_thought => {
+                Ok(!prose.is_mid_sentence() && !reads_on(view, end)?)
+            }
+            _ => Ok(!is_in_sentence(prose, view, end)?),
+        }
+    }
+
+    fn opens(&mut self, block: &Block, view: &View<'_>, end: usize) -> Wait<bool> {
+        let is_nested = self.block.is_some() && !self.prose.follows_markup();
+        let opens = !is_nested && opens_block(&self.prose, view, end)?;
+        if block.is_prompted {
+            self.blocks.prompted_close = block.close;
+        } else if !opens && block.channel == Channel::Reasoning {
+            // After `<think>...`, the closer is surely part of the same mention.
+            let is_word = view.input.get(end)? == Some(b' ');
+            self.blocks.has_mentioned_thought |= is_word;
+            self.blocks.has_thought |= !is_word;
+        }
+        Ok(opens)
+    }
+
+    /// Acts on the marker that `view` begins with, and gives the length of text that it dealt with.
+    pub(super) fn marker(
+        &mut self,
+        marker: &'static Marker,
+        view: &View<'_>,
+        length: usize,
+    ) -> usize {
+        let text = view.text(0..length);
+        match &marker.effect {
+            Effect::ClosesPromptedThought if self.block.is_some() => self.close_block(),
+            Effect::ClosesThought | Effect::ClosesPromptedThought => {
+                self.lone_thought_closer(text);
+                self.release(text);
+                self.restart_prose();
+                return length;
+            }
+            Effect::ClosesNothing => {
+                let message = "a call's closing marker follows no call that can be read";
+                self.output.notice(NoticeKind::Rejected, message, text);
+                return self.release_unread(text);
+            }
+            Effect::InventsResult(_) if !self.output.has_called => {
+                let message = "the reply holds a tool's result, though no tool was called; write \
+                               the call and wait for its result, or answer without one";
+                self.output.notice(NoticeKind::Rejected, message, text);
+                (self.blocks.has_reported_result, self.enclosure.follows_broken_call) =
+                    (true, true);
+                return self.release_unread(text);
+            }
+            Effect::InventsResult(_) => {
+                self.hide(text);
+                self.mode = Mode::Discard;
+                self.output.events.push(Event::TurnEnd);
+            }
+            Effect::Opens(block) => {
+                self.open_block(block);
+                if matches!(block.channel, Channel::Undeliverable | Channel::Aside) {
+                    self.hide(text);
+                }
+            }
+            Effect::ClosesCall | Effect::PrecedesCall => {
+                self.output.notice(
+                    NoticeKind::Repaired,
+                    "dropped a closing marker that closes nothing",
+                    text,
+                );
+            }
+            Effect::WrapsAnswer(close) => self.blocks.wrapper_close = close,
+            Effect::ClosesWrapper => self.blocks.wrapper_close = &[],
+            Effect::Nothing | Effect::BeginsAnswer | Effect::EndsCall => {}
+        }
+        self.output.content.markup();
+        self.restart_prose();
+        length
+    }
+
+    fn lone_thought_closer(&mut self, closer: &[u8]) {
+        (self.blocks.has_thought, self.blocks.began_in_thought) = (true, true);
+        let message = "a thinking block was closed that had not been opened, so the reasoning \
+                       before it was taken for content; set starts_in_reasoning=True";
+        self.output.notice(NoticeKind::LateReasoning, message, closer);
+    }
+
+    /// A call that was left unfinished may have been a draft, in a thought that ends inside it.
+    pub(super) fn find_thought_end_in_broken_call(&mut self, call: &View<'_>) {
+        let ends_line =
+            |closer: &Range<usize>| matches!(call.input.bytes[closer.end..], [] | [b'\n', ..]);
+        if !self.blocks.has_thought
+            && let Some(closer) = lone_thought_closers(call).find(ends_line)
+        {
+            self.blocks.thought_ended_in_call = true;
+            self.lone_thought_closer(call.text(closer));
+        }
+    }
+
+    pub(super) fn open_block(&mut self, block: &'static Block) {
+        if self.block.replace(block).is_none() {
+            self.blocks.outer_enclosure = self.enclosure.clone();
+        }
+        self.blocks.closer_is_symbol =
+            !block.close.is_empty() && !b"<[".iter().any(|&byte| may_have(block.close, 0, byte));
+        self.output.content.markup();
+        match block.channel {
+            Channel::Reasoning => {
+                self.blocks.follows_possible_draft = self.output.has_called
+                    && !self.blocks.has_thought
+                    && !block.is_prompted
+                    && self.prose.is_mid_sentence()
+                    && !self.prose.follows_markup();
+                self.blocks.has_thought |= !block.is_prompted || self.prose.follows_markup();
+                self.output.reasoning.new_block();
+                self.output.see(Seen::Reasoning);
+            }
+            Channel::Answer => self.output.see(Seen::AnswerStart),
+            Channel::Content | Channel::Undeliverable | Channel::Aside => {}
+        }
+    }
+
+    pub(super) fn close_block(&mut self) {
+        match self.channel() {
+            Channel::Reasoning => self.output.reasoning.markup(),
+            Channel::Answer => self.output.see(Seen::AnswerEnd),
+            Channel::Content => {}
+            Channel::Undeliverable => {
+                let message = "dropped a message to a tool that has no JSON arguments";
+                self.report_hidden(NoticeKind::Rejected, message);
+            }
+            Channel::Aside => {
+                self.report_hidden(
+                    NoticeKind::Discarded,
+                    "dropped a message that was not for the user",
+                );
+            }
+        }
+        self.output.content.markup();
+        self.blocks.began_in_thought |= std::mem::take(&mut self.blocks.follows_possible_draft);
+        // A closer inside a value may be data, and then so is what follows it.
+        let is_in_value = self.channel() == Channel::Reasoning
+            && (self.enclosure.is_sure()
+                || self.prose.in_string()
+                || self.thought_quiet_until > self.offset);
+        self.enclosure = std::mem::take(&mut self.blocks.outer_enclosure);
+        self.enclosure.follows_broken_call |= is_in_value;
+        (self.block, self.prose, self.thought_quiet_until) = (None, Default::default(), 0);
+        self.blocks.closer_is_symbol = false;
+    }
+
+    /// Deals with whatever is still open when the reply ends. `view` gives the tools.
+    pub(super) fn end_text(&mut self, view: &View<'_>) {
+        if matches!(self.mode, Mode::Discard) {
+            // The call and its result may both have been a draft, in a thought that ends later.
+            self.blocks.began_in_thought |= !self.blocks.has_thought
+                && lone_thought_closers(&view.over(&self.hidden)).next().is_some();
+            let message = "dropped a tool result that the model invented, and all after it";
+            self.report_hidden(NoticeKind::Discarded, message);
+        }
+        match self.channel() {
+            Channel::Undeliverable | Channel::Aside => self.close_block(),
+            Channel::Answer if self.end == End::Normal => {
+                self.output.notice(
+                    NoticeKind::Repaired,
+                    "supplied the final answer's missing closing tag",
+                    b"",
+                );
+            }
+            _ => {}
+        }
+    }
+}

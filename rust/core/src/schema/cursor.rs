@@ -1,0 +1,70 @@
+//! A place in a schema, from which the reader of nested elements learns what type to expect.
+
+use super::rule::Id;
+use super::shape::Shape;
+use super::{Schema, Types};
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'a> {
+    /// The subschema here. `None` if there is none, or if alternatives disagree.
+    place: Option<(&'a Schema, Id)>,
+    types: Types,
+}
+
+impl Schema {
+    /// The place of the arguments as a whole.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor { place: Some((self, self.root)), types: Types::OBJECT }
+    }
+}
+
+impl<'a> Cursor<'a> {
+    /// A place of which nothing is known.
+    pub const ANY: Self = Self { place: None, types: Types::ANY };
+
+    pub fn types(self) -> Types {
+        self.types
+    }
+
+    pub fn may_be_array(self) -> bool {
+        self.types.allow(Types::ARRAY)
+    }
+
+    pub fn may_be_object(self) -> bool {
+        self.types.allow(Types::OBJECT)
+    }
+
+    /// Whether the value may be an array or an object, and may not be a string.
+    pub fn is_only_container(self) -> bool {
+        !self.types.allow(Types::STRING) && (self.may_be_array() || self.may_be_object())
+    }
+
+    pub fn declares(self, key: &[u8]) -> bool {
+        self.shapes(Types::OBJECT).any(|shape| shape.property(key).is_some())
+    }
+
+    /// The place of the value of `key`. An unknown key may have any value.
+    pub fn member(self, key: &[u8]) -> Self {
+        let is_declared = self.declares(key);
+        let id = |shape: &Shape| if is_declared { shape.property(key) } else { Some(shape.others) };
+        self.any_of(self.shapes(Types::OBJECT).filter_map(id))
+    }
+
+    pub fn item(self, index: usize) -> Self {
+        self.any_of(self.shapes(Types::ARRAY).map(|shape| shape.item(index)))
+    }
+
+    fn shapes(self, types: Types) -> impl Iterator<Item = &'a Shape> {
+        let shapes = self.place.map_or(&[][..], |(schema, id)| schema.shapes(id));
+        shapes.iter().filter(move |shape| shape.types.allow(types))
+    }
+
+    fn any_of(self, mut ids: impl Iterator<Item = Id>) -> Self {
+        let (Some((schema, _)), Some(first)) = (self.place, ids.next()) else { return Self::ANY };
+        let mut cursor = Self { place: Some((schema, first)), types: schema.types(first) };
+        for other in ids.filter(|&id| id != first) {
+            cursor = Self { place: None, types: cursor.types.or(schema.types(other)) };
+        }
+        if cursor.types == Types::NONE { Self::ANY } else { cursor }
+    }
+}
