@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion
 from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
 from ._chat.wire import like
-from ._core import Toolset
+from ._core import Notice, Toolset
 from ._errors import ReplyError
 from ._events import Failure, Pipeline, ending_of, untouched
 from ._io.streams import AsyncStream, Stream, drive
@@ -24,6 +24,11 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_OF_THE_PROMPT = (
+    *("protocol", "prompt_template", "after_results", "tool_style"),
+    *("strict_format", "constrain_calls", "keep_special_tokens"),
+)
+
 
 class Adapter(Options):
     """Rewrites tools into a prompt, and the model's text into `tool_calls`.
@@ -36,6 +41,13 @@ class Adapter(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.profile_for(None)  # Building the table checks the remaining options.
+        if self.mode == "native":
+            for name in filter(self._is_given, _OF_THE_PROMPT):
+                message = f"{name} has no effect under mode='native', which writes no prompt"
+                self._table.new_observer().notice(Notice("unsupported", message))
+
+    def _is_given(self, option: str) -> bool:
+        return bool(getattr(self, option) != getattr(Options, option))
 
     @cached_property
     def _table(self) -> SettingsTable:
@@ -46,10 +58,13 @@ class Adapter(Options):
         return self._table.for_model(model).profile
 
     def transform_request(self, request: object) -> Json:
-        """The chat request to send to an endpoint without tools. `request` is not changed."""
+        """The chat request to send to the endpoint. `request` is not changed."""
         observer = self._table.new_observer()
         watch = observer.stopwatch()
         plan = make_plan(self._table, as_dict(request, "request"), observer)
+        if self.mode == "auto" and plan.is_active:
+            message = "used the prompt, since mode='auto' cannot ask the endpoint from here"
+            observer.notice(Notice("unsupported", message))
         return upstream_request(plan, watch)
 
     def transform_response(self, response: T, request: object = None) -> T:
@@ -122,7 +137,7 @@ class Adapter(Options):
         """
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
-        plan = make_plan(self._table, request)._replace(is_active=True)
+        plan = make_plan(self._table, request)._replace(is_active=True, is_native=False)
         return flatten(upstream_request(plan)["messages"], plan.observer)
 
     def build_tool_prompt(

@@ -1,7 +1,7 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ._core import CallRule, ReplyScanner, Toolset
 from ._errors import InvalidRequestError
@@ -33,6 +33,13 @@ class Plan(NamedTuple):
     is_single_call: bool = False
     answer_format: Json | None = None
     """The request's `response_format`, if it asks for JSON."""
+    is_native: bool = False
+    """Tools and history go upstream as they are, and not into the prompt."""
+    is_translated: bool = False
+    """A front door wrote the request, from one in another API."""
+    keeps_special_tokens: bool = False
+    is_system_refused: bool = False
+    is_constraint_refused: bool = False
 
     @property
     def options(self) -> Options:
@@ -41,7 +48,22 @@ class Plan(NamedTuple):
     @property
     def is_constrained(self) -> bool:
         """The server is asked to enforce the shape of the calls."""
-        return self.requires_call and self.options.constrain_calls
+        is_possible = not (self.is_native or self.is_constraint_refused)
+        return self.requires_call and self.options.constrain_calls and is_possible
+
+    @property
+    def is_taught(self) -> bool:
+        """The prompt lists the tools, and teaches the protocol."""
+        return self.shows_tools and not self.is_native
+
+    @property
+    def system_role(self) -> bool | Literal["existing"]:
+        """A profile's word on it concerns the prompt, and so does not change a native request."""
+        if self.is_system_refused:
+            return False
+        return (
+            self.options.system_role is not False if self.is_native else self.settings.system_role
+        )
 
     def allows(self, name: str) -> bool:
         allowed = self.rule.allowed if self.rule else None
@@ -64,14 +86,14 @@ class Plan(NamedTuple):
             self.tools,
             self.rule,
             starts_in_reasoning=starts_in_reasoning,
-            was_taught=self.shows_tools and not self.is_constrained,
+            was_taught=self.is_taught and not self.is_constrained,
         )
 
     def _opens_reasoning(self) -> bool:
         """Whether the reply is certain to begin inside the thinking block."""
         if not self.settings.profile.starts_in_reasoning or self.is_constrained:
             return False
-        is_enforced_json = self.answer_format is not None and not self.shows_tools
+        is_enforced_json = self.answer_format is not None and not self.is_taught
         return not is_enforced_json and not _may_hide_reasoning(self.request)
 
 
@@ -85,7 +107,7 @@ def make_plan(
     """
     observer = observer or table.new_observer()
     if request is None:
-        return Plan(table.for_model(None), observer, {})
+        return Plan(table.for_model(None), observer, {}, is_native=table.options.mode == "native")
     request = as_dict(request, "request")
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
@@ -116,6 +138,8 @@ def make_plan(
         requires_call=requires_call,
         is_single_call=is_legacy or parallel is False,
         answer_format=_answer_format(request.get("response_format")),
+        is_native=table.options.mode == "native",
+        keeps_special_tokens=table.options.keep_special_tokens is True,
     )
 
 

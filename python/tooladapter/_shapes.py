@@ -4,12 +4,28 @@ from ._core import Toolset
 from ._json import Json, dumps, loads
 
 TOKEN_LIMIT_REASONS = ("length", "max_tokens", "model_length")
-FAILURE_REASONS = ("error", "abort")
-CUT_OFF_REASONS = (*TOKEN_LIMIT_REASONS, "content_filter", *FAILURE_REASONS)
-"""The finish reasons of a reply that the model did not end itself."""
+_LIMIT_REASONS = (*TOKEN_LIMIT_REASONS, "content_filter")
+# What servers call the end that the model chose, in any case.
+_NORMAL_REASONS = (
+    *("stop", "stop_sequence", "end", "end_turn", "eos", "eos_token", "eot"),
+    *("complete", "completed", "finished", "tool_calls", "tool_call", "tool_use", "function_call"),
+)
+
+REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
+"""The fields in which servers take back an assistant message's reasoning, as text or as a list."""
 
 # A custom (free-text) tool is taught as a function with this one string parameter.
 _CUSTOM_PARAMETER = "input"
+
+
+def is_cut_off(finish_reason: str | None) -> bool:
+    """Whether the model did not end the reply itself. An unknown reason is not taken on trust."""
+    return bool(finish_reason and finish_reason.lower() not in _NORMAL_REASONS)
+
+
+def is_failure(finish_reason: str | None) -> bool:
+    """Whether the reply was cut off by something other than a token limit or a content filter."""
+    return is_cut_off(finish_reason) and finish_reason not in _LIMIT_REASONS
 
 
 def expected_choices(request: Json) -> int:

@@ -56,6 +56,10 @@ class FrontDoor:
             return SseEncoder(clock, DESCRIBED)
         return SseEncoder(clock, DESCRIBED, done=b"")
 
+    def reports_in_stream(self, error: UpstreamError) -> bool:
+        """Whether this API gives the error as an event, though no stream has begun."""
+        return False
+
     @staticmethod
     def encode_error(error: UpstreamError) -> UpstreamError:
         """An error status, whose body has OpenAI's shape or upstream's own, in this API's shape."""

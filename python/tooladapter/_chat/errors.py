@@ -58,8 +58,13 @@ def describe(error: InvalidRequestError | ReplyError | UpstreamError) -> Json:
         body["error"]["failed_generation"] = error.text
         return body
     with suppress(ValueError):
-        if isinstance(sent := loads(error.body), dict) and sent.get("error"):
+        sent = loads(error.body)
+        if isinstance(sent, list) and sent:  # Gemini's OpenAI route.
+            sent = sent[0]
+        if isinstance(sent, dict) and sent.get("error"):
             return sent
+        if isinstance(sent, dict) and isinstance(sent.get("message"), str):  # SGLang, Mistral.
+            return {"error": sent}
     return error_body(f"The endpoint answered with status {error.status_code}.", "server_error")
 
 

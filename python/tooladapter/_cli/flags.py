@@ -33,6 +33,7 @@ def _narrative(text: str) -> NarrativeRepair:
 _BOOL = "true|false"
 # For each option: how its text is read, what that looks like, and what it does.
 _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
+    "mode": (str, "prompt|native|auto", "whether tools go in the prompt or to the endpoint"),
     "protocol": (str, "auto|" + "|".join(PROTOCOLS), "the call format that the prompt teaches"),
     "prompt_template": (read_text, "FILE", "instructions of your own, with {tools} once"),
     "after_results": (str, "TEXT", "a sentence to follow each turn's results"),
@@ -50,6 +51,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
     "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
     "starts_in_reasoning": (_or_none(read_flag), _BOOL, "the template opens the thinking block"),
+    "keep_special_tokens": (_or_none(read_flag), _BOOL, "send skip_special_tokens: false"),
     "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
     "trusted_tools": (_names, "A,B", "tools whose calls and results are shown without escaping"),
     "drop_rejected": (read_flag, _BOOL, "drop a rejected call's markup"),

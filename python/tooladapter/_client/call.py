@@ -29,9 +29,8 @@ class ClientCall:
 
     async def response(self, flow: Flow, door: type[FrontDoor], *, stream: bool) -> Any:
         self._door, started = door, time.perf_counter()
-        status, headers, body = await Exchange(flow, door, self, self._runtime).answer(
-            self._request.content
-        )
+        exchange = Exchange(flow, door, self, self._runtime, self._base_url())
+        status, headers, body = await exchange.answer(self._request.content)
         if isinstance(body, bytes):
             content = {"content": body}
         else:
@@ -64,12 +63,20 @@ class ClientCall:
             extensions=original.extensions,
         )
 
+    def _base_url(self) -> str:
+        url = self._request.url
+        return f"{url.host}:{url.port}{self._base_path(url.path)}"
+
+    def _base_path(self, path: str) -> str:
+        ends = (end for end in self._door.paths if path.endswith(end))
+        return path.removesuffix(next(ends, ""))
+
     def _url(self, model: object) -> Any:
         url, door = self._request.url, self._door
         if door.upstream_path is None:
             return url
         path, mark, query = url.raw_path.decode("ascii").partition("?")
-        base = next((path.removesuffix(end) for end in door.paths if path.endswith(end)), path)
+        base = self._base_path(path)
         # Azure has a chat route for each deployment, and one route for each other API.
         if base.endswith("/openai") and "api-version" in url.params:
             base += f"/deployments/{quote(str(model), safe='')}"

@@ -16,12 +16,13 @@ def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Jso
         f"Your reply could not be used: {problem}. No tool was run. "
         f"Write the whole reply again, correctly. {advice}"
     )
+    messages = [
+        *upstream["messages"],
+        {"role": "assistant", "content": reply if reply.strip() else "(nothing)"},
+        {"role": "user", "content": correction},
+    ]
+    if plan.is_native:
+        return upstream | {"messages": messages}
     conversation = Conversation(plan.settings, escaper)
-    conversation.read(
-        [
-            *upstream["messages"],
-            {"role": "assistant", "content": reply if reply.strip() else "(nothing)"},
-            {"role": "user", "content": correction},
-        ]
-    )
-    return upstream | {"messages": conversation.messages("", "")}
+    conversation.read(messages)
+    return upstream | {"messages": conversation.messages("", "", plan.system_role)}

@@ -120,9 +120,9 @@ class Conversation:
         name, text = self._escaper.result(tool, text)
         return self._settings.protocol.render_result(name or "a tool", text)
 
-    def messages(self, instructions: str, last_word: str) -> list[Json]:
+    def messages(self, instructions: str, last_word: str, system_role: bool | str) -> list[Json]:
         """`instructions` open the conversation, and `last_word` ends its last user turn."""
-        turns, system_role = self._turns, self._settings.system_role
+        turns = self._turns
         system = turns.pop(0) if turns and turns[0].role == "system" else None
         if system is not None:
             system.contents.append(instructions)

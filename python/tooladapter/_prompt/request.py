@@ -1,4 +1,4 @@
-"""Rewrites a chat request for an endpoint that knows nothing of tools."""
+"""Rewrites a chat request for an endpoint, which as a rule knows nothing of tools."""
 
 from .._core import Notice, Toolset
 from .._json import Json, plain
@@ -9,6 +9,7 @@ from .constraint import calls_format
 from .escape import Escaper
 from .history import Conversation
 from .instructions import describe_choice, describe_tools, standing_rules
+from .native import native_request
 
 
 def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) -> str:
@@ -22,6 +23,8 @@ def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) ->
 
 def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     """`watch` has been running since before the plan was made."""
+    if plan.is_native if plan.is_active else plan.is_translated:
+        return native_request(plan)
     request, settings, tools = plan.request.copy(), plan.settings, plan.tools
     for field in TOOL_FIELDS:
         request.pop(field, None)
@@ -41,6 +44,8 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         elif plan.answer_format:
             # Enforced upstream, it would make a call impossible.
             del request["response_format"]
+        if plan.keeps_special_tokens:
+            request.setdefault("skip_special_tokens", False)
     if watch:
         watch.lap("tools")
 
@@ -50,7 +55,9 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         settings, escaper, wraps_answers=bool(instructions), after_results=advice
     )
     conversation.read(request["messages"], may_answer=not plan.requires_call)
-    request["messages"] = conversation.messages(instructions, describe_choice(plan))
+    request["messages"] = conversation.messages(
+        instructions, describe_choice(plan), plan.system_role
+    )
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)
     if watch:

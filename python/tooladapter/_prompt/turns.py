@@ -4,14 +4,11 @@ from typing import Any
 
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
-from .._shapes import is_text, text_part
+from .._shapes import REASONING_FIELDS, is_text, text_part
 from .escape import Escaper
 
 Content = str | list[Json]
 """Text, or a list of parts."""
-
-# The fields in which servers take back an assistant message's reasoning, as text or as a list.
-_REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 
 
 class Turn:
@@ -34,7 +31,7 @@ class Turn:
             self.contents.append(escaper.text(f"{name}:", "a speaker's name"))
         self._speaker = name
         for key, value in fields.items():
-            if key in _REASONING_FIELDS and value:
+            if key in REASONING_FIELDS and value:
                 self._reasoning.setdefault(key, [self.fields.get(key)]).append(value)
             self.fields.setdefault(key, value)
         self.contents.append(content)

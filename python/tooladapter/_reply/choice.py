@@ -46,7 +46,7 @@ from .._events import (
 )
 from .._plan import Plan
 from .._settings.narrative import Narration
-from .._shapes import CUT_OFF_REASONS
+from .._shapes import is_cut_off
 from .policy import DeliveryPolicy
 
 
@@ -349,7 +349,7 @@ class ChoiceReader:
         if self.state in (OPEN, STOPPED):
             self._policy.flush()
         if self.state is OPEN:
-            if reason in CUT_OFF_REASONS:
+            if is_cut_off(reason):
                 self._fault = None  # A cut is never itself a fault.
             # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
@@ -363,7 +363,7 @@ class ChoiceReader:
 
     def _read_to_end(self, finish: Finish) -> str | None:
         """Takes all that is still held. The result is the reason for which the model stopped."""
-        is_cut = finish.reason in CUT_OFF_REASONS or finish is _UNSTATED
+        is_cut = is_cut_off(finish.reason)
         events = self._scanner.finish(self._unscanned, is_cut)
         if self._watch:
             self._watch.lap("scan")
@@ -391,7 +391,7 @@ class ChoiceReader:
         return finish.reason
 
     def _finish_reason(self, upstream: str | None) -> str | None:
-        if upstream in CUT_OFF_REASONS:
+        if is_cut_off(upstream):
             return upstream
         if self._policy.calls:
             return "function_call" if self._policy.calls[0].kind == "legacy" else "tool_calls"

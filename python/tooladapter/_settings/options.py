@@ -34,6 +34,7 @@ class ToolPolicy(str, Enum):
 class Options:
     """The keyword options of `Adapter`, as they were given. docs/options.md describes each."""
 
+    mode: Literal["prompt", "native", "auto"] = "prompt"
     protocol: str | Protocol = "auto"
     profiles: Mapping[str, Profile] = field(default_factory=dict, hash=False)
     prompt_template: str | None = None
@@ -49,6 +50,7 @@ class Options:
     max_collect_bytes: int | None = 10 * _MIB
     max_buffer_bytes: int | None = 10 * _MIB
     starts_in_reasoning: bool | None = None
+    keep_special_tokens: bool | None = None
     blocked_tools: Collection[str] = ()
     trusted_tools: Collection[str] = ()
     drop_rejected: bool = False
@@ -86,6 +88,7 @@ def _is_profile_table(value: object) -> bool:
 
 _AUTO = one_of("auto")
 _CHECKS = {
+    "mode": one_of("prompt", "native", "auto"),
     "protocol": either(_AUTO, checks.PROTOCOL),
     "profiles": Check(_is_profile_table, "a mapping from patterns of model names to Profile"),
     "prompt_template": optional(checks.TEMPLATE),
@@ -101,6 +104,7 @@ _CHECKS = {
     "cancel_upstream": FLAG,
     "max_calls": LIMIT,
     "max_collect_bytes": LIMIT,
+    "keep_special_tokens": optional(FLAG),
     "blocked_tools": optional(checks.NAMES),
     "trusted_tools": Check(_are_names, checks.NAMES.expected),
     "dedupe_paragraphs": FLAG,

@@ -26,6 +26,8 @@ class Profile:
     """A sentence to follow results. It too goes with this profile's protocol."""
     starts_in_reasoning: bool = False
     """The chat template always opens the thinking block, so a reply has only its closing tag."""
+    keep_special_tokens: bool = False
+    """The model's own calls are marked with special tokens, which some servers strip."""
     measured: bool = False
     """The profile was chosen by running agent tasks, rather than by reading the chat template."""
 
@@ -40,6 +42,7 @@ _CHECKS = {
     "prompt_template": checks.optional(checks.TEMPLATE),
     "after_results": checks.optional(checks.TEXT),
     "starts_in_reasoning": checks.FLAG,
+    "keep_special_tokens": checks.FLAG,
     "measured": checks.FLAG,
 }
 
@@ -60,11 +63,16 @@ PROFILES: Mapping[str, Profile] = MappingProxyType(
         "*qwq-32b-preview*": Profile(),
         "*qwq*": Profile(starts_in_reasoning=True),
         "*qwen3*-thinking*": Profile(starts_in_reasoning=True),
+        # Their own calls are marked with special tokens.
+        "*gemma-4-*": Profile(keep_special_tokens=True),
+        "*gemma4*": Profile(keep_special_tokens=True),
+        "*mistral-7b-instruct*": Profile(keep_special_tokens=True, system_role=False),
+        "*mistral-*": Profile(keep_special_tokens=True),
+        "*ministral*": Profile(keep_special_tokens=True),
+        "*devstral*": Profile(keep_special_tokens=True),
+        "*magistral*": Profile(keep_special_tokens=True),
         # The template, or the usual server, refuses a system message.
-        "*gemma-4-*": Profile(),
-        "*gemma4*": Profile(),
         "*gemma*": Profile(system_role=False),
-        "*mistral-7b-instruct*": Profile(system_role=False),
         "*mixtral-8x7b*": Profile(system_role=False),
         "*o1-mini*": Profile(system_role=False),
         "*o1-preview*": Profile(system_role=False),

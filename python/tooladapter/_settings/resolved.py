@@ -14,7 +14,7 @@ from .protocols import PROTOCOLS, Protocol
 
 # Model names come from callers, so both their number and their length are bounded.
 _MOST_MODELS = 256
-_LONGEST_MODEL_NAME = 512
+LONGEST_MODEL_NAME = 512
 
 _EXAMPLE_CALL = ToolCall("", "example", '{"key": "value"}')
 
@@ -76,7 +76,7 @@ class SettingsTable:
 
     def for_model(self, model: object) -> Settings:
         """Anything but a string is an unknown model."""
-        return self._for_name(model[-_LONGEST_MODEL_NAME:] if isinstance(model, str) else "")
+        return self._for_name(model[-LONGEST_MODEL_NAME:] if isinstance(model, str) else "")
 
     def _resolve_name(self, model: str) -> Settings:
         return self._resolve(find_profile(model, self.options.profiles))

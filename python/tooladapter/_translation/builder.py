@@ -27,7 +27,7 @@ from .._events import (
     Usage,
 )
 from .._json import Json
-from .._shapes import CUT_OFF_REASONS, FAILURE_REASONS, split_content
+from .._shapes import is_cut_off, is_failure, split_content
 from .fields import Fields, JsonObject, OnNotice, or_log
 from .usage import TokenCounts, token_counts
 
@@ -161,7 +161,7 @@ class ReplyBuilder(ABC):
                 self._add_calls(self._assembler.add(event))
             case Finish(reason) if reason:
                 self.finish_reason = reason
-                self._end_calls(is_cut=reason in CUT_OFF_REASONS)
+                self._end_calls(is_cut=is_cut_off(reason))
             case Usage(counts):
                 self.counts = token_counts(counts)
             case Malformed(problem):
@@ -177,10 +177,10 @@ class ReplyBuilder(ABC):
 
     def _finish(self, is_confirmed: bool) -> None:
         """Ends the reply. If upstream has not confirmed its end, a call must be visibly whole."""
-        if self.finish_reason in FAILURE_REASONS:
+        if is_failure(self.finish_reason):
             self.fail(f"The upstream reply ended with the finish reason {self.finish_reason}.")
         else:
-            self._end_output(is_cut=self.finish_reason in CUT_OFF_REASONS or not is_confirmed)
+            self._end_output(is_cut=is_cut_off(self.finish_reason) or not is_confirmed)
             self._write_end()
 
     def _end_output(self, *, is_cut: bool) -> None:

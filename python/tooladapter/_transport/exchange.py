@@ -5,11 +5,11 @@ from .._chat.decode import SseDecoder, replay
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
-from .._events import UpdateStream
+from .._events import UpdateStream, failure
 from .._io.runtime import Blocking, Reply, Runtime
 from .._json import Json, dump_bytes, loads
 from .._shapes import expected_choices
-from .flow import Flow
+from .flow import Flow, Route
 from .http import (
     Answer,
     Body,
@@ -29,7 +29,16 @@ _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
 class Exchange:
-    def __init__(self, flow: Flow, door: type[FrontDoor], sender: Sender, runtime: Runtime) -> None:
+    def __init__(
+        self,
+        flow: Flow,
+        door: type[FrontDoor],
+        sender: Sender,
+        runtime: Runtime,
+        upstream: str = "",
+    ) -> None:
+        """`upstream` tells endpoints apart, if `flow` can reach several."""
+        self._route = Route(door.upstream_path is not None, upstream)
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
         self._latest: Incoming | None = None
@@ -57,8 +66,13 @@ class Exchange:
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
         observer = self._observer
         door = self._door(self._body, self._flow.context._replace(on_notice=observer.notice))
-        send = self._flow.around(door.kind, self._send, self._runtime, observer)
-        reply = await send(door.translate_request())
+        send = self._flow.around(door.kind, self._send, self._runtime, observer, self._route)
+        try:
+            reply = await send(door.translate_request())
+        except UpstreamError as error:
+            if not door.reports_in_stream(error):
+                raise
+            reply = Blocking([[failure(error)]])
 
         accepted = self._accepted
         status, headers = (accepted.status, accepted.headers) if accepted else (200, {})

@@ -5,25 +5,46 @@ text. A layer that has nothing to do is left out.
 """
 
 from collections.abc import Iterable
-from functools import partial
-from typing import TYPE_CHECKING
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from .._chat.decode import decode_completion
 from .._chat.door import DoorContext
+from .._chat.encode import encode_completion
 from .._errors import InvalidRequestError
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json
-from .._observer import Observer
-from .._plan import make_plan
+from .._observer import Observer, Stopwatch
+from .._plan import Plan, make_plan
+from .._prompt.native import native_request, without_blocked_tools
 from .._prompt.request import upstream_request
+from .._reply.blocked import BlockedCallFilter
 from .._settings import Options, SettingsTable
+from .._settings.resolved import LONGEST_MODEL_NAME
+from .negotiation import Lessons, Negotiation
 from .reask import ReaskLoop
 
 if TYPE_CHECKING:
     from ..middleware import Middleware
 
+# Model names come from callers, so the least recently used are forgotten.
+_MOST_REMEMBERED = 1024
+
+
+class Route(NamedTuple):
+    """Where a call comes from, and where it goes."""
+
+    is_translated: bool = False
+    """The caller speaks another API than upstream's."""
+    upstream: str = ""
+    """Tells endpoints apart, if one flow can reach several."""
+
 
 class Flow:
-    """What a wrapped client or a proxy does to every call. It holds no state of any one call."""
+    """What a wrapped client or a proxy does to every call.
+
+    It holds no state of any one call, but remembers what each model's endpoint has refused.
+    """
 
     def __init__(
         self,
@@ -36,7 +57,10 @@ class Flow:
         """`is_remote` says that callers are at the far end of a connection."""
         if not isinstance(adapt_tools, bool):
             raise InvalidRequestError("adapt_tools", "must be True or False")
+        if not adapt_tools and options.mode != "prompt":
+            raise InvalidRequestError("mode", "cannot be given with adapt_tools=False")
         self._table = SettingsTable(options)
+        self._lessons = lru_cache(_MOST_REMEMBERED)(lambda upstream, model: Lessons())
         self._layers: dict[str, list[Middleware]] = {}
         if middleware:
             from ..middleware._chain import checked
@@ -56,23 +80,30 @@ class Flow:
         """Whether there is anything to do to calls of this kind."""
         return kind == "language" or kind in self._layers
 
-    def around(self, kind: str, send: Send, runtime: Runtime, observer: Observer) -> Send:
+    def around(
+        self, kind: str, send: Send, runtime: Runtime, observer: Observer, route: Route
+    ) -> Send:
         """`send` with the layers round it that calls of this kind go through."""
         if kind == "language":
             send = self._with_middleware("raw", send, runtime)
-            if self.context.adapts_tools:
-                send = partial(self._adapt, send, runtime, observer)
+            blocks_tools = bool(self._table.options.blocked_tools)
+            if self.context.adapts_tools or route.is_translated or blocks_tools:
+                send = partial(self._adapt, send, runtime, observer, route)
         return self._with_middleware(kind, send, runtime)
 
     async def _adapt(
-        self, send: Send, runtime: Runtime, observer: Observer, request: Json
+        self, send: Send, runtime: Runtime, observer: Observer, route: Route, request: Json
     ) -> Reply:
         watch = observer.stopwatch()
         plan = make_plan(self._table, request, observer)
-        if plan.is_active:
-            return await ReaskLoop(plan, watch, send, runtime).reply()
-        upstream = upstream_request(plan)
-        return await send(request if len(upstream) == len(request) else upstream)
+        if route.is_translated:
+            plan = plan._replace(is_translated=True)
+        if self.context.adapts_tools:
+            ask = partial(_ask, runtime, watch)
+        else:
+            plan, ask = plan._replace(is_native=True), partial(_ask_unadapted, runtime)
+        lessons = self._lessons(route.upstream, str(request.get("model"))[-LONGEST_MODEL_NAME:])
+        return await Negotiation(plan, lessons, ask, send, runtime).reply()
 
     def _with_middleware(self, layer: str, send: Send, runtime: Runtime) -> Send:
         if layer not in self._layers:
@@ -80,3 +111,21 @@ class Flow:
         from ..middleware._chain import around
 
         return around(self._layers[layer], send, runtime)
+
+
+async def _ask(runtime: Runtime, watch: Stopwatch | None, plan: Plan, send: Send) -> Reply:
+    if plan.is_active:
+        return await ReaskLoop(plan, watch, send, runtime).reply()
+    upstream = upstream_request(plan)
+    is_untouched = len(upstream) == len(plan.request) and not plan.is_translated
+    return await send(plan.request if is_untouched else upstream)
+
+
+async def _ask_unadapted(runtime: Runtime, plan: Plan, send: Send) -> Reply:
+    """Under `adapt_tools=False`, nothing of the reply is judged but its calls to blocked tools."""
+    reply = await send(native_request(plan) if plan.is_translated else without_blocked_tools(plan))
+    if not plan.options.blocked_tools:
+        return reply
+    if not isinstance(reply, dict):
+        return runtime.stream(reply, step=BlockedCallFilter(plan))
+    return encode_completion(reply, BlockedCallFilter(plan).feed(decode_completion(reply)))

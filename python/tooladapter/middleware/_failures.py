@@ -1,17 +1,13 @@
 """Reads a failed call's exception: ours, or that of the SDK or HTTP client inside a callable."""
 
 from collections.abc import Mapping
-from typing import Any
 
-
-def status_of(error: Exception) -> int | None:
-    status = _detail(error, "status_code")
-    return status if isinstance(status, int) else None
+from .._chat.refusals import detail_of, status_of
 
 
 def headers_of(error: Exception) -> dict[str, str]:
     """With their names in lower case."""
-    headers = _detail(error, "headers")
+    headers = detail_of(error, "headers")
     return {k.lower(): v for k, v in headers.items()} if isinstance(headers, Mapping) else {}
 
 
@@ -19,7 +15,3 @@ def describe(error: Exception) -> str:
     """Fit for a log: an error's own message may quote the request."""
     status = status_of(error)
     return type(error).__name__ if status is None else f"status {status}"
-
-
-def _detail(error: Exception, name: str) -> Any:
-    return getattr(error, name, None) or getattr(getattr(error, "response", None), name, None)

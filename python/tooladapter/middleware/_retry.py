@@ -10,11 +10,12 @@ from datetime import timezone
 from email.utils import parsedate_to_datetime
 from typing import Any
 
+from .._chat.refusals import is_lasting, status_of
 from .._json import Json
 from .._observer import LOGGER
 from ._base import IgnoresResponse, Kind, Middleware, Sleep
 from ._checks import require, require_function, require_kind
-from ._failures import describe, headers_of, status_of
+from ._failures import describe, headers_of
 
 
 class Retry(IgnoresResponse, Middleware):
@@ -63,7 +64,7 @@ class Retry(IgnoresResponse, Middleware):
 def _is_transient(error: Exception) -> bool:
     if (status := status_of(error)) is None:
         return isinstance(error, _connection_errors())
-    is_forbidden = headers_of(error).get("x-should-retry") == "false"
+    is_forbidden = headers_of(error).get("x-should-retry") == "false" or is_lasting(error)
     return not is_forbidden and (status in (408, 429) or status >= 500)
 
 

@@ -1,13 +1,16 @@
 """The Responses API as a front door."""
 
 from .._chat.door import FrontDoor
-from .._chat.errors import http_error
+from .._chat.errors import describe, http_error
+from .._chat.overflow import overflow_in
+from .._errors import UpstreamError
 from .._events import FrameEncoder
 from .._json import Json
 from ._builder import from_chat_completion
 from ._request import translate_request
 from ._settings import null_settings
 from ._stream import ResponsesEncoder
+from ._values import error_of
 
 
 class ResponsesDoor(FrontDoor):
@@ -15,9 +18,7 @@ class ResponsesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         context = self.context
-        request = translate_request(
-            self.body, context.on_notice, is_native=not context.adapts_tools
-        )
+        request = translate_request(self.body, context.on_notice, keeps_tools=True)
         # A caller's null wins over a middleware's default.
         return null_settings(self.body) | request if context.has_middleware else request
 
@@ -27,5 +28,19 @@ class ResponsesDoor(FrontDoor):
             raise http_error(502, **encoded["error"])
         return encoded
 
+    def reports_in_stream(self, error: UpstreamError) -> bool:
+        """Codex compacts its history only on a `response.failed` that has the overflow's code."""
+        return bool(self.body.get("stream")) and _is_overflow(error)
+
+    @staticmethod
+    def encode_error(error: UpstreamError) -> UpstreamError:
+        return (
+            http_error(400, *error_of(describe(error)["error"])) if _is_overflow(error) else error
+        )
+
     def new_encoder(self) -> FrameEncoder:
         return ResponsesEncoder(self.body, self.context.on_notice, self.context.clock)
+
+
+def _is_overflow(error: UpstreamError) -> bool:
+    return overflow_in(describe(error)["error"]) is not None

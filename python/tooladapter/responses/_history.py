@@ -13,7 +13,7 @@ from .._shapes import custom_arguments, text_part
 from .._translation.fields import Fields, OnNotice, dropped
 from .._translation.turns import Turn
 from ._content import read_parts
-from ._items import Item
+from ._items import Item, unknown_call_fields
 from ._tools import TOOL_SEARCH, Toolbox, ToolId
 
 # Items that only the server which made them could expand, and what to send instead.
@@ -24,25 +24,21 @@ _STORED_STATE = {
 }
 
 
-def to_messages(
-    items: list[Item], toolbox: Toolbox, on_notice: OnNotice, *, is_native: bool
-) -> list[Json]:
+def to_messages(items: list[Item], toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
     """The chat messages that say what `items` say."""
-    history = _History(toolbox, on_notice, is_native)
+    history = _History(toolbox, on_notice)
     for item_type, item in items:
         history.add(item_type, item)
     return [message for turn in history.turns for message in turn.messages()]
 
 
 class _History:
-    def __init__(self, toolbox: Toolbox, on_notice: OnNotice, is_native: bool) -> None:
+    def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
         self.turns: list[Turn] = []
         self._toolbox = toolbox
         self._on_notice = on_notice
-        self._is_native = is_native
         self._unanswered: defaultdict[str, deque[Turn]] = defaultdict(deque)
         """For each id, the turn of each call that awaits its result. Calls may share an id."""
-        self._answered: set[str] = set()
 
     def add(self, item_type: str, item: Fields) -> None:
         match item_type:
@@ -94,27 +90,18 @@ class _History:
         if waiting and waiting[-1] is not turn:
             waiting.clear()  # The id is in use again, so an earlier turn's call went unanswered.
         waiting.append(turn)
-        turn.calls.append({"id": call_id, "type": "function", "function": function})
+        call = {"id": call_id, "type": "function", "function": function}
+        turn.calls.append(call | unknown_call_fields(item.data))
 
     def _add_result(self, item: Fields, parts: list[Json]) -> None:
         if item.has("name") and not item.has("call_id"):
-            self._add_unrequested(f"From the tool {item.name()}:", {"name": item.name()}, parts)
-            return
-        call_id = item.name("call_id")
-        address = {"tool_call_id": call_id}
-        if waiting := self._unanswered[call_id]:
+            address, waiting = {"name": item.name()}, None
+        else:
+            call_id = item.name("call_id")
+            address, waiting = {"tool_call_id": call_id}, self._unanswered[call_id]
+        if waiting:
             waiting.popleft().results.append((address, parts))
-        elif call_id in self._answered:
-            self._add_unrequested(f"More from call {call_id}:", address, parts)
-        else:  # Its call was trimmed away. The endpoint judges whether that will do.
-            self.turns.append(Turn("tool", results=[(address, parts)]))
-        self._answered.add(call_id)
-
-    def _add_unrequested(self, introduction: str, address: Json, parts: list[Json]) -> None:
-        """Adds output that answers no open call."""
-        if self._is_native:  # Endpoints with native tools allow exactly one result for each call.
-            self.turns.append(Turn("user", [text_part(introduction), *parts]))
-        else:  # As a tool message, it is escaped in the prompt like any other result.
+        else:  # It answers no open call, and so stays where it is.
             self.turns.append(Turn("tool", results=[(address, parts)]))
 
     def _assistant_turn(self) -> Turn:

@@ -8,6 +8,7 @@ from .._events import Call
 from .._json import Json, loads
 from .._shapes import custom_input
 from .._translation.builder import Emit, new_id
+from ._items import unknown_call_fields
 from ._tools import ToolId
 
 
@@ -88,7 +89,7 @@ class Output:
             self._open_item(
                 "tsc", "tool_search_call", call_id=call.id, execution="client", arguments={}
             )
-            self._close_item("completed", arguments=_parsed(call.arguments))
+            self._close_call(call, arguments=_parsed(call.arguments))
 
     def _add_named_call(
         self, prefix: str, item_type: str, call: Call, tool: ToolId, key: str, text: str
@@ -101,7 +102,11 @@ class Output:
         # Older SDKs require `name` on this event.
         done = {"name": tool.name, key: text}
         self._emit({"type": f"response.{item_type}_{key}.done", **self._address(), **done})
-        self._close_item("completed", **{key: text})
+        self._close_call(call, **{key: text})
+
+    def _close_call(self, call: Call, **fields: object) -> None:
+        self._item = self._item | unknown_call_fields(call.extra)
+        self._close_item("completed", **fields)
 
     def _open_part(self, channel: Channel) -> _Part:
         if self._part is not None and self._part.channel.item_type == channel.item_type:

@@ -20,14 +20,16 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
     return translate_request(request, or_log(on_notice))
 
 
-def translate_request(request: JsonObject, on_notice: OnNotice, *, is_native: bool = False) -> Json:
-    """`is_native` says that the history goes to upstream as it is, and not into a prompt."""
+def translate_request(
+    request: JsonObject, on_notice: OnNotice, *, keeps_tools: bool = False
+) -> Json:
+    """`keeps_tools` is as for `tool_fields`."""
     fields = Fields(request)
     refuse_stored_state(fields)
     items = input_items(fields)
     toolbox = Toolbox(fields, items, on_notice)
 
-    messages = to_messages(items, toolbox, on_notice, is_native=is_native)
+    messages = to_messages(items, toolbox, on_notice)
     if instructions := fields.get("instructions", str):
         messages.insert(0, {"role": "system", "content": instructions})
     if not messages:
@@ -35,5 +37,5 @@ def translate_request(request: JsonObject, on_notice: OnNotice, *, is_native: bo
     return {
         **chat_settings(fields, items, on_notice),
         "messages": messages,
-        **tool_fields(fields, toolbox),
+        **tool_fields(fields, toolbox, keeps_tools=keeps_tools),
     }

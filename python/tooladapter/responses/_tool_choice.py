@@ -5,14 +5,22 @@ from .._translation.fields import Fields
 from ._tools import Toolbox, ToolId
 
 
-def tool_fields(request: Fields, toolbox: Toolbox) -> Json:
-    """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request."""
+def tool_fields(request: Fields, toolbox: Toolbox, *, keeps_tools: bool) -> Json:
+    """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request.
+
+    Few endpoints know chat's own `allowed_tools`, so it becomes a shorter list of tools. The adapter
+    does know it. With `keeps_tools`, the list stays whole, and with it the prompt's prefix.
+    """
     tools, choice = _choose(request, toolbox)
     parallel = request.pick(parallel_tool_calls=bool)
     if not tools:
         if choice == "required":
             raise request.error("tool_choice", "requires a call, but no tool can be offered")
         return {}  # Endpoints refuse the other two fields when there are no tools.
+    if keeps_tools and _lists_allowed_tools(request):
+        listed = [_reference(toolbox, tool) for tool in tools]
+        choice = {"type": "allowed_tools", "allowed_tools": {"mode": choice, "tools": listed}}
+        tools = list(dict.fromkeys(toolbox.without_deferred(toolbox.enabled()) + tools))
     fields = {"tools": toolbox.as_chat_tools(tools), **parallel}
     if choice:
         fields["tool_choice"] = choice
@@ -28,8 +36,7 @@ def _choose(request: Fields, toolbox: Toolbox) -> tuple[list[ToolId], str | Json
         return offered, request.one_of("tool_choice", "none", "auto", "required")
 
     choice = request.child("tool_choice")
-    if choice.require("type", str) == "allowed_tools":
-        # Few endpoints know chat's own `allowed_tools`; a shorter list means the same to all.
+    if _lists_allowed_tools(request):
         allowed = {tool for entry in choice.children("tools") for tool in _named(entry, toolbox)}
         offered = toolbox.without_deferred([tool for tool in enabled if tool in allowed])
         return offered, choice.one_of("mode", "auto", "required")
@@ -41,7 +48,17 @@ def _choose(request: Fields, toolbox: Toolbox) -> tuple[list[ToolId], str | Json
         )
     if forced[0] not in offered:
         offered = offered + forced
-    return offered, {"type": "function", "function": {"name": toolbox.name_of(forced[0])}}
+    return offered, _reference(toolbox, forced[0])
+
+
+def _lists_allowed_tools(request: Fields) -> bool:
+    if not request.has("tool_choice") or isinstance(request.data["tool_choice"], str):
+        return False
+    return request.child("tool_choice").require("type", str) == "allowed_tools"
+
+
+def _reference(toolbox: Toolbox, tool: ToolId) -> Json:
+    return {"type": "function", "function": {"name": toolbox.name_of(tool)}}
 
 
 def _named(reference: Fields, toolbox: Toolbox) -> list[ToolId]:
