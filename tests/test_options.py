@@ -22,6 +22,8 @@ class Unadvised(Protocol):
 
 
 BAD = {
+    "mode": ["both", None],
+    "keep_special_tokens": ["yes", 1],
     "protocol": ["yaml", None, Protocol, Toolless(), Unadvised()],
     "prompt_template": ["none", "{tools}{tools}", 1],
     "profiles": [None, {"a": "hermes"}, [("a", None)]],

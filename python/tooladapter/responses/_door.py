@@ -5,7 +5,7 @@ from .._chat.errors import describe, http_error
 from .._chat.overflow import overflow_in
 from .._errors import UpstreamError
 from .._events import FrameEncoder
-from .._json import Json
+from .._json import Json, dump_bytes
 from ._builder import from_chat_completion
 from ._request import translate_request
 from ._settings import null_settings
@@ -34,9 +34,12 @@ class ResponsesDoor(FrontDoor):
 
     @staticmethod
     def encode_error(error: UpstreamError) -> UpstreamError:
-        return (
-            http_error(400, *error_of(describe(error)["error"])) if _is_overflow(error) else error
-        )
+        if not _is_overflow(error):
+            return error
+        given = describe(error)["error"]
+        message, code = error_of(given)
+        fields = (given if isinstance(given, dict) else {}) | {"message": message, "code": code}
+        return UpstreamError(400, error.headers, dump_bytes({"error": fields}))
 
     def new_encoder(self) -> FrameEncoder:
         return ResponsesEncoder(self.body, self.context.on_notice, self.context.clock)

@@ -8,8 +8,8 @@ from ._tools import Toolbox, ToolId
 def tool_fields(request: Fields, toolbox: Toolbox, *, keeps_tools: bool) -> Json:
     """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request.
 
-    Few endpoints know chat's own `allowed_tools`, so it becomes a shorter list of tools. The adapter
-    does know it. With `keeps_tools`, the list stays whole, and with it the prompt's prefix.
+    Few endpoints know chat's own `allowed_tools`, so it becomes a shorter list of tools. The
+    adapter does know it. With `keeps_tools`, the list stays whole, as does the prompt's prefix.
     """
     tools, choice = _choose(request, toolbox)
     parallel = request.pick(parallel_tool_calls=bool)
