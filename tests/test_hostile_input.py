@@ -202,7 +202,7 @@ def test_a_million_deep_nesting_in_text(opener):
     assert whole(text).content == text
     assert whole(deep, ask(response_format={"type": "json_object"})).content == deep
     upstream = Adapter().transform_request(ask(user(), called(("a", "get_time", deep))))
-    assert len(upstream["messages"][1]["content"]) > len(deep)
+    assert len(upstream["messages"][2]["content"]) > len(deep)
 
 
 @pytest.mark.parametrize("depth", [300, 1400, 1_000_000])
@@ -223,8 +223,9 @@ ODD_ANSWER = calling(("get_weather", {"city": "\ud800\0"}), content=ODD)
 def test_lone_surrogates_and_nul_in_a_request(protocol):
     tools = [{"name": "f", "description": ODD}]
     request = ask(user(ODD), called(("a", "f", {"x": ODD})), result("a", ODD), tools=tools)
-    first, _, last = Adapter(protocol=protocol).transform_request(request)["messages"]
-    assert (first["content"].count(ODD), last["content"].count(ODD)) == (2, 1)
+    system, question, _, answer = Adapter(protocol=protocol).transform_request(request)["messages"]
+    assert ODD.replace("\0", "\\u0000") in system["content"]  # Tools are listed as JSON.
+    assert (question["content"], answer["content"].count(ODD)) == (ODD, 1)
 
 
 def test_lone_surrogates_and_nul_in_a_reply():

@@ -17,7 +17,9 @@ from chatting import (
     Notices,
     ask,
     calling,
+    chunk,
     envelope,
+    gathered,
     markup,
     sse,
 )
@@ -113,6 +115,24 @@ def test_native_fragments(dialect):
     calls = [IN_LISBON, NOW, AWKWARD, IN_OSLO]
     turn = Turn(native_calls=list(map(native, calls)), dialect=dialect, size=1)
     assert the_answer(turn, ask()) == calling(*calls)
+
+
+@pytest.mark.parametrize(
+    "fragments",
+    [
+        [("a", "get_weather", "{}"), (None, None, '{"city": '), (None, None, '"Oslo"}')],
+        [("a", "get_weather", "{}"), ("a", "get_weather", '{"city": '), ("a", None, '"Oslo"}')],
+        [("a", "get_weather", '{"city": "Oslo"}'), (None, "get_weather", "")],
+    ],
+    ids=["placeholder", "placeholder and repeated name", "name repeated at the end"],
+)
+def test_padding_round_a_native_call_is_no_second_call(fragments):
+    deltas = [
+        chunk(tool_calls=[{"index": 0, "id": id, "function": {"name": name, "arguments": text}}])
+        for id, name, text in fragments
+    ]
+    stream = Adapter().transform_stream([*deltas, chunk(reason="tool_calls")], ask())
+    assert gathered(stream) == calling(IN_OSLO)
 
 
 @pytest.mark.parametrize("dialect", DIALECTS)

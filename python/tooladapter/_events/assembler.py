@@ -24,6 +24,8 @@ class _Draft:
         self.id, self.kind, self.extra = first.id, first.kind, first.extra
         self.name = ""
         self.is_released = False
+        self.is_named_again = False
+        """Its name came again after its arguments, which may be the start of another call."""
         self._pieces: list[str] = []
         self._opener = self._escape = ""
         self._depth, self._in_string = 0, False
@@ -35,6 +37,10 @@ class _Draft:
             self.kind = "custom"
         if fragment.name != self.name:
             self.name += fragment.name
+        elif fragment.name and self.is_closed:
+            self.is_named_again = not fragment.arguments.strip()
+        if self.is_placeholder and fragment.arguments.lstrip().startswith("{"):
+            self._pieces.clear()
         if text := fragment.arguments:
             self._pieces.append(text)
             self._opener = self._opener or text.lstrip()[:1]
@@ -61,6 +67,11 @@ class _Draft:
     def is_closed(self) -> bool:
         """Its arguments are an object whose last brace has arrived."""
         return self.is_object and self._depth <= 0
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Its arguments are a lone `{}`, which some endpoints send ahead of the real ones."""
+        return self._pieces == ["{}"] and self.is_object and not self.is_released
 
     def call(self) -> Call:
         text = "".join(self._pieces)
@@ -90,7 +101,10 @@ class CallAssembler:
     def add(self, fragment: CallFragment) -> list[Call]:
         """The calls that `fragment` shows to be whole."""
         draft = self._draft_continued_by(fragment)
-        if draft is not None and not (draft.is_released and fragment.arguments.strip()):
+        has_arguments = bool(fragment.arguments.strip())
+        if draft is not None and draft.is_named_again and has_arguments:
+            fragment = fragment._replace(name=draft.name)
+        elif draft is not None and not (draft.is_released and has_arguments):
             draft.add(fragment)
             return []
         if not (fragment.id or fragment.name or fragment.arguments):
@@ -100,8 +114,8 @@ class CallAssembler:
         self._by_key[fragment.id if fragment.position is None else fragment.position] = draft
         self._waiting.append(draft)
         draft.add(fragment)
-        # A call that came in one piece is whole. Only `{}` may be a placeholder for what follows.
-        return calls if fragment.arguments.strip() == "{}" else calls + self.release()
+        # Any other call that came in one piece is whole.
+        return calls if draft.is_placeholder else calls + self.release()
 
     def release(self) -> list[Call]:
         """The calls whose arguments have closed, now that the model has gone on to other things."""
@@ -147,8 +161,8 @@ class CallAssembler:
             return draft
         if draft.is_closed:
             # Once the arguments have closed, a name can only repeat this call's or begin another.
-            is_repeat = fragment.name == draft.name and not fragment.arguments.strip()
-            return draft if is_repeat and fragment.id == draft.id else None
+            has_room = not fragment.arguments.strip() or (has_same_id and draft.is_placeholder)
+            return draft if fragment.name == draft.name and has_room and not has_other_id else None
         if has_same_id:
             return draft
         if draft.has_arguments:

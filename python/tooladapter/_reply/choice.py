@@ -367,7 +367,7 @@ class ChoiceReader:
         events = self._scanner.finish(self._unscanned, is_cut)
         if self._watch:
             self._watch.lap("scan")
-        self._unchecked_calls += self._assembler.finish(is_cut=is_cut, on_notice=self._notify)
+        self._unchecked_calls += self._assembler.finish(is_cut=is_cut, on_notice=self._lose_call)
         if self._unchecked_calls or self._native_calls:
             events = _without_trailing_space(events)
         elif not is_cut:
@@ -389,6 +389,11 @@ class ChoiceReader:
         if self._plan.requires_call and self.state is OPEN and not is_answered:
             self._violate("required_call", "tool_choice requires a call, and the reply has none")
         return finish.reason
+
+    def _lose_call(self, notice: Notice) -> None:
+        """Reports an unfinished native call. After a stop, the cut was ours and not upstream's."""
+        is_ours = self.state is STOPPED
+        self._notify(Notice("discarded", notice.message, notice.raw) if is_ours else notice)
 
     def _finish_reason(self, upstream: str | None) -> str | None:
         if is_cut_off(upstream):
