@@ -224,7 +224,8 @@ def test_lone_surrogates_and_nul_in_a_request(protocol):
     tools = [{"name": "f", "description": ODD}]
     request = ask(user(ODD), called(("a", "f", {"x": ODD})), result("a", ODD), tools=tools)
     system, question, _, answer = Adapter(protocol=protocol).transform_request(request)["messages"]
-    assert ODD.replace("\0", "\\u0000") in system["content"]  # Tools are listed as JSON.
+    listed = json.loads(system["content"].partition("<tools>")[2].partition("</tools>")[0])
+    assert listed["description"] == ODD
     assert (question["content"], answer["content"].count(ODD)) == (ODD, 1)
 
 
