@@ -18,8 +18,8 @@ from tooladapter._cli import build_parser
 from tooladapter.server import create_app
 
 PINNED = Path(__file__).with_name("public_surface.txt")
-MODULES = ["", ".metrics", ".middleware", ".responses", ".server", ".testing", ".types"]
-MODULES += [".testing.strategies"]
+MODULES = ["", ".messages", ".metrics", ".middleware", ".responses", ".server"]
+MODULES += [".testing", ".types", ".testing.strategies"]
 
 
 def exported():
@@ -109,10 +109,20 @@ def test_every_public_name_has_a_docstring():
 def test_importing_the_package_needs_no_extra():
     code = (
         "import sys, tooladapter, tooladapter._cli, tooladapter.metrics, tooladapter.middleware, "
-        "tooladapter.responses, tooladapter.testing, tooladapter.types; print(*sys.modules)"
+        "tooladapter.messages, tooladapter.responses, tooladapter.testing, tooladapter.types; "
+        "print(*sys.modules)"
     )
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
-    extras = {"openai", "httpx", "httpx2", "starlette", "aiohttp", "hypothesis", "tqdm"}
+    extras = {
+        "anthropic",
+        "openai",
+        "httpx",
+        "httpx2",
+        "starlette",
+        "aiohttp",
+        "hypothesis",
+        "tqdm",
+    }
     assert not loaded & (extras | {"prometheus_client", "opentelemetry"})
 
 

@@ -4,6 +4,7 @@ import json
 from typing import NamedTuple
 
 from chatting import USAGE_CHUNK, Answer, chunk, completion, decoded, sse
+from messaging import message_of, read_events
 from openai.types.chat import ChatCompletionChunk
 from test_responses_reply import read
 from wrapping import HTTP
@@ -155,12 +156,43 @@ def as_responses_request(request):
     return {"model": "m", "input": "Hello", "tools": tools, **same}
 
 
+def of_message(message):
+    if message["type"] == "error":
+        return FAILED
+    blocks = message["content"]
+    content, reasoning = (
+        "".join(block[kind] for block in blocks if block["type"] == kind)
+        for kind in ("text", "thinking")
+    )
+    calls = [(block["name"], block["input"]) for block in blocks if block["type"] == "tool_use"]
+    reason = {"end_turn": "stop", "tool_use": "tool_calls", "max_tokens": "length"}
+    return Answer(content or None, calls, reason[message["stop_reason"]], reasoning or None)
+
+
+def as_messages_request(request):
+    tools = [
+        {"input_schema": tool["function"].get("parameters", {}), **tool["function"]}
+        for tool in request["tools"]
+    ]
+    kind = request.get("tool_choice", "auto")
+    choice = {
+        "type": "any" if kind == "required" else kind,
+        "disable_parallel_tool_use": request.get("parallel_tool_calls") is False,
+    }
+    asked = {"model": "m", "max_tokens": 100, "messages": [{"role": "user", "content": "Hello"}]}
+    return asked | {"tools": tools, "tool_choice": choice}
+
+
 def over_http(client, request):
     """The answer through each front door, whole and streamed."""
     chat, responses = "/v1/chat/completions", "/v1/responses"
     other = as_responses_request(request)
     frames = client.post(responses, json=other | {"stream": True}).text.split("\n\n")[:-1]
+    third = as_messages_request(request)
+    events = read_events(client.post("/v1/messages", json=third | {"stream": True}).text)
     return {
+        "messages": of_message(client.post("/v1/messages", json=third).json()),
+        "messages stream": of_message(message_of(events)),
         "chat": of_completion(client.post(chat, json=request).json()),
         "chat stream": of_chunks(
             decoded([client.post(chat, json=request | {"stream": True}).content])

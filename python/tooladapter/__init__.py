@@ -4,8 +4,8 @@
     client.chat.completions.create(model=..., messages=..., tools=...)
 
 `Adapter` does the same to requests and replies that you send yourself, and `parse` and
-`StreamParser` read a model's text. More is in `tooladapter.types`, `.responses`, `.middleware`,
-`.metrics`, `.server` and `.testing`.
+`StreamParser` read a model's text. More is in `tooladapter.types`, `.responses`, `.messages`,
+`.middleware`, `.metrics`, `.server` and `.testing`.
 """
 
 from importlib import import_module as _import_module
@@ -63,6 +63,6 @@ __all__ = [
 
 def __getattr__(name: str) -> _ModuleType:
     # These load when first used, which keeps `import tooladapter` quick and free of extras.
-    if name in ("metrics", "middleware", "responses", "server", "testing", "types"):
+    if name in ("messages", "metrics", "middleware", "responses", "server", "testing", "types"):
         return _import_module(f".{name}", __name__)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -162,11 +162,11 @@ class Adapter(Options):
 def wrap(
     client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True, **options: Any
 ) -> T:
-    """A copy of an OpenAI client, of the same class, whose model can call tools.
+    """A copy of an OpenAI or Anthropic client, of the same class, whose model can call tools.
 
-    Chat completions are adapted, and Responses are served over them. `options` are `Adapter`'s.
-    `adapt_tools=False` is for a model with native tools. The copy shares the connections of
-    `client`, which is otherwise left alone.
+    Chat completions are adapted, and Responses and Messages are served over them. `options` are
+    `Adapter`'s. `adapt_tools=False` is for a model with native tools. The copy shares the
+    connections of `client`, which is otherwise left alone.
     """
     return Adapter(**options).wrap(client, middleware=middleware, adapt_tools=adapt_tools)
 

@@ -8,11 +8,13 @@ from collections.abc import Callable
 from typing import ClassVar, NamedTuple
 
 from .._core import Notice
-from .._errors import UpstreamError
+from .._errors import InvalidRequestError, UpstreamError
 from .._events import FrameEncoder
 from .._json import Json
 from .encode import SseEncoder
 from .errors import DESCRIBED
+
+Headers = list[tuple[bytes, bytes]]
 
 
 class DoorContext(NamedTuple):
@@ -37,15 +39,43 @@ class FrontDoor:
     """The route that upstream is asked on, if it is not the caller's."""
     kind: ClassVar[str] = "language"
     """The kind of middleware that applies."""
+    asks_upstream: ClassVar[bool] = True
+    """If not, `encode_response` is given the request that upstream would have been sent."""
+    request_id_header: ClassVar[bytes] = b"x-request-id"
+    """Where this API's clients look for the id that upstream gave the request."""
 
     def __init__(self, body: Json, context: DoorContext) -> None:
         self.body, self.context = body, context
+        self.sent: Json | None = None
+        """The latest request that upstream was sent."""
+
+    @classmethod
+    def serves(cls, path: str) -> bool:
+        """Whether a wrapped client's request to `path` is one of this API's."""
+        return path.endswith(cls.paths)
+
+    @staticmethod
+    def upstream_base(base_path: str) -> str:
+        """What comes before `upstream_path`, given what a wrapped client put before its route."""
+        return base_path
+
+    @staticmethod
+    def upstream_query(query: bytes) -> bytes:
+        return query
+
+    @staticmethod
+    def upstream_headers(headers: Headers) -> Headers:
+        return headers
 
     def translate_request(self) -> Json:
         """The request that middleware and the adapter see."""
         return self.body
 
-    def encode_response(self, response: Json) -> Json:
+    def in_callers_terms(self, error: InvalidRequestError) -> InvalidRequestError:
+        """A complaint about the translated request, with the field named as the caller has it."""
+        return error
+
+    def encode_response(self, response: Json) -> Json | bytes:
         """The body of the answer to a caller who asked for no stream."""
         return response
 

@@ -58,7 +58,7 @@ class ClientCall:
         return self._http.Request(
             "POST",
             self._url(outgoing.model),
-            headers=outgoing.headers(original.headers.raw),
+            headers=outgoing.headers(self._door.upstream_headers(original.headers.raw)),
             content=outgoing.content,
             extensions=original.extensions,
         )
@@ -75,12 +75,14 @@ class ClientCall:
         url, door = self._request.url, self._door
         if door.upstream_path is None:
             return url
-        path, mark, query = url.raw_path.decode("ascii").partition("?")
-        base = self._base_path(path)
+        base = door.upstream_base(self._base_path(url.raw_path.decode("ascii").partition("?")[0]))
+        query = door.upstream_query(url.query)
         # Azure has a chat route for each deployment, and one route for each other API.
         if base.endswith("/openai") and "api-version" in url.params:
             base += f"/deployments/{quote(str(model), safe='')}"
-        return url.copy_with(raw_path=f"{base}{door.upstream_path}{mark}{query}".encode("ascii"))
+        return url.copy_with(
+            raw_path=(base + door.upstream_path).encode() + (query and b"?" + query)
+        )
 
     def _body_of(self, response: Any) -> Body:
         # Decoding costs as much for each chunk as rewriting does, even with nothing to decode.

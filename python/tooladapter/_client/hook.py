@@ -1,4 +1,4 @@
-"""Hooks the flow into an OpenAI client, by way of its HTTP client.
+"""Hooks the flow into an OpenAI or Anthropic client, by way of its HTTP client.
 
 The SDK has no hook of its own. Patching `create` would miss `.parse`, `.stream`, raw responses and
 `with_options`, and a new transport would lose the caller's proxy settings. So the HTTP client is
@@ -24,7 +24,7 @@ def adapt_client(client: Client, flow: Flow) -> Client:
     # The SDK takes an HTTP client, but has no public way to give back the one that it holds.
     if not (hasattr(sdk, "copy") and _http_base(getattr(sdk, "_client", None))):
         raise InvalidRequestError(
-            "client", f"must be an OpenAI client, not {type(client).__name__}"
+            "client", f"must be an OpenAI or Anthropic client, not {type(client).__name__}"
         )
     adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow))
     return adapted
@@ -81,7 +81,7 @@ class _Adapted:
         is_upload = request.headers.get("content-type", "").startswith("multipart/")
         if request.method != "POST" or is_upload:
             return None
-        doors = (door for door in DOORS if request.url.path.endswith(door.paths))
+        doors = (door for door in DOORS if door.serves(request.url.path))
         return next((door for door in doors if self._flow.handles(door.kind)), None)
 
 

@@ -64,15 +64,9 @@ class Exchange:
         self._content, self._body = content, _read_request(content)
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
-        observer = self._observer
-        door = self._door(self._body, self._flow.context._replace(on_notice=observer.notice))
-        send = self._flow.around(door.kind, self._send, self._runtime, observer, self._route)
-        try:
-            reply = await send(door.translate_request())
-        except UpstreamError as error:
-            if not door.reports_in_stream(error):
-                raise
-            reply = Blocking([[failure(error)]])
+        context = self._flow.context._replace(on_notice=self._observer.notice)
+        door = self._call = self._door(self._body, context)
+        reply = await self._reply(door, door.translate_request())
 
         accepted = self._accepted
         status, headers = (accepted.status, accepted.headers) if accepted else (200, {})
@@ -83,18 +77,35 @@ class Exchange:
             body, content_type = self._encoded(door.encode_response(reply)), "application/json"
         has_type = headers.get("content-type", "").startswith(content_type)
         label: Headers = [] if has_type else [(b"content-type", content_type.encode())]
-        return Answer(status, overlaid(for_new_body(headers), label), body)
+        return self._with_request_id(Answer(status, overlaid(for_new_body(headers), label), body))
 
-    def _encoded(self, response: Json) -> bytes:
+    async def _reply(self, door: FrontDoor, request: Json) -> Reply:
+        flow, observer, route = self._flow, self._observer, self._route
+        try:
+            if not door.asks_upstream:
+                return flow.rendered(request, observer, route)
+            return await flow.around(door.kind, self._send, self._runtime, observer, route)(request)
+        except InvalidRequestError as error:
+            raise door.in_callers_terms(error) from None
+        except UpstreamError as error:
+            if not door.reports_in_stream(error):
+                raise
+            return Blocking([[failure(error)]])
+
+    def _encoded(self, response: Json | bytes) -> bytes:
+        if isinstance(response, bytes):
+            return response
         # Middleware may have changed the same dict in place.
         if self._received and self._received[0] is response and not self._has_middleware:
             return self._received[1]
         return dump_bytes(response)
 
     def _error_answer(self, error: UpstreamError) -> Answer:
-        answer = error_answer(self._door.encode_error(error))
+        return self._with_request_id(error_answer(self._door.encode_error(error)))
+
+    def _with_request_id(self, answer: Answer) -> Answer:
         request_id = self._latest.headers.get("x-request-id") if self._latest else None
-        fallback = [(b"x-request-id", request_id.encode())] if request_id else []
+        fallback = [(self._door.request_id_header, request_id.encode())] if request_id else []
         return answer._replace(headers=overlaid(fallback, answer.headers))
 
     @property
@@ -103,6 +114,7 @@ class Exchange:
 
     async def _send(self, request: Json) -> Reply:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
+        self._call.sent = request
         incoming = self._latest = await self._sender.post(self._outgoing(request))
         if not 200 <= incoming.status < 300:
             raise UpstreamError(incoming.status, incoming.headers, await incoming.read())

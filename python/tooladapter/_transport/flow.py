@@ -91,17 +91,25 @@ class Flow:
                 send = partial(self._adapt, send, runtime, observer, route)
         return self._with_middleware(kind, send, runtime)
 
+    def rendered(self, request: Json, observer: Observer, route: Route) -> Json:
+        """What upstream would be sent for a chat request, leaving middleware aside."""
+        return upstream_request(self._plan(request, observer, route))
+
+    def _plan(self, request: Json, observer: Observer, route: Route) -> Plan:
+        plan = make_plan(self._table, request, observer)
+        if route.is_translated:
+            plan = plan._replace(is_translated=True)
+        return plan if self.context.adapts_tools else plan._replace(is_native=True)
+
     async def _adapt(
         self, send: Send, runtime: Runtime, observer: Observer, route: Route, request: Json
     ) -> Reply:
         watch = observer.stopwatch()
-        plan = make_plan(self._table, request, observer)
-        if route.is_translated:
-            plan = plan._replace(is_translated=True)
+        plan = self._plan(request, observer, route)
         if self.context.adapts_tools:
             ask = partial(_ask, runtime, watch)
         else:
-            plan, ask = plan._replace(is_native=True), partial(_ask_unadapted, runtime)
+            ask = partial(_ask_unadapted, runtime)
         lessons = self._lessons(route.upstream, str(request.get("model"))[-LONGEST_MODEL_NAME:])
         return await Negotiation(plan, lessons, ask, send, runtime).reply()
 

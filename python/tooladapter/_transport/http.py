@@ -3,10 +3,9 @@
 from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
+from .._chat.door import Headers as Headers
 from .._errors import UpstreamError
 from .._events import FrameEncoder, UpdateStream
-
-Headers = list[tuple[bytes, bytes]]
 
 # These describe a body as it was on the wire, and not the one that takes its place.
 _OF_THE_BODY = frozenset(

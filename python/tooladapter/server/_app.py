@@ -92,8 +92,10 @@ def create_app(
 
 async def _post(upstream: Upstream, flow: Flow, path: str, request: Request, body: bytes) -> Answer:
     door = _POSTS[path]
-    url = upstream.url(door.upstream_path or path, request.scope["query_string"])
-    sender = UpstreamSender(upstream, url, overlaid(for_upstream(request.headers.raw), _AS_JSON))
+    query = door.upstream_query(request.scope["query_string"])
+    url = upstream.url(door.upstream_path or path, query)
+    headers = door.upstream_headers(for_upstream(request.headers.raw))
+    sender = UpstreamSender(upstream, url, overlaid(headers, _AS_JSON))
     return await Exchange(flow, door, sender, ASYNC).answer(body)
 
 

@@ -1,0 +1,77 @@
+"""Errors as the Messages API writes them."""
+
+from .._chat.decode import error_in
+from .._chat.overflow import Overflow, overflow_in
+from .._json import Json, loads
+
+# The first status of each type is the one that stands for it.
+_TYPES = {
+    400: "invalid_request_error",
+    401: "authentication_error",
+    402: "billing_error",
+    403: "permission_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    502: "api_error",
+    529: "overloaded_error",
+    503: "overloaded_error",
+    504: "timeout_error",
+}
+# These have a 4xx status, so that clients do not retry them, but they are the model's mistakes.
+_MODEL_ERRORS = ("tool_choice_error", "output_format_error")
+# A body that is not JSON may be a gateway's whole web page.
+_LONGEST_TEXT = 500
+
+
+def from_chat_error(status: int, body: Json | str | bytes) -> tuple[int, Json]:
+    """Translate a chat endpoint's error status and body into those of the Messages API.
+
+    The status is kept, unless the request overflowed the model's context. That is always a 400, in
+    the words on which clients shorten their history.
+    """
+    error = _error_in(body)
+    message = str(error.get("message") or f"The endpoint answered with status {status}.")
+    if status != 429 and (overflow := overflow_in(error)):
+        return 400, error_event(_overflow_message(overflow, message), _TYPES[400])
+    is_callers_mistake = 400 <= status < 500 and error.get("type") not in _MODEL_ERRORS
+    event = error_event(message, _TYPES.get(status, _TYPES[400] if is_callers_mistake else None))
+    if "failed_generation" in error:
+        event["error"]["failed_generation"] = error["failed_generation"]
+    return status, event
+
+
+def error_event(message: str, kind: str | None) -> Json:
+    """The body of an error answer, which is also the event that fails a stream."""
+    return {"type": "error", "error": {"type": kind or "api_error", "message": message}}
+
+
+def status_of(event: Json) -> int:
+    """The status that stands for an error that came without one."""
+    return next((status for status, kind in _TYPES.items() if kind == event["error"]["type"]), 502)
+
+
+def _error_in(body: Json | str | bytes) -> Json:
+    """The object that has the `message`, wherever this server puts it."""
+    if isinstance(body, (str, bytes)):
+        text = (body.decode(errors="replace") if isinstance(body, bytes) else body).strip()
+        try:
+            parsed = loads(text)
+        except ValueError:
+            parsed = None
+        if not isinstance(parsed, dict):
+            return {"message": text[:_LONGEST_TEXT]}
+        body = parsed
+    report = error_in(body)
+    error = report["error"] if report else body.get("detail") or body
+    return error if isinstance(error, dict) else {"message": error}
+
+
+def _overflow_message(overflow: Overflow, upstream_message: str) -> str:
+    """Claude Code retries with less output on the first wording, and compacts on the others."""
+    limit, prompt, output = overflow
+    if limit and prompt and output and prompt < limit:
+        return f"input length and `max_tokens` exceed context limit: {prompt} + {output} > {limit}"
+    if limit and prompt:
+        return f"prompt is too long: {prompt} tokens > {limit} maximum"
+    return f"prompt is too long: {upstream_message.removeprefix('prompt is too long: ')}"

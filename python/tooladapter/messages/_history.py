@@ -1,0 +1,135 @@
+"""`system` and `messages` as chat messages.
+
+Messages has results among a user's blocks. Chat wants each as a message of its own, straight after
+the assistant message with its call.
+"""
+
+import re
+
+from .._json import Json, dumps
+from .._shapes import is_text, text_part
+from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.turns import Turn
+from ._content import blocks_in, parts_of
+from ._tools import Toolbox
+
+# Claude Code opens its system prompt with this line, whose values change. Left in, it would make
+# the server read the whole prompt again instead of using its cache.
+_BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
+
+
+def to_messages(request: Fields, toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
+    """The chat messages. `toolbox` is told of the tools that the conversation adds and removes."""
+    messages = request.children("messages")
+    if not messages:
+        raise request.error("messages", "must hold at least one message")
+    roles = [message.one_of("role", "user", "assistant", "system") for message in messages]
+    last_user = max((at for at, role in enumerate(roles) if role == "user"), default=-1)
+
+    history = _History(toolbox, on_notice)
+    history.add_system(blocks_in(request, "system"), is_shown=True)
+    for at, (role, message) in enumerate(zip(roles, messages, strict=True)):
+        if role == "system":
+            is_cleared = message.get("clear_at", str) == "next_user_message" and at < last_user
+            history.add_system(blocks_in(message), is_shown=not is_cleared)
+        elif not message.has("content"):
+            raise message.error("content", "is required")
+        elif role == "user":
+            history.add_user(blocks_in(message))
+        else:
+            history.add_assistant(blocks_in(message))
+    return [message for turn in history.turns for message in turn.messages()]
+
+
+def call_ids(request: Fields) -> set[str]:
+    """The ids of the calls in the conversation so far."""
+    messages = request.children("messages")
+    ids = (block.data.get("id") for message in messages for block in blocks_in(message))
+    return {call_id for call_id in ids if isinstance(call_id, str)}
+
+
+class _History:
+    def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
+        self.turns: list[Turn] = []
+        self._toolbox, self._on_notice = toolbox, on_notice
+        self._assistant_turn = Turn("assistant")
+        self._call_ids: set[str] = set()
+        """The ids of the calls in `_assistant_turn`, which is the latest."""
+
+    def add_system(self, blocks: list[Fields], *, is_shown: bool) -> None:
+        parts = []
+        for block in blocks:
+            match block.require("type", str):
+                case "tool_addition":
+                    self._toolbox.add(block.child("tool"))
+                case "tool_removal":
+                    self._toolbox.remove(block.child("tool"))
+                case "text":
+                    text = _BILLING_LINE.sub("", block.require("text", str))
+                    parts += [text_part(text)] if text else []
+                case _:
+                    parts += parts_of([block], self._on_notice)
+        if parts and is_shown:
+            self._turn_of("system").parts += parts
+
+    def add_user(self, blocks: list[Fields]) -> None:
+        others = []
+        for block in blocks:
+            if block.require("type", str) == "tool_result":
+                self._add_result(block)
+            else:
+                others.append(block)
+        if others or not blocks:
+            self._turn_of("user").parts += parts_of(others, self._on_notice)
+
+    def add_assistant(self, blocks: list[Fields]) -> None:
+        turn = self._turn_of("assistant")
+        if turn is not self._assistant_turn:
+            self._assistant_turn, self._call_ids = turn, set()
+        for block in blocks:
+            match block.require("type", str):
+                case "tool_use":
+                    turn.calls.append(_call(block))
+                    self._call_ids.add(block.name("id"))
+                case "thinking":
+                    turn.reasoning += filter(None, [block.require("thinking", str)])
+                case "redacted_thinking":
+                    self._on_notice(dropped(block.path, "encrypted reasoning"))
+                case _:
+                    turn.parts += parts_of([block], self._on_notice)
+
+    def _add_result(self, result: Fields) -> None:
+        call_id, blocks = result.name("tool_use_id"), blocks_in(result)
+        parts = parts_of(blocks, self._on_notice)
+        for block in blocks:
+            if block.data["type"] == "tool_reference":
+                self._toolbox.load(block.name("tool_name"))
+        if result.get("is_error", bool):
+            parts = _as_error(parts)
+        # If its call was trimmed away, the endpoint judges whether that will do.
+        if call_id not in self._call_ids:
+            self.turns.append(Turn("tool"))
+        turn = self._assistant_turn if call_id in self._call_ids else self.turns[-1]
+        turn.results.append(({"tool_call_id": call_id}, parts))
+
+    def _turn_of(self, role: str) -> Turn:
+        """The turn that a message belongs to. Neighbouring messages of one role are one turn."""
+        if not self.turns or self.turns[-1].role != role or self.turns[-1].results:
+            self.turns.append(Turn(role))
+        return self.turns[-1]
+
+
+def _call(block: Fields) -> Json:
+    try:
+        arguments = dumps(block.child("input").data)
+    except ValueError:
+        raise block.error("input", "must hold only JSON values") from None
+    function = {"name": block.name(), "arguments": arguments}
+    return {"id": block.name("id"), "type": "function", "function": function}
+
+
+def _as_error(parts: list[Json]) -> list[Json]:
+    """Chat has no flag for a call that failed, so the result says it in words."""
+    if parts and is_text(parts[0]) and parts[0]["text"]:
+        return [text_part(f"Error: {parts[0]['text']}"), *parts[1:]]
+    return [text_part("Error: the call failed."), *parts]

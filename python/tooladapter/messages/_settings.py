@@ -1,0 +1,109 @@
+"""A request's settings: everything but its conversation and its tools."""
+
+from .._json import Json
+from .._translation.fields import Fields, OnNotice, dropped
+
+# Fields that ask Anthropic's servers to run tools, and what to do instead.
+_REFUSED = {
+    "mcp_servers": "no MCP server is contacted; send its tools in `tools`, and run them yourself",
+    "container": "no code is run; send a tool with an `input_schema`, and run it yourself",
+}
+
+# Fields that say nothing to the model, or that chat completions has no common name for.
+_IGNORED = (
+    "anthropic_beta",
+    "anthropic_version",
+    "betas",
+    "cache_control",
+    "context_management",
+    "diagnostics",
+    "inference_geo",
+    "metadata",
+    "service_tier",
+    "speed",
+    "thinking",
+    "user_profile_id",
+    "workspace_id",
+)
+
+_SAME_IN_CHAT = {"stream": bool, "temperature": float, "top_p": float, "top_k": int}
+
+# Chat servers' own settings, which a caller can send in `extra_body`. Other unknown fields are not
+# passed on: clients keep adding Anthropic's, and some servers refuse a field that they do not know.
+_FOR_UPSTREAM = (
+    "chat_template_kwargs",
+    "frequency_penalty",
+    "logit_bias",
+    "min_p",
+    "presence_penalty",
+    "reasoning_effort",
+    "repeat_penalty",
+    "repetition_penalty",
+    "seed",
+)
+
+_TRANSLATED = (
+    "max_tokens",
+    "messages",
+    "model",
+    "output_config",
+    "output_format",
+    "stop_sequences",
+    "system",
+    "tool_choice",
+    "tools",
+)
+
+_KNOWN = frozenset({*_REFUSED, *_IGNORED, *_SAME_IN_CHAT, *_FOR_UPSTREAM, *_TRANSLATED})
+
+# Most servers know no effort above "high".
+_EFFORTS = {"xhigh": "high", "max": "high"}
+
+
+def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
+    """The settings under their chat names."""
+    for key, problem in _REFUSED.items():
+        if request.data.get(key):
+            raise request.error(key, problem)
+    if unknown := [str(key) for key in request.data if key not in _KNOWN and request.has(key)]:
+        on_notice(dropped(", ".join(unknown), "an unknown setting"))
+    request.get("thinking", dict)
+    if (request.get("max_tokens", int) or 0) < 0:
+        raise request.error("max_tokens", "must not be negative")
+
+    settings = {"model": request.name("model"), **request.pick(max_tokens=int, **_SAME_IN_CHAT)}
+    translated = {
+        "stop": stop_sequences(request) or None,
+        "reasoning_effort": _effort(request),
+        "response_format": _response_format(request),
+        "stream_options": {"include_usage": True} if settings.get("stream") else None,
+    }
+    settings |= {key: value for key, value in translated.items() if value is not None}
+    return settings | {key: request.data[key] for key in _FOR_UPSTREAM if request.has(key)}
+
+
+def stop_sequences(request: Fields) -> list[str]:
+    sequences = request.get("stop_sequences", list) or []
+    if not all(isinstance(sequence, str) for sequence in sequences):
+        raise request.error("stop_sequences", "must be a list of strings")
+    return sequences
+
+
+def _effort(request: Fields) -> str | None:
+    """A system message can change the effort that the request began with."""
+    for holder in (*reversed(request.children("messages")), request):
+        if holder.has("output_config") and (
+            effort := holder.child("output_config").get("effort", str)
+        ):
+            return _EFFORTS.get(effort, effort)
+    return None
+
+
+def _response_format(request: Fields) -> Json | None:
+    format = request.child("output_config").child("format")
+    if not format.data:
+        format = request.child("output_format")  # Its name before it left beta.
+    if not format.data:
+        return None
+    schema = {"name": "output", "schema": format.require("schema", dict)}
+    return {"type": format.one_of("type", "json_schema"), "json_schema": schema}

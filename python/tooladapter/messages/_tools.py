@@ -1,0 +1,130 @@
+"""The tools that a request offers, and what its `tool_choice` demands."""
+
+import re
+
+from .._errors import InvalidRequestError
+from .._json import Json, dumps
+from .._translation.fields import Fields, OnNotice, dropped
+from ._client_tools import CLIENT_TOOLS
+
+_CHOICES = {"auto": "auto", "any": "required", "none": "none"}
+_CHAT_TOOL_FIELD = re.compile(r"tools\[(\d+)\](?:\.function)?(\.parameters)?")
+
+
+class Toolbox:
+    """The tools of one request: those in `tools`, as changed by its messages in order."""
+
+    def __init__(self, request: Fields, on_notice: OnNotice) -> None:
+        self._request, self._on_notice = request, on_notice
+        self._declared: dict[str, Fields] = {}
+        self._offered: dict[str, Fields] = {}
+        definitions = request.children("tools")
+        # The server's tool search only finds deferred tools, so offering them all does its job.
+        may_defer = not any(map(_is_server_search, definitions))
+        for definition in definitions:
+            if _is_server_search(definition):
+                on_notice(dropped(definition.path, "a tool search, so every tool is offered"))
+            elif _name_of(definition) in self._declared:
+                raise definition.error("name", "is already the name of another tool")
+            else:
+                self._declare(definition, may_defer=may_defer)
+
+    def load(self, name: str) -> None:
+        """Offers a declared tool that was deferred or removed."""
+        if name in self._declared:
+            self._offered[name] = self._declared[name]
+
+    def add(self, tool: Fields) -> None:
+        """Takes the `tool` of a `tool_addition` block."""
+        if tool.one_of("type", "tool_reference", "tool_definition") == "tool_definition":
+            self._declare(tool.child("definition"), may_defer=False)
+        elif tool.name() in self._declared:
+            self.load(tool.name())
+        else:
+            raise tool.error("name", "does not name one of the request's tools")
+
+    def remove(self, tool: Fields) -> None:
+        """Takes the `tool` of a `tool_removal` block."""
+        self._offered.pop(tool.name(), None)
+
+    def chat_fields(self) -> Json:
+        """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request."""
+        choice = self._request.child("tool_choice")
+        kind = choice.one_of("type", *_CHOICES, "tool") if choice.data else None
+        forced = choice.name() if kind == "tool" else None
+        if forced is not None:
+            if forced not in self._declared:
+                raise choice.error("name", "does not name one of the request's tools")
+            self.load(forced)
+        for name, definition in list(self._offered.items()):
+            if not _can_be_offered(definition):
+                self._leave_out(name, is_needed=kind != "none" and forced in (None, name))
+        is_single = choice.get("disable_parallel_tool_use", bool)
+        if not self._offered:
+            if kind == "any":
+                raise InvalidRequestError(choice.path, "requires a call, but no tool is offered")
+            return {}  # Endpoints refuse the other two fields when there are no tools.
+
+        fields: Json = {"tools": list(map(_chat_tool, self._offered.values()))}
+        if kind:
+            named = {"type": "function", "function": {"name": forced}}
+            fields["tool_choice"] = _CHOICES.get(kind, named)
+        return fields | {"parallel_tool_calls": False} if is_single else fields
+
+    def field_for(self, chat_field: str) -> str:
+        """The request's own name for a field of the result of `chat_fields`."""
+        match, definitions = _CHAT_TOOL_FIELD.match(chat_field), list(self._offered.values())
+        if match is None or int(match[1]) >= len(definitions):
+            return chat_field
+        schema = ".input_schema" if match[2] else ""
+        return definitions[int(match[1])].path + schema + chat_field[match.end() :]
+
+    def _declare(self, definition: Fields, *, may_defer: bool) -> None:
+        name = _name_of(definition)
+        self._declared[name] = definition
+        if not (may_defer and definition.get("defer_loading", bool)):
+            self.load(name)
+
+    def _leave_out(self, name: str, *, is_needed: bool) -> None:
+        """Without a tool that it was meant to use, a model would invent the tool's results."""
+        definition = self._offered.pop(name)
+        kind = definition.require("type", str)
+        if is_needed:
+            problem = f"{kind} is a tool that only Anthropic's servers can run or describe"
+            raise definition.error("type", f"{problem}; send a tool with an `input_schema`")
+        self._on_notice(dropped(definition.path, f"the tool {kind}"))
+
+
+def _is_server_search(definition: Fields) -> bool:
+    return (definition.get("type", str) or "").startswith("tool_search_tool_")
+
+
+def _is_custom(definition: Fields) -> bool:
+    return definition.get("type", str) in (None, "custom") or definition.has("input_schema")
+
+
+def _can_be_offered(definition: Fields) -> bool:
+    return _is_custom(definition) or definition.data["type"] in CLIENT_TOOLS
+
+
+def _name_of(definition: Fields) -> str:
+    """A set of tools, such as an MCP server's, has no name, and is known by its place."""
+    if _can_be_offered(definition):
+        return definition.name()
+    if definition.data["type"] == "function":
+        raise definition.error("type", "is OpenAI's; a tool here has `name` and `input_schema`")
+    return definition.get("name", str) or definition.path
+
+
+def _chat_tool(definition: Fields) -> Json:
+    function: Json = {"name": definition.name()}
+    if _is_custom(definition):
+        function |= definition.pick(description=str)
+        function["parameters"] = definition.require("input_schema", dict)
+    else:
+        function |= CLIENT_TOOLS[definition.data["type"]]
+    if examples := definition.children("input_examples"):
+        lines = "\n".join(dumps(example.data) for example in examples)
+        described = f"{function.get('description', '')}\n\nInput examples:\n{lines}"
+        function["description"] = described.lstrip()
+    return {"type": "function", "function": function | definition.pick(strict=bool)}
