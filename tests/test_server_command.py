@@ -1,15 +1,27 @@
 """`tooladapter serve`, as a real process."""
 
 import os
+import select
 import signal
 import socket
 import threading
 from contextlib import ExitStack
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 from serving import PATIENCE, is_listening, serve_command, wait_until
-from test_server import CHAT, HELLO, RESPONSES, STREAM, client_of, markup, metric
+from test_server import (
+    CHAT,
+    HELLO,
+    RESPONSES,
+    STREAM,
+    STREAMS,
+    client_of,
+    last_error,
+    markup,
+    metric,
+)
 
 from tooladapter._cli import main
 from tooladapter.testing import Reply, ScriptedEndpoint
@@ -58,17 +70,91 @@ def test_sigterm_refuses_new_connections_and_lets_open_streams_finish(workers):
         assert process.wait(PATIENCE) == 0
 
 
-def test_draining_can_be_bounded():
+def open_streams(stack, url):
+    """One stream of each kind, each of which has begun."""
+    client = stack.enter_context(client_of(url))
+    return [stack.enter_context(client.stream("POST", path, json=body)) for path, body in STREAMS]
+
+
+def last_errors(responses):
+    return {last_error(response) for response in responses if response.read()}
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_streams_that_outlast_the_drain_end_with_an_error(workers):
     resume = threading.Event()
-    with (
-        ScriptedEndpoint(paused_until(resume)) as endpoint,
-        serve_command("--upstream", endpoint.base_url, "--drain-timeout", "0.1") as (url, process),
-        client_of(url) as client,
-        client.stream("POST", "/responses", json=RESPONSES | STREAM),
-    ):
+    with ExitStack() as stack:
+        endpoint = stack.enter_context(ScriptedEndpoint(paused_until(resume)))
+        flags = ("--upstream", endpoint.base_url, "--drain-timeout", "0.1", "--workers", workers)
+        url, process = stack.enter_context(serve_command(*flags))
+        stack.callback(resume.set)
+        responses = open_streams(stack, url)
         process.send_signal(signal.SIGTERM)
+        assert last_errors(responses) == {"The proxy is shutting down."}
         assert process.wait(PATIENCE / 2) == 0
-        resume.set()
+        assert "Traceback" not in process.stderr.read()
+
+
+HALF_HEADERS = b"POST /v1/responses HTTP/1.1\r\nhost: localh"
+HALF_BODY = HALF_HEADERS + b"ost\r\ncontent-length: 9999\r\n\r\n{"
+
+
+def half_sent(url, data):
+    caller = socket.create_connection(("127.0.0.1", urlsplit(url).port), PATIENCE / 2)
+    caller.sendall(data)
+    return caller
+
+
+def test_a_half_sent_request_times_out():
+    with serve_command("--upstream", "http://localhost", "--request-timeout", "0.3") as (url, _):
+        with half_sent(url, HALF_HEADERS) as caller:
+            assert caller.recv(99) == b""
+        with half_sent(url, b"GET /health HTTP/1.1\r\nhost: localhost\r\n\r\n") as caller:
+            while not caller.recv(999).endswith(b"}"):
+                pass
+            caller.sendall(HALF_HEADERS)
+            assert caller.recv(99) == b""
+        with half_sent(url, HALF_BODY) as caller:
+            assert caller.makefile("rb").read().startswith(b"HTTP/1.1 408")
+        with half_sent(url, HALF_BODY) as caller:
+            while not select.select([caller], [], [], 0.05)[0]:
+                caller.sendall(b" ")  # A trickle does not keep it open.
+            assert caller.recv(12) == b"HTTP/1.1 408"
+
+
+def test_a_half_sent_request_does_not_hold_off_sigterm():
+    with (
+        serve_command("--upstream", "http://localhost", "--request-timeout", "none") as (url, p),
+        half_sent(url, HALF_HEADERS),
+        half_sent(url, HALF_BODY),
+        client_of(url) as client,
+    ):
+        wait_until(lambda: metric(client, OPEN) == 1)
+        p.send_signal(signal.SIGTERM)
+        assert p.wait(PATIENCE / 2) == 0
+
+
+def test_workers_end_when_their_parent_is_killed(tmp_path):
+    resume = threading.Event()
+    with ExitStack() as stack:
+        endpoint = stack.enter_context(ScriptedEndpoint(paused_until(resume)))
+        flags = ("--upstream", endpoint.base_url, "--workers", "2")
+        env = os.environ | {"TMPDIR": str(tmp_path)}
+        url, process = stack.enter_context(serve_command(*flags, env=env))
+        stack.callback(resume.set)
+        responses = open_streams(stack, url)
+        children = psutil.Process(process.pid).children()
+        process.kill()
+        assert last_errors(responses) == {"The proxy is shutting down."}
+        wait_until(lambda: all(map(has_ended, children)))
+        assert not is_listening(urlsplit(url).port)
+
+
+def has_ended(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def test_metrics_add_up_over_workers_and_outlive_them():

@@ -11,6 +11,7 @@ from .._events import (
     Event,
     Failure,
     Finish,
+    KeptSize,
     Logprobs,
     NativeReasoning,
     Opaque,
@@ -21,6 +22,7 @@ from .._events import (
     UpdateStream,
     Usage,
     ending_of,
+    json_size,
 )
 from .._json import Json
 from .encode import write_choice
@@ -37,6 +39,7 @@ class Collector:
         self._envelope: Json = {}
         self._usage: Json = {}
         self._choices: dict[int, _Choice] = {}
+        self._size = KeptSize()
 
     def add(self, updates: list[Update]) -> None:
         for update in updates:
@@ -55,11 +58,16 @@ class Collector:
             if isinstance(event, Usage):
                 self._usage["usage"] = _joined(event.counts)
             elif update.choice is not None:
+                self._size.add(event)
                 self._choices[update.choice].add(event)
 
     def _add_envelope(self, chunk: Json) -> None:
         for key, value in chunk.items():
             if key not in ("choices", "usage") and (value or not self._envelope.get(key)):
+                if value is not None and self._envelope.get(key) != value:
+                    self._size.add_bytes(json_size(value))
+                if key not in self._envelope:
+                    self._size.add_bytes(json_size(key))
                 self._envelope[key] = _joined(value)
 
     def response(self) -> Json:

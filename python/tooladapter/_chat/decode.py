@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._core import MAX_CHOICES, SseReader, read_text_chunk, sse_data
-from .._errors import InvalidRequestError
+from .._errors import InvalidRequestError, ToolAdapterError
 from .._events import (
     CallFragment,
     CallKind,
@@ -25,6 +25,7 @@ from .._events import (
     Refusal,
     Start,
     Text,
+    TooLargeError,
     Update,
     Usage,
     end,
@@ -71,7 +72,11 @@ class SseDecoder(Decoder):
         return self._reader.held_bytes
 
     def feed(self, data: object, /) -> list[Update]:
-        updates = self._reader.read(data if type(data) is bytes else _as_bytes(data), self._decode)
+        piece = data if type(data) is bytes else _as_bytes(data)
+        try:
+            updates = self._reader.read(piece, self._decode)
+        except ToolAdapterError as error:  # The reader raises only for an event that is too long.
+            raise TooLargeError(str(error)) from None
         if self._ending is None:
             return updates
         return updates[: updates.index(self._ending) + 1] if self._ending in updates else []

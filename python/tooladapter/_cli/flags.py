@@ -2,14 +2,16 @@
 
 import argparse
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from typing import Any
 
-from .._errors import ToolAdapterError
+from .._errors import InvalidRequestError, ToolAdapterError
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
 from .files import read_text
 
+_PREFIX = "TOOLADAPTER_"
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
@@ -50,6 +52,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
     "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
+    "max_reply_bytes": (_or_none(int), "N|none", "the largest reply that is not streamed"),
     "starts_in_reasoning": (_or_none(read_flag), _BOOL, "the template opens the thinking block"),
     "keep_special_tokens": (_or_none(read_flag), _BOOL, "send skip_special_tokens: false"),
     "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
@@ -67,6 +70,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     ),
     "constrain_calls": (read_flag, _BOOL, "have the server enforce a forced call's shape"),
 }
+OPTION_NAMES = tuple(_OPTIONS)
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -77,20 +81,45 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names or _OPTIONS:
         _, looks, does = _OPTIONS[name]
         bare: dict[str, Any] = {"nargs": "?", "const": "true"} if looks == _BOOL else {}
-        default = os.environ.get(f"TOOLADAPTER_{name.upper()}") or None
+        default = os.environ.get(variable(name)) or None
         flag = f"--{name.replace('_', '-')}"
         group.add_argument(flag, default=default, metavar=looks, help=does, **bare)
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were set, as keywords for `Adapter`."""
-    options = {}
-    for name, (read, looks, _) in _OPTIONS.items():
-        if (text := getattr(arguments, name, None)) is not None:
-            try:
-                options[name] = read(text)
-            except ToolAdapterError:
-                raise
-            except (KeyError, ValueError):
-                raise ToolAdapterError(f"{name}: expected {looks}, not {text!r}") from None
-    return options
+    given = ((name, getattr(arguments, name, None)) for name in _OPTIONS)
+    return {name: read_option(name, text) for name, text in given if text is not None}
+
+
+def read_option(name: str, text: str) -> object:
+    """The value that a flag's text stands for. Text for anything but an option stays text."""
+    read, looks, _ = _OPTIONS.get(name, (str, "", ""))
+    try:
+        return read(text)
+    except ToolAdapterError:
+        raise
+    except (KeyError, ValueError):
+        raise InvalidRequestError(name, f"expected {looks}, not {text!r}") from None
+
+
+def names_a_file(name: str) -> bool:
+    return name in _OPTIONS and _OPTIONS[name][1] == "FILE"
+
+
+def variable(name: str) -> str:
+    """The environment variable for a flag or an option."""
+    return _PREFIX + name.upper().replace("-", "_")
+
+
+def unknown_variables(known: Collection[str]) -> list[str]:
+    """A warning for each variable of ours that nothing reads. One that is misspelt is an error.
+
+    The others cannot be errors, since Kubernetes sets some for any service of this name.
+    """
+    endings = [name.removeprefix(_PREFIX) for name in known if name.startswith(_PREFIX)]
+    unknown = sorted(name for name in os.environ if name.startswith(_PREFIX) and name not in known)
+    for name in unknown:
+        if meant := get_close_matches(name.removeprefix(_PREFIX).upper(), endings, 1, cutoff=0.75):
+            raise ToolAdapterError(f"{name} is not a setting; did you mean {_PREFIX}{meant[0]}?")
+    return [f"the environment variable {name} is not a setting, and is ignored" for name in unknown]

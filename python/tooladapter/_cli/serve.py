@@ -1,143 +1,121 @@
-"""`tooladapter serve`: the proxy, under uvicorn."""
+"""`tooladapter serve`: the proxy's flags, and the checks that are made before it listens."""
 
 import argparse
-import gc
-import inspect
 import logging
 import os
-import signal
-import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
-from functools import partial
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from .._errors import ToolAdapterError
 from .._extras import require
-from .flags import add_options, given_options, read_flag
+from .flags import OPTION_NAMES, add_options, given_options, read_flag, unknown_variables, variable
 
 _LEVELS = ("debug", "info", "warning", "error")
-# Longer than load balancers keep an idle connection, so that they are the ones to close it.
-_IDLE_SECONDS = 75
-# A worker that is unresponsive for this long is replaced, and its streams are lost.
-_HUNG_SECONDS = 60
+
+_logger = logging.getLogger("tooladapter.server")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
         "server options", "Each can also be set in the environment, as TOOLADAPTER_UPSTREAM is."
     )
+    names = ["allow_origin"]
 
     def add(name: str, read: Callable[[str], object], looks: str, default: str, does: str) -> None:
-        given = os.environ.get(f"TOOLADAPTER_{name.upper().replace('-', '_')}") or default
+        names.append(name)
         group.add_argument(
             f"--{name}",
             type=_expecting(looks, read),
             metavar=looks,
-            default=given,
-            required=not given,
+            default=os.environ.get(variable(name)) or default or None,
             help=f"{does} (default: {default})" if default else does,
         )
 
+    seconds = "SECONDS|none"
     add("upstream", str, "URL", "", "the endpoint's base URL, such as http://localhost:8080/v1")
+    add("config", str, "FILE.toml", "", "an endpoint and settings for each model")
+    add("api-key-env", str, "VARIABLE", "", "the variable that holds a key that callers must send")
+    group.add_argument(
+        "--allow-origin",
+        action="append",
+        metavar="ORIGIN",
+        help="a web page's origin that may call, such as https://app.example; can be repeated",
+    )
     add("host", str, "HOST", "127.0.0.1", "the address to listen on")
     add("port", _within(0, 65535), "0-65535", "8787", "the port to listen on; 0 takes a free one")
-    add("workers", _within(1, 1024), "1-1024", "1", "processes")
-    add("timeout", _seconds, "SECONDS|none", "600", "how long upstream may be silent")
-    add("drain-timeout", _seconds, "SECONDS|none", "none", "how long SIGTERM waits for streams")
+    add("workers", _within(1, 1024), "1-1024", "1", "how many processes serve requests")
+    add("timeout", _seconds, seconds, "600", "how long upstream may be silent")
+    add("request-timeout", _seconds, seconds, "30", "how long a half-sent request may stall")
+    add("drain-timeout", _seconds, seconds, "none", "how long SIGTERM waits for open requests")
     add("max-body-bytes", int, "N", str(64 << 20), "the largest request body")
     add("adapt-tools", read_flag, "true|false", "true", "false for a model with native tools")
     add("log-level", _level, "|".join(_LEVELS), "warning", "info logs each request")
     add_options(parser)
+    parser.set_defaults(variables=[variable(name) for name in (*names, *OPTION_NAMES)])
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from ..server import create_app
+    require("uvicorn", extra="serve")
+    from ..server import _process, create_app
+    from .config import Config, read_config
 
-    uvicorn = require("uvicorn", extra="serve")
-    names = ("upstream", "timeout", "max_body_bytes", "adapt_tools")
-    settings = {name: getattr(arguments, name) for name in names} | given_options(arguments)
-    create_app(**settings)  # A bad option is reported once, and before anything listens.
-    listener = _listener(arguments.host, arguments.port)
-    _set_up_logging(arguments.log_level)
-    config = uvicorn.Config(
-        partial(_worker_app, arguments.log_level, settings),
-        factory=True,
-        workers=arguments.workers,
-        log_config=None,
-        ws="none",
-        timeout_keep_alive=_IDLE_SECONDS,
-        timeout_worker_healthcheck=_HUNG_SECONDS,
-        timeout_graceful_shutdown=arguments.drain_timeout,
-    )
-    _allow_many_sockets()
-    # uvicorn raises the signal again once it has drained, which would look like a failure.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-    with listener:
+    config = read_config(arguments.config) if arguments.config else Config({}, [])
+    # A variable that holds a key may have any name.
+    known = [*arguments.variables, *config.key_variables, arguments.api_key_env or ""]
+    warnings = unknown_variables(known)
+    if not (arguments.upstream or config.models):
+        raise ToolAdapterError("give --upstream URL, or --config FILE.toml with a [models] table")
+    settings = _settings(arguments)
+    settings["models"] = config.models
+    # A bad option is reported once, and before anything listens.
+    router = create_app(**settings).state.router
+    for pattern, earlier in router.unreachable():
+        warnings.append(f"the table for {pattern!r} is never used, since {earlier!r} comes first")
+    if arguments.api_key_env is None:
+        warnings += _check_exposure(arguments, config.models)
+
+    _process.set_up_logging(arguments.log_level)
+    with _process.listen(arguments.host, arguments.port) as listener:
         host = f"[{arguments.host}]" if ":" in arguments.host else arguments.host
         print(f"Serving http://{host}:{listener.getsockname()[1]}/v1", file=sys.stderr, flush=True)
-        if arguments.workers == 1:
-            uvicorn.Server(config).run([listener])
-        else:
-            _run_workers(config, listener)
+        for warning in warnings:
+            _logger.warning("%s", warning)
+        how = {name: getattr(arguments, name) for name in ("workers", "drain_timeout", "log_level")}
+        _process.serve(listener, settings, **how)
     return 0
 
 
-def _worker_app(log_level: str, settings: dict[str, Any]) -> Any:
-    from ..server import create_app
+def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The arguments of `create_app` that the flags give."""
+    from .config import key_from
 
-    _set_up_logging(log_level)
-    app = create_app(**settings)
-    gc.freeze()  # A full collection stops every stream, and most of it would go on modules.
-    return app
-
-
-def _set_up_logging(level: str) -> None:
-    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
-    for name in ("tooladapter", "uvicorn"):
-        logging.getLogger(name).setLevel(level.upper())
+    names = ("upstream", "timeout", "request_timeout", "max_body_bytes", "adapt_tools")
+    settings = {name: getattr(arguments, name) for name in names} | given_options(arguments)
+    origins = arguments.allow_origin or [os.environ.get(variable("allow_origin"), "")]
+    settings["allow_origins"] = ",".join(origins).replace(",", " ").split()
+    if arguments.api_key_env is not None:
+        settings["api_key"] = key_from(arguments.api_key_env, "--api-key-env")
+    return settings
 
 
-def _run_workers(config: Any, listener: socket.socket) -> None:
-    from uvicorn import Server
-    from uvicorn.supervisors import Multiprocess
+def _check_exposure(arguments: argparse.Namespace, models: dict[str, Any]) -> list[str]:
+    """Refuses to let other machines spend a table's key. The result is any warnings."""
+    from .._transport.credentials import split_query
+    from ..server._access import is_loopback
 
-    from ..server._metrics import SHARED_DIRECTORY
+    def has_key(url: str | None) -> bool:
+        return bool(split_query((url or "").partition("?")[2].encode())[0])
 
-    class Workers(Multiprocess):
-        def terminate_all(self) -> None:
-            # Left open, it would take connections that nobody serves while streams drain.
-            listener.close()
-            super().terminate_all()
-
-    is_older = "target" in inspect.signature(Multiprocess).parameters
-    target: dict[str, Any] = {"target": Server(config).run} if is_older else {}
-    with TemporaryDirectory(prefix="tooladapter-metrics-") as directory:
-        os.environ[SHARED_DIRECTORY] = directory
-        Workers(config, sockets=[listener], **target).run()
-
-
-def _listener(host: str, port: int) -> socket.socket:
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        listener = socket.create_server((host, port), family=family)
-    except OSError as error:
-        raise ToolAdapterError(f"cannot listen on {host} port {port}: {error.strerror}") from None
-    # Connections inherit this. Without it, a token could wait for the last one's acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
-
-
-def _allow_many_sockets() -> None:
-    """A stream takes two, and the usual soft limit is 1,024."""
-    if sys.platform != "win32":
-        import resource
-
-        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(ValueError, OSError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 1 << 16)), hard))
+    if is_loopback(arguments.host):
+        return []
+    risk = f"anyone who can reach {arguments.host or 'this machine'} could spend the key"
+    remedy = "give --api-key-env, so that callers need a key too, or listen on 127.0.0.1"
+    for pattern, table in models.items():
+        if "api_key" in table or has_key(table.get("upstream")):
+            raise ToolAdapterError(f"{risk} for {pattern!r}: {remedy}")
+    # The first release served such a URL on any address, so it still does.
+    return [f"{risk} in --upstream: {remedy}"] if has_key(arguments.upstream) else []
 
 
 def _expecting(looks: str, read: Callable[[str], object]) -> Callable[[str], object]:

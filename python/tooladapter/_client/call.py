@@ -14,6 +14,7 @@ from .._json import Json
 from .._transport.exchange import Exchange
 from .._transport.flow import Flow
 from .._transport.http import Body, Incoming, Outgoing
+from .decompress import decompressed
 
 
 class ClientCall:
@@ -85,22 +86,18 @@ class ClientCall:
         )
 
     def _body_of(self, response: Any) -> Body:
-        # Decoding costs as much for each chunk as rewriting does, even with nothing to decode.
-        is_raw = "content-encoding" not in response.headers and not response.is_stream_consumed
+        pieces = decompressed(self._http, response, is_async=self._runtime.is_async)
         if self._runtime.is_async:
-            return _AsyncBody(response, is_raw)
-        return Blocking(response.iter_raw() if is_raw else response.iter_bytes(), response.close)
+            return _AsyncBody(response, pieces)
+        return Blocking(pieces, response.close)
 
 
 class _AsyncBody:
-    def __init__(self, response: Any, is_raw: bool) -> None:
-        self._response, self._is_raw = response, is_raw
+    def __init__(self, response: Any, pieces: AsyncIterator[bytes]) -> None:
+        self._response, self._pieces = response, pieces
 
     def __aiter__(self) -> AsyncIterator[bytes]:
-        response = self._response
-        read = response.aiter_raw if self._is_raw else response.aiter_bytes
-        pieces: AsyncIterator[bytes] = read()
-        return pieces
+        return self._pieces
 
     async def aclose(self) -> None:
         await self._response.aclose()

@@ -1,6 +1,7 @@
 """The typed events that a reply is decoded into, and the stages that they flow through."""
 
 from .assembler import CallAssembler
+from .limits import MIB, KeptSize, TooLargeError, json_size
 from .stages import Decoder, Encoder, FrameEncoder, Pipeline, Step, UpdateStream, untouched
 from .types import (
     PROSE,
@@ -30,6 +31,7 @@ from .types import (
 )
 
 __all__ = [
+    "MIB",
     "PROSE",
     "Call",
     "CallAssembler",
@@ -43,6 +45,7 @@ __all__ = [
     "Failure",
     "Finish",
     "FrameEncoder",
+    "KeptSize",
     "Logprobs",
     "Malformed",
     "NativeReasoning",
@@ -55,11 +58,13 @@ __all__ = [
     "Step",
     "Suspicion",
     "Text",
+    "TooLargeError",
     "Update",
     "UpdateStream",
     "Usage",
     "end",
     "ending_of",
     "failure",
+    "json_size",
     "untouched",
 ]

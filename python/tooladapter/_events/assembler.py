@@ -11,6 +11,7 @@ from collections.abc import Callable
 
 from .._core import Notice
 from .._shapes import custom_arguments
+from .limits import MIB, KeptSize
 from .types import Call, CallFragment
 
 # An escape, which may be cut short, or a character that opens or closes a string or an object.
@@ -92,6 +93,7 @@ class CallAssembler:
         self._waiting: deque[_Draft] = deque()
         self._by_key: dict[int | str, _Draft] = {}
         self._latest: _Draft | None = None
+        self._size = KeptSize(64 * MIB)  # As much as one event can bring.
 
     @property
     def is_waiting(self) -> bool:
@@ -100,6 +102,7 @@ class CallAssembler:
 
     def add(self, fragment: CallFragment) -> list[Call]:
         """The calls that `fragment` shows to be whole."""
+        self._size.add(fragment)
         draft = self._draft_continued_by(fragment)
         has_arguments = bool(fragment.arguments.strip())
         if draft is not None and draft.is_named_again and has_arguments:

@@ -20,6 +20,15 @@ def check_fields(instance: object, checks: Mapping[str, Check]) -> None:
             raise InvalidRequestError(name, f"must be {check.expected}")
 
 
+def unknown_name(name: str, known: Collection[str]) -> InvalidRequestError:
+    """The error for a setting that does not exist, with the one that was probably meant."""
+    from difflib import get_close_matches
+
+    meant = get_close_matches(name.lower(), known, n=1)
+    advice = f"did you mean {meant[0]}?" if meant else f"there are {', '.join(known)}"
+    return InvalidRequestError(name, f"is not a setting; {advice}")
+
+
 def one_of(*names: str) -> Check:
     expected = " or ".join(map(repr, names))
     return Check(lambda value: isinstance(value, str) and value in names, expected)

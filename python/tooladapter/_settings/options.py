@@ -49,6 +49,7 @@ class Options:
     max_calls: int | None = 128
     max_collect_bytes: int | None = 10 * _MIB
     max_buffer_bytes: int | None = 10 * _MIB
+    max_reply_bytes: int | None = 64 * _MIB
     starts_in_reasoning: bool | None = None
     keep_special_tokens: bool | None = None
     blocked_tools: Collection[str] = ()
@@ -105,6 +106,7 @@ _CHECKS = {
     "max_calls": LIMIT,
     "max_collect_bytes": LIMIT,
     "keep_special_tokens": optional(FLAG),
+    "max_reply_bytes": LIMIT,
     "blocked_tools": optional(checks.NAMES),
     "trusted_tools": Check(_are_names, checks.NAMES.expected),
     "dedupe_paragraphs": FLAG,

@@ -17,12 +17,14 @@ from .._events import (
     Event,
     Failure,
     Finish,
+    KeptSize,
     Malformed,
     NativeReasoning,
     Opaque,
     Reasoning,
     Refusal,
     Text,
+    TooLargeError,
     Update,
     Usage,
 )
@@ -69,6 +71,7 @@ class ReplyBuilder(ABC):
         self._assembler = CallAssembler(is_tool)
         self._used_ids = used_ids | {""}
         self._held_space: list[str] = []
+        self._size = KeptSize()
 
     @property
     def has_lost_a_call(self) -> bool:
@@ -93,7 +96,10 @@ class ReplyBuilder(ABC):
                 # There is room for the first choice alone.
                 if not self.is_finished and (not update.choice or isinstance(event, Usage)):
                     try:
+                        self._size.add(event)
                         self._take(event)
+                    except TooLargeError as error:
+                        self.fail(*self._explain(error))
                     except InvalidRequestError as error:
                         self.fail_as_malformed(error)
 

@@ -1,5 +1,7 @@
 """Answers one HTTP request of a caller's, with as many to upstream as the flow makes."""
 
+from collections.abc import Iterator
+
 from .._chat.collect import collect
 from .._chat.decode import SseDecoder, replay
 from .._chat.door import FrontDoor
@@ -25,6 +27,7 @@ from .http import (
 
 # Middleware sets headers through these keys of a request.
 _HEADER_KEYS = ("default_headers", "extra_headers")
+_PIECE_BYTES = 1 << 16
 _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
@@ -47,10 +50,10 @@ class Exchange:
         self._received: tuple[Json, bytes] | None = None
         """The last whole reply, and the bytes that it came as."""
 
-    async def answer(self, content: bytes) -> Answer:
-        """The answer to the request whose body is `content`."""
+    async def answer(self, content: bytes, body: Json | None = None) -> Answer:
+        """The answer to the request whose body is `content`. `body` is that, if it is parsed."""
         try:
-            return await self._answer(content)
+            return await self._answer(content, read_request(content) if body is None else body)
         except BaseException as error:
             if self._latest is not None:
                 await self._latest.body.aclose()
@@ -60,8 +63,8 @@ class Exchange:
                 return self._error_answer(error)
             raise
 
-    async def _answer(self, content: bytes) -> Answer:
-        self._content, self._body = content, _read_request(content)
+    async def _answer(self, content: bytes, request: Json) -> Answer:
+        self._content, self._body = content, request
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
         context = self._flow.context._replace(on_notice=self._observer.notice)
@@ -116,15 +119,14 @@ class Exchange:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
         self._call.sent = request
         incoming = self._latest = await self._sender.post(self._outgoing(request))
-        if not 200 <= incoming.status < 300:
-            raise UpstreamError(incoming.status, incoming.headers, await incoming.read())
+        await incoming.raise_for_status()
         self._accepted, wants_stream = incoming, request.get("stream")
         if wants_stream and "json" not in incoming.headers.get("content-type", ""):
             return self._decoded(incoming.body, request)
 
-        content = await incoming.read()
+        content = await incoming.read(self._flow.max_reply_bytes)
         if content[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_SSE_STARTS):
-            stream = self._decoded(Blocking([content]), request)
+            stream = self._decoded(Blocking(_in_pieces(content)), request)
             return stream if wants_stream else await collect(stream, self._door.kind)
         if (response := _json_object(content)) is None:
             if request is self._body:  # Nothing has been rewritten, so it is not ours to judge.
@@ -151,7 +153,7 @@ class Exchange:
         return self._runtime.stream(body, decoder=SseDecoder(choices))
 
 
-def _read_request(content: bytes) -> Json:
+def read_request(content: bytes) -> Json:
     try:
         body = loads(content)
     except ValueError:
@@ -159,6 +161,11 @@ def _read_request(content: bytes) -> Json:
     if not isinstance(body, dict):
         raise InvalidRequestError("body", "must be a JSON object")
     return body
+
+
+def _in_pieces(content: bytes) -> Iterator[bytes]:
+    """Events take more memory than their bytes, so a long body is not decoded all at once."""
+    return (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))
 
 
 def _json_object(content: bytes) -> Json | None:

@@ -4,6 +4,7 @@ From the outside in, they are middleware, the adapter, and middleware that wants
 text. A layer that has nothing to do is left out.
 """
 
+import math
 from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
@@ -53,12 +54,18 @@ class Flow:
         *,
         adapt_tools: bool = True,
         is_remote: bool = False,
+        overrides: Json | None = None,
     ) -> None:
-        """`is_remote` says that callers are at the far end of a connection."""
+        """`is_remote` says that callers are at the far end of a connection.
+
+        `overrides` are fields to set in every request, before any layer sees it.
+        """
         if not isinstance(adapt_tools, bool):
             raise InvalidRequestError("adapt_tools", "must be True or False")
         if not adapt_tools and options.mode != "prompt":
             raise InvalidRequestError("mode", "cannot be given with adapt_tools=False")
+        self.max_reply_bytes = options.max_reply_bytes or math.inf
+        self._overrides = overrides
         self._table = SettingsTable(options)
         self._lessons = lru_cache(_MOST_REMEMBERED)(lambda upstream, model: Lessons())
         self._layers: dict[str, list[Middleware]] = {}
@@ -89,7 +96,10 @@ class Flow:
             blocks_tools = bool(self._table.options.blocked_tools)
             if self.context.adapts_tools or route.is_translated or blocks_tools:
                 send = partial(self._adapt, send, runtime, observer, route)
-        return self._with_middleware(kind, send, runtime)
+        send = self._with_middleware(kind, send, runtime)
+        if overrides := self._overrides:
+            return lambda request: send(request | overrides)
+        return send
 
     def rendered(self, request: Json, observer: Observer, route: Route) -> Json:
         """What upstream would be sent for a chat request, leaving middleware aside."""

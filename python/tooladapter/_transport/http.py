@@ -1,16 +1,22 @@
 """HTTP as the exchange sees it, whichever library carries it."""
 
+import io
 from collections.abc import AsyncIterator, Iterable, Mapping
 from typing import NamedTuple, Protocol
 
 from .._chat.door import Headers as Headers
+from .._chat.errors import http_error
 from .._errors import UpstreamError
-from .._events import FrameEncoder, UpdateStream
+from .._events import MIB, FrameEncoder, TooLargeError, UpdateStream
 
 # These describe a body as it was on the wire, and not the one that takes its place.
 _OF_THE_BODY = frozenset(
     b"content-length content-encoding transfer-encoding etag content-md5".split()
 )
+
+_MOST_ERROR_BYTES = MIB
+# HTTP allows no body with these, so they can be neither a reply nor an error that explains itself.
+_BODILESS_STATUSES = (204, 205, 304)
 
 
 class Outgoing(NamedTuple):
@@ -43,11 +49,35 @@ class Incoming(NamedTuple):
     """They are looked up without regard to case."""
     body: Body
 
-    async def read(self) -> bytes:
+    async def raise_for_status(self) -> None:
+        """Raises `UpstreamError`, and closes the body, unless the status is a success."""
+        status = self.status
+        if not 200 <= status < 600 or status in _BODILESS_STATUSES:
+            await self.body.aclose()
+            message = f"The upstream endpoint answered with the unusable status {status}."
+            raise http_error(502, message, "upstream_malformed")
+        if status >= 300:
+            try:
+                content = await self.read(_MOST_ERROR_BYTES)
+            except TooLargeError as error:
+                # The status and `Retry-After` still tell the caller what to do.
+                headers = {name.lower(): value for name, value in self.headers.items()}
+                headers["content-type"] = "application/json"
+                raise UpstreamError(status, headers, error.body) from None
+            raise UpstreamError(status, self.headers, content)
+
+    async def read(self, limit: float) -> bytes:
+        """The whole body. Raises `TooLargeError` as soon as it is over `limit` bytes."""
+        content = io.BytesIO()
         try:
-            return b"".join([piece async for piece in self.body])
+            async for piece in self.body:
+                if content.tell() + len(piece) > limit:
+                    what = f"The upstream endpoint's body, with status {self.status},"
+                    raise TooLargeError(f"{what} is over the limit of {limit} bytes.")
+                content.write(piece)
         finally:
             await self.body.aclose()
+        return content.getvalue()
 
 
 class Sender(Protocol):

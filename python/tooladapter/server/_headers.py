@@ -9,7 +9,7 @@ _OF_ONE_CONNECTION = b"""
     transfer-encoding upgrade content-encoding content-length
 """
 # Cookies belong to the origin that the caller sees, which may be an app that mounts this one.
-_NOT_SENT = frozenset((_OF_ONE_CONNECTION + b"accept-encoding cookie expect host").split())
+_NOT_SENT = frozenset((_OF_ONE_CONNECTION + b"accept-encoding cookie expect host origin").split())
 _NOT_RETURNED = frozenset((_OF_ONE_CONNECTION + b"alt-svc date server set-cookie").split())
 
 
@@ -18,7 +18,9 @@ def for_upstream(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
 
 
 def for_caller(headers: Iterable[tuple[bytes, bytes]]) -> Headers:
-    return _without(_NOT_RETURNED, headers)
+    # The proxy alone decides which web pages may read its answers.
+    kept = _without(_NOT_RETURNED, headers)
+    return [(name, value) for name, value in kept if not name.startswith(b"access-control-")]
 
 
 def _without(names: frozenset[bytes], headers: Iterable[tuple[bytes, bytes]]) -> Headers:

@@ -1,4 +1,4 @@
-"""The one endpoint behind the proxy, and a pool of connections to it.
+"""An endpoint behind the proxy, and a pool of connections to it.
 
 aiohttp carries the requests. httpx's pool looks through every connection as each request starts and
 ends, which is quadratic under load, so httpx serves here only for its URLs and headers.
@@ -6,8 +6,9 @@ ends, which is quadratic under load, so httpx serves here only for its URLs and 
 
 import asyncio
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import suppress
+from http import HTTPStatus
 from typing import NamedTuple
 
 import aiohttp
@@ -17,7 +18,9 @@ from yarl import URL
 from .._chat.errors import http_error
 from .._chat.wire import DONE
 from .._errors import InvalidRequestError, UpstreamError
-from .._transport.http import Headers, Incoming, Outgoing
+from .._transport.credentials import KEY_HEADERS, checked_key, split_query
+from .._transport.http import Answer, Headers, Incoming, Outgoing, for_new_body, without
+from ._headers import for_upstream
 
 _CONNECT_SECONDS = 10.0
 # Model servers commonly drop a connection that is idle for five, and a request could race that.
@@ -25,14 +28,23 @@ _IDLE_SECONDS = 4.0
 # How long the end of a body may trail its `[DONE]`, for the connection to be kept.
 _LINGER_SECONDS = 1.0
 
+_OF_THE_CALLERS_ACCOUNT = KEY_HEADERS | {b"openai-organization", b"openai-project"}
+
 _logger = logging.getLogger("tooladapter.server")
 
 
 class Upstream:
     """Whatever goes wrong on the wire is raised as an `UpstreamError`, a 502 or a 504."""
 
-    def __init__(self, base_url: str, timeout: float | None) -> None:
+    def __init__(self, base_url: str, timeout: float | None, key: str | None = None) -> None:
+        """With a `key` of its own, the endpoint is sent that and never a caller's."""
         self._base = _checked(base_url)
+        self._key = None if key is None else checked_key(key, "api_key")
+        self.has_key = key is not None
+        self.identity = self._base, self._key
+        """This is equal for two objects that reach the same endpoint in the same way."""
+        self.name = self._base.netloc.decode()
+        """What the log calls it. The rest of its URL may hold a key."""
         connect = min(_CONNECT_SECONDS, timeout or _CONNECT_SECONDS)
         self._timeout = aiohttp.ClientTimeout(connect=connect, sock_read=timeout)
         self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
@@ -40,8 +52,23 @@ class Upstream:
     def url(self, path: str, query: bytes) -> httpx.URL:
         """`path` is already quoted. The base URL's own query comes before the caller's."""
         base = self._base.raw_path.partition(b"?")[0].rstrip(b"/")
+        query = split_query(query)[1] if self.has_key else query
         query = b"&".join(filter(None, (self._base.query, query)))
         return self._base.copy_with(raw_path=base + path.encode() + (query and b"?" + query))
+
+    def headers(self, callers: Iterable[tuple[bytes, bytes]]) -> Headers:
+        """The headers to send on behalf of a caller."""
+        headers = for_upstream(callers)
+        if self._key is None:
+            return headers
+        own = (b"authorization", f"Bearer {self._key}".encode())
+        return [*without(_OF_THE_CALLERS_ACCOUNT, headers), own]
+
+    async def get(self, path: str, query: bytes, callers: Headers, limit: float) -> Answer:
+        """The endpoint's answer, if it is a success of at most `limit` bytes."""
+        incoming = await self.send("GET", self.url(path, query), self.headers(callers), b"")
+        await incoming.raise_for_status()
+        return Answer(incoming.status, for_new_body(incoming.headers), await incoming.read(limit))
 
     async def send(self, method: str, url: httpx.URL, headers: Headers, content: bytes) -> Incoming:
         session = await self._session()
@@ -57,7 +84,7 @@ class Upstream:
             response = await asyncio.wait_for(sending, self._timeout.sock_read)
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             raise _as_failure(error) from error
-        if 300 <= response.status < 400:
+        if 300 <= response.status < 400 and response.status != HTTPStatus.NOT_MODIFIED:
             # With its `Location`, the caller would follow it instead, and go round the proxy.
             response.close()
             message = "The upstream endpoint redirects. Give the proxy its final URL."

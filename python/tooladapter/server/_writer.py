@@ -1,0 +1,116 @@
+"""Writes the answer to one request, whole or streamed, and any error that cuts it short."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from http import HTTPStatus
+
+from starlette.types import Send
+
+from .._chat.door import FrontDoor
+from .._chat.errors import DESCRIBED, http_error
+from .._errors import UpstreamError
+from .._events import Failure, FrameEncoder, Update, ending_of, failure
+from .._transport.http import Answer, Headers, StreamedBody, error_answer, overlaid
+from ._headers import for_caller
+
+# The second tells nginx not to buffer.
+_STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
+# The adapter's `clock` may stand still, which must not make a busy loop.
+_SHORTEST_SLEEP = 0.01
+# Frames are joined to save writes, but large ones are not worth the copies.
+_MOST_JOINED_BYTES = 1 << 20
+
+_logger = logging.getLogger("tooladapter.server")
+
+
+class AnswerWriter:
+    def __init__(self, send: Send, door: type[FrontDoor]) -> None:
+        """`door` gives the shape of errors."""
+        self._send, self._door = send, door
+        self._has_begun = False
+        self._encoder: FrameEncoder | None = None
+        # The lock is fair, so frames go out in the order made even if a slow caller holds them up.
+        self._in_turn = asyncio.Lock()
+
+    async def write(self, answer: Answer) -> None:
+        status, headers, body = answer.status, for_caller(answer.headers), answer.body
+        if isinstance(body, bytes):
+            if status == HTTPStatus.REQUEST_TIMEOUT:
+                headers.append((b"connection", b"close"))
+            await self._begin(status, [*headers, (b"content-length", b"%d" % len(body))])
+            await self._end(body)
+            return
+        try:
+            await self._begin(status, overlaid(headers, _STREAM_HEADERS))
+            self._encoder = body.encoder
+            await self._pump(body)
+        finally:
+            await body.updates.aclose()
+        await self._end(b"")
+
+    async def fail(self, error: UpstreamError) -> None:
+        """Answers with `error`, or ends the open stream with it."""
+        if not self._has_begun:
+            await self.write(error_answer(self._door.encode_error(error)))
+        elif self._encoder is not None and not self._encoder.is_done:
+            await self._write_frames(self._encoder.feed([failure(error)]))
+            await self._end(b"")
+
+    async def _begin(self, status: int, headers: Headers) -> None:
+        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+        self._has_begun = True
+
+    async def _end(self, body: bytes) -> None:
+        await self._send({"type": "http.response.body", "body": body})
+
+    async def _pump(self, body: StreamedBody) -> None:
+        """Writes a stream out, with the keep-alive frames that its encoder asks for.
+
+        A stream that is only iterated must time every read, which takes a timer and two task
+        switches for each token. The proxy can write at any moment, so one task that sleeps beside
+        it will do.
+        """
+        encoder = body.encoder
+        await self._write_frames(encoder.start())
+        timer = asyncio.ensure_future(self._keep_alive(encoder))
+        try:
+            while not encoder.is_done:
+                await self._write_frames(encoder.feed(await _next_updates(body)))
+        finally:
+            timer.cancel()
+
+    async def _keep_alive(self, encoder: FrameEncoder) -> None:
+        with suppress(OSError):  # The caller has left, which the relay hears of too.
+            while (seconds := encoder.seconds_until_tick()) is not None:
+                await asyncio.sleep(max(seconds, _SHORTEST_SLEEP))
+                await self._write_frames(encoder.feed([]))
+
+    async def _write_frames(self, frames: list[bytes]) -> None:
+        if not frames:
+            return
+        if len(frames) > 1 and sum(map(len, frames)) <= _MOST_JOINED_BYTES:
+            frames = [b"".join(frames)]
+        async with self._in_turn:
+            for frame in frames:
+                await self._send({"type": "http.response.body", "body": frame, "more_body": True})
+
+
+async def _next_updates(body: StreamedBody) -> list[Update]:
+    """It is too late for a status, so every failure becomes one that an error event can report."""
+    try:
+        updates = await body.updates.__anext__()
+    except Exception as error:
+        updates = [failure(error)]
+    ending = ending_of(updates)
+    if isinstance(ending, Failure) and not isinstance(ending.error, DESCRIBED):
+        updates[-1] = failure(explained(ending.error))
+    return updates
+
+
+def explained(error: Exception) -> UpstreamError:
+    """The answer to give for an exception. One that was not foreseen is logged."""
+    if isinstance(error, UpstreamError):
+        return error
+    _logger.error("a request failed", exc_info=error)
+    return http_error(500, f"The proxy failed with {type(error).__name__}.")
