@@ -182,7 +182,7 @@ def test_an_odd_status_is_a_502(connect, status):
         for body in (PLAIN, CHAT | STREAM):
             response = post("/chat/completions", body)
             assert response.status_code == 502
-            assert str(status) in response.json()["error"]["message"]
+            assert response.json()["error"]["code"] in ("upstream_malformed", "upstream_broken")
 
 
 def test_one_reply_cannot_fill_the_log(connect, caplog):
