@@ -5,12 +5,12 @@ use std::sync::{LazyLock, OnceLock};
 
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyFrozenSet, PyList, PyMapping, PySet, PyString, PyTuple};
-use tooladapter_core::{self as core, Choice, Document, Style, Tools};
+use tooladapter_core::{self as core, Choice, Document, Style, Tools, Validity};
 
 use crate::document::document_of;
 use crate::errors::{bad_tool, invalid};
 use crate::options::Names;
-use crate::text::{bytes_of, string_of};
+use crate::text::{bytes_of, scan, string_of};
 
 /// About what one tool takes as JSON.
 const BYTES_A_TOOL: usize = 384;
@@ -57,6 +57,11 @@ impl Toolset {
     fn compiled(&self) -> &PyResult<core::Toolset> {
         let pending = || self.pending.as_ref().expect("a toolset is compiled or pending");
         self.compiled.get_or_init(|| Python::attach(|py| compile(pending().bind(py))))
+    }
+
+    fn tool(&self, name: &Bound<'_, PyString>) -> PyResult<core::Offered<'_>> {
+        let tool = self.checked(name.py())?.get(&bytes_of(name)?);
+        tool.ok_or_else(|| invalid("name", "is not one of the tools"))
     }
 
     fn checked(&self, py: Python<'_>) -> PyResult<&core::Toolset> {
@@ -135,6 +140,30 @@ impl Toolset {
         }
         text.pop();
         string_of(py, &text)
+    }
+
+    /// The `$defs` that a grammar needs for one tool, as JSON, with its parameters under `key`.
+    fn _portable<'py>(
+        &self,
+        name: &Bound<'py, PyString>,
+        key: &str,
+    ) -> PyResult<Bound<'py, PyString>> {
+        string_of(name.py(), &self.tool(name)?.portable_definitions(key))
+    }
+
+    /// Checks an answer against the parameters of a tool that stands for its format. The result is
+    /// what is wrong with it, and why it could not be checked in full.
+    fn _validate(
+        &self,
+        name: &Bound<'_, PyString>,
+        answer: &Bound<'_, PyString>,
+    ) -> PyResult<(Option<String>, Option<&'static str>)> {
+        let (tool, text) = (self.tool(name)?, bytes_of(answer)?);
+        Ok(match scan(name.py(), text.len(), || tool.validate_answer(&text)) {
+            Validity::Valid => (None, None),
+            Validity::Invalid(problem) => (Some(problem), None),
+            Validity::Unknown(reason) => (None, Some(reason)),
+        })
     }
 
     fn _is_custom(&self, name: &Bound<'_, PyString>) -> PyResult<bool> {

@@ -32,6 +32,7 @@ pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unf
 pub use id::{CallId, IdSource};
 pub use json::{Document, MAX_DEPTH, extract as extract_json};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
+pub use schema::Validity;
 pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};
 pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, validate_name};
 

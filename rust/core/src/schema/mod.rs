@@ -16,6 +16,7 @@ mod decimal;
 mod echo;
 mod format;
 mod literal;
+mod portable;
 mod problem;
 mod raw;
 mod reference;
@@ -27,14 +28,16 @@ mod validate;
 
 pub use conform::{Conformed, conform};
 pub use cursor::Cursor;
+pub use portable::write_portable;
 pub use raw::{Hint, write_raw};
 pub use reference::{References, is_reference_keyword, name_in};
 pub use types::Types;
+pub use validate::Validity;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::json::Value;
+use crate::json::{Dialect, Reader, Value};
 use rule::{Id, Rule, Subschema};
 use shape::{Shape, Shapes};
 
@@ -72,6 +75,17 @@ impl Schema {
 
     fn types(&self, id: Id) -> Types {
         self.shapes[id].types
+    }
+
+    /// Checks `json` as it stands, with no repair. A problem's path starts from `name`.
+    pub fn validate_text(&self, json: &[u8], name: &str) -> Validity {
+        let Some(reader) = Reader::read_all(Dialect::Strict, json) else {
+            return Validity::Invalid(format!("{name} is not JSON"));
+        };
+        match validate::validate(reader.value(json), self) {
+            Validity::Invalid(problem) => Validity::Invalid(problem.replacen("arguments", name, 1)),
+            validity => validity,
+        }
     }
 
     /// Whether the tool says which parameters it has.

@@ -14,6 +14,9 @@ pub static CUSTOM_PARAMETERS: LazyLock<Document> = LazyLock::new(|| {
     Document::parse(schema).expect("valid JSON")
 });
 
+pub static NO_PARAMETERS: LazyLock<Document> =
+    LazyLock::new(|| Document::parse(b"{}").expect("valid JSON"));
+
 /// The tools, and the types of the hosted tools that were passed over.
 pub fn read_all(definitions: Value<'_>) -> Result<(Vec<Tool>, Vec<String>), BadTool> {
     let whole = |problem: String| BadTool { field: "tools".to_owned(), problem };

@@ -16,7 +16,7 @@ pub(crate) use name::{MAX_NAME, is_name_byte};
 
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
-use crate::schema::Schema;
+use crate::schema::{Schema, Validity, write_portable};
 
 /// A mistake in a tool's definition or in `tool_choice`.
 #[derive(Debug, PartialEq, Eq)]
@@ -182,6 +182,23 @@ impl<'a> Offered<'a> {
 
     pub(crate) fn schema(self) -> &'a Schema {
         self.tool.schema.get_or_init(|| Schema::compile(self.parameters(), self.tool.strict))
+    }
+
+    /// Checks an answer, given a tool that stands for its format.
+    pub fn validate_answer(self, json: &[u8]) -> Validity {
+        self.schema().validate_text(json.trim_ascii(), "answer")
+    }
+
+    /// The `$defs` of a grammar's schema, as JSON, with the parameters under `name`.
+    pub fn portable_definitions(self, name: &str) -> Vec<u8> {
+        let mut out = vec![b'{'];
+        write_portable(
+            self.parameters().unwrap_or(definition::NO_PARAMETERS.root()),
+            name,
+            &mut out,
+        );
+        out.push(b'}');
+        out
     }
 
     pub(crate) fn is_strict(self) -> bool {
