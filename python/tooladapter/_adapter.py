@@ -1,10 +1,10 @@
 """`Adapter` and `wrap`: the public face of the layers below."""
 
-from collections.abc import AsyncIterable, Iterable, Sequence
+from collections.abc import AsyncIterable, Callable, Iterable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar, overload
 
-from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion
+from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion, require_completion
 from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
 from ._chat.wire import like
 from ._core import Notice, Toolset
@@ -73,6 +73,7 @@ class Adapter(Options):
         Raises `ToolChoiceError` or `OutputFormatError` if the reply breaks what was demanded of it.
         """
         given = as_dict(response, "response")
+        require_completion(given, "response")
         plan = make_plan(self._table, request, lazy=True)
         if not plan.is_active:
             return response
@@ -157,6 +158,22 @@ class Adapter(Options):
         from ._transport.flow import Flow
 
         return adapt_client(client, Flow(self, middleware, adapt_tools=adapt_tools))
+
+    def wrap_callable(
+        self, function: Callable[..., Any], *, middleware: "Iterable[Middleware]" = ()
+    ) -> Callable[..., Any]:
+        """`function` with the whole flow round it, re-asks included, for a model without HTTP.
+
+        `function` takes a chat request and gives a completion or its chunks. If it has a `messages`
+        parameter, as `litellm.completion` has, it is given the request's fields as keywords.
+
+        The result takes a request in either way, and is async if `function` is an `async def`. It
+        gives a dict, or a stream of dicts if the request has `"stream": True`.
+        """
+        from ._client.function import adapt_function
+        from ._transport.flow import Flow
+
+        return adapt_function(function, Flow(self, middleware))
 
 
 def wrap(

@@ -121,6 +121,22 @@ def decode_completion(completion: Json) -> list[Update]:
     return [*updates, end()]
 
 
+def require_completion(data: Json, field: str, demand: str = "must be") -> None:
+    """Raises unless `data` is a chat completion, or an error in place of one."""
+    entries = [entry for entry in _entries(data) if isinstance(entry, dict)]
+    if any("message" in entry for entry in entries) or error_in(data):
+        return
+    if "choices" not in data:
+        found = "an object with no choices"
+    elif any("delta" in entry for entry in entries):
+        found = "one chunk of a stream"
+    elif any("text" in entry for entry in entries):
+        found = "a text completion"
+    else:
+        return
+    raise InvalidRequestError(field, f"{demand} a chat completion, not {found}")
+
+
 def replay(response: Json, *, with_usage: bool = True) -> list[Update]:
     """The updates that would have streamed a whole response."""
     if "choices" not in response:  # It is an error, or it is not from the chat API.

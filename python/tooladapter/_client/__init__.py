@@ -1,1 +1,1 @@
-"""Serves a caller's own HTTP client in process: `httpx`, or `httpx2` from openai 3 on."""
+"""Serves a caller's own client in process: `httpx`, `httpx2` from openai 3 on, or a function."""

@@ -15,14 +15,17 @@ from .._transport.exchange import Exchange
 from .._transport.flow import Flow
 from .._transport.http import Body, Incoming, Outgoing
 from .decompress import decompressed
+from .signing import sign_again
 
 
 class ClientCall:
     """It is also the call's `Sender`. `http` is the module that `client` is from."""
 
     def __init__(
-        self, http: Any, client: Any, runtime: Runtime, request: Any, send_options: Json
+        self, http: Any, client: Any, runtime: Runtime, request: Any, send_options: Json, sdk: Any
     ) -> None:
+        """`sdk` is the OpenAI client that made the request, if it is known."""
+        self._sdk = sdk
         self._http, self._client, self._runtime = http, client, runtime
         self._request, self._send_options = request, send_options
         self._extensions: dict[int, Json] = {}
@@ -47,7 +50,10 @@ class ClientCall:
         return response
 
     async def post(self, outgoing: Outgoing) -> Incoming:
-        sending = self._client.send(self._built(outgoing), stream=True, **self._send_options)
+        request = self._built(outgoing)
+        if request is not self._request:
+            await sign_again(self._request, request, self._sdk)
+        sending = self._client.send(request, stream=True, **self._send_options)
         response = await sending if self._runtime.is_async else sending
         self._extensions[response.status_code] = response.extensions
         return Incoming(response.status_code, response.headers, self._body_of(response))

@@ -26,16 +26,16 @@ def adapt_client(client: Client, flow: Flow) -> Client:
         raise InvalidRequestError(
             "client", f"must be an OpenAI or Anthropic client, not {type(client).__name__}"
         )
-    adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow))
+    adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow, sdk))
     return adapted
 
 
-def adapt_http_client(client: Client, flow: Flow) -> Client:
+def adapt_http_client(client: Client, flow: Flow, sdk: object = None) -> Client:
     base = _http_base(client)
     if base is None:
         problem = f"must be an httpx or httpx2 client, not {type(client).__name__}"
         raise InvalidRequestError("http_client", problem)
-    adapted: Client = _adapted_type(base)(client, flow)
+    adapted: Client = _adapted_type(base)(client, flow, sdk)
     return adapted
 
 
@@ -61,9 +61,10 @@ class _Adapted:
     _http: Any
     _inner: Any
     _flow: Flow
+    _sdk: object
 
-    def __init__(self, inner: object, flow: Flow) -> None:
-        vars(self).update(_inner=inner, _flow=flow)
+    def __init__(self, inner: object, flow: Flow, sdk: object) -> None:
+        vars(self).update(_inner=inner, _flow=flow, _sdk=sdk)
 
     def __getattr__(self, name: str) -> Any:
         if name == "_inner":
@@ -90,7 +91,7 @@ class _Sync(_Adapted):
         if (door := self._door(request)) is None:
             return self._inner.send(request, stream=stream, **options)
         request.read()
-        call = ClientCall(self._http, self._inner, SYNC, request, options)
+        call = ClientCall(self._http, self._inner, SYNC, request, options, self._sdk)
         return run_now(call.response(self._flow, door, stream=stream))
 
     def close(self) -> None:
@@ -108,7 +109,7 @@ class _Async(_Adapted):
         if (door := self._door(request)) is None:
             return await self._inner.send(request, stream=stream, **options)
         await request.aread()
-        call = ClientCall(self._http, self._inner, ASYNC, request, options)
+        call = ClientCall(self._http, self._inner, ASYNC, request, options, self._sdk)
         return await call.response(self._flow, door, stream=stream)
 
     async def aclose(self) -> None:

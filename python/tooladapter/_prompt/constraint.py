@@ -7,7 +7,7 @@ from .._plan import Plan
 
 def calls_format(plan: Plan, tools: Toolset) -> Json:
     definitions: Json = {}
-    alternatives = []
+    alternatives: list[Json] = []
     for name in filter(plan.allows, tools.names):
         key = f"tool{len(alternatives)}"
         definitions |= loads(tools._portable(name, key))

@@ -9,8 +9,8 @@ from .instructions import describe_choice
 
 def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Json:
     """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
-    advice = describe_choice(plan) or "If no tool fits, answer without one."
     escaper = Escaper(plan.settings)
+    advice = describe_choice(plan, escaper) or "If no tool fits, answer without one."
     problem = escaper.text(problem, "a correction")
     correction = (
         f"Your reply could not be used: {problem}. No tool was run. "

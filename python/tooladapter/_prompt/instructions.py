@@ -4,6 +4,8 @@ The tools and the standing rules open the prompt. `tool_choice` changes from tur
 closes the prompt, and the prefix that a server caches stays the same.
 """
 
+import json
+
 from .._core import Toolset
 from .._errors import InvalidRequestError
 from .._json import dumps
@@ -42,13 +44,22 @@ def _describe_answer(described: object) -> str:
     return f"{text}\n{description}" if description and isinstance(description, str) else text
 
 
-def describe_choice(plan: Plan) -> str:
+def _on_one_line(name: str) -> str:
+    """A name that holds a line break or the like is written as the JSON string of a call."""
+    return name if name.isprintable() else json.dumps(name)
+
+
+def describe_choice(plan: Plan, escaper: Escaper) -> str:
     if plan.rule is None:
         return ""
     allowed = plan.rule.allowed
     if allowed == ():
         return "Do not call any tool in this reply." if plan.is_active else ""
-    names = [name for name in allowed or () if name not in plan.options.blocked_tools]
+    names = [
+        escaper.text(_on_one_line(name), "tool_choice")
+        for name in allowed or ()
+        if name not in plan.options.blocked_tools
+    ]
     if not plan.requires_call:
         return f"In this reply you may call only these tools: {', '.join(names) or 'none'}."
     if len(names) == 1:

@@ -47,6 +47,7 @@ from .._events import (
 from .._plan import Plan
 from .._settings.narrative import Narration
 from .._shapes import is_cut_off
+from .answer import AnswerCheck
 from .policy import DeliveryPolicy
 
 
@@ -119,11 +120,13 @@ class ChoiceReader:
         self._assembler = CallAssembler(None if plan.tools is None else self._is_tool)
         self._unchecked_calls: list[Call] = []
         self._native_calls: list[Call] = []
+        self._rejected_calls: list[Call] = []
         self._filter: JsonAnswer | ParagraphFilter | None = None
         if plan.answer_format:
             self._filter = JsonAnswer(options.max_buffer_bytes)
         elif options.dedupe_paragraphs:
             self._filter = ParagraphFilter(options.max_buffer_bytes)
+        self._answer_check = AnswerCheck.for_plan(plan)
         self._narration = options.narrative_repair and Narration(options.narrative_repair)
         self._out: list[Event] = []
         self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
@@ -167,8 +170,8 @@ class ChoiceReader:
         if self._fault is None or (self._fault.reason == "rejected" and self._policy.calls):
             return None
         text = self._scanner.transcript
-        if calls := [ToolCall(*call[:3]) for call in self._native_calls]:
-            text = f"{text}\n{self._plan.settings.protocol.render_calls(calls)}".lstrip("\n")
+        if self._native_calls:
+            text = self._after_text(text, self._native_calls)
         return self._fault._replace(text=text)
 
     def _advance(self, trigger: _Trigger) -> bool:
@@ -264,7 +267,14 @@ class ChoiceReader:
 
     def _take_filtered(self, events: Iterable[Text | Notice]) -> None:
         for event in events:
-            self._deliver_text(event) if isinstance(event, Text) else self._notify(event)
+            if not isinstance(event, Text):
+                self._notify(event)
+                continue
+            if self._answer_check and self.state is OPEN:
+                if not self._answer_check.has_text:  # Only its end shows whether it is valid.
+                    self._out.append(Suspicion("strict_schema"))
+                self._answer_check.add(event.text)
+            self._deliver_text(event)
 
     def _end_filter(self) -> None:
         if self._filter:
@@ -284,14 +294,30 @@ class ChoiceReader:
         for call in calls:
             if len(self._native_calls) < _MOST_QUOTED_CALLS:
                 self._native_calls.append(call)
-            for event in self._scanner.check_call(call.name, call.arguments):
+            for event in self._scanner.check_call(call.name, call.arguments, self._plan.is_native):
+                if isinstance(event, Notice) and event.kind == "rejected":
+                    self._keep_as_text(call)
                 if not isinstance(event, ToolCall):
                     self._take(event)
                 elif self.state in (OPEN, STOPPED):
                     extra = {"type": call.kind} | call.extra
                     self._call(Call(call.id, event.name, event.arguments, call.kind, extra), True)
 
+    def _keep_as_text(self, call: Call) -> None:
+        """A rejected native call is shown at the end of the text, as a written one would stay."""
+        options = self._plan.options
+        is_blocked = call.name.removeprefix("functions.") in options.blocked_tools
+        is_hidden = options.drop_rejected or is_blocked or call.name in options.blocked_tools
+        if not is_hidden and len(self._rejected_calls) < _MOST_QUOTED_CALLS:
+            self._rejected_calls.append(call)
+
+    def _after_text(self, text: str, calls: list[Call]) -> str:
+        """`text`, and then native calls as the protocol writes them."""
+        written = self._plan.settings.protocol.render_calls([ToolCall(*call[:3]) for call in calls])
+        return f"{text}\n{written}" if self._scanner.length else written
+
     def _call(self, call: Call, is_native: bool) -> None:
+        self._answer_check = None
         if isinstance(self._filter, JsonAnswer):
             self._take_filtered(self._filter.release_preface())
         self._policy.call(call, is_native=is_native)
@@ -375,6 +401,8 @@ class ChoiceReader:
         # The scanner has not seen every call, so whether one is missing is decided below.
         self._take_all(takewhile(lambda event: not _is_missing_call(event), events))
         self._check_native_calls()
+        if self._rejected_calls:
+            self._take_all([Text(self._after_text("", self._rejected_calls))])
         self._end_filter()
 
         has_lost_a_call = self._assembler.has_lost_a_call
@@ -388,6 +416,9 @@ class ChoiceReader:
         is_answered = self._policy.calls or self._has_refusal
         if self._plan.requires_call and self.state is OPEN and not is_answered:
             self._violate("required_call", "tool_choice requires a call, and the reply has none")
+        is_answer = self.state is OPEN and not is_answered
+        if self._answer_check and is_answer and (problem := self._answer_check.problem()):
+            self._violate("strict_schema", problem)
         return finish.reason
 
     def _lose_call(self, notice: Notice) -> None:

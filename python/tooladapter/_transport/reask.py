@@ -75,7 +75,9 @@ class ReaskLoop:
         ending = ending_of(updates)
         if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
             # Middleware sees every error inside a stream as an `UpstreamError`.
-            updates[-1] = failure(ReportedError(describe(ending.error)))
+            reported = ReportedError(describe(ending.error))
+            reported.__cause__ = ending.error
+            updates[-1] = failure(reported)
         return updates
 
     async def aclose(self) -> None:

@@ -1,7 +1,7 @@
 """Middleware round a plain function, with no SDK and no HTTP."""
 
 import inspect
-from collections.abc import AsyncIterable, Callable, Iterable, Mapping
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,7 +9,7 @@ from .._chat.decode import ChunkDecoder
 from .._chat.encode import ChunkEncoder
 from .._errors import InvalidRequestError
 from .._events import Update
-from .._io.runtime import ASYNC, SYNC, Blocking, Reply, Runtime, Unblocked, run_now
+from .._io.runtime import ASYNC, SYNC, Blocking, Reply, Runtime, Send, Unblocked, run_now
 from .._json import Json, as_dict, plain
 from ._base import Kind, Middleware
 from ._chain import around, checked
@@ -25,32 +25,47 @@ def wrap_callable(
     `function` gives a response, or an iterable of chunks. The result gives a dict, or a stream of
     dicts if the request has `"stream": True`. It is async if `function` is an `async def`.
     """
-    require(callable(function), "function", "callable")
+    runtime = runtime_of(function)
     require_kind(kind, "kind")
     layers = [layer for layer in checked(middleware) if layer.kind == kind]
     layers.sort(key=lambda layer: kind == "language" and bool(layer.on_raw_text))
-    runtime = ASYNC if _is_async(function) else SYNC
+    send = as_send(function, runtime, kind, layers)
+    return as_function(lambda request: send(as_dict(request, "request")), runtime, ChunkEncoder)
+
+
+def runtime_of(function: Any) -> Runtime:
+    """The SDK hides its `async def` methods behind plain decorators, so those are looked through."""
+    require(callable(function), "function", "callable")
+    inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
+    is_decorated = str(getattr(inner, "__module__", "")).startswith("openai.")
+    candidates = (function, type(function).__call__, *([inner] if is_decorated else []))
+    tests = (inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+    return ASYNC if any(test(it) for it in candidates for test in tests) else SYNC
+
+
+def as_send(
+    function: Callable[[Json], Any], runtime: Runtime, kind: Kind, layers: Iterable[Middleware] = ()
+) -> Send:
     # The first layer makes the answer a stream or not, as asked, even if there is no other.
     shaper = Middleware()
     shaper.kind = kind
-    send = around([shaper, *layers], partial(_call, function, runtime), runtime)
+    return around([shaper, *layers], partial(_call, function, runtime), runtime)
 
-    async def call_async(request: Json) -> Any:
-        reply = await send(as_dict(request, "request"))
-        return reply if isinstance(reply, dict) else runtime.stream(reply, encoder=ChunkEncoder())
 
-    def call(request: Json) -> Any:
-        reply = run_now(call_async(request))
+def as_function(
+    send: Callable[..., Awaitable[Reply]], runtime: Runtime, encoder: type[ChunkEncoder]
+) -> Callable[..., Any]:
+    """`send` as a function, sync or async, that gives a dict or a stream of dicts."""
+
+    async def call_async(*arguments: object, **keywords: object) -> Any:
+        reply = await send(*arguments, **keywords)
+        return reply if isinstance(reply, dict) else runtime.stream(reply, encoder=encoder())
+
+    def call(*arguments: object, **keywords: object) -> Any:
+        reply = run_now(call_async(*arguments, **keywords))
         return reply if isinstance(reply, dict) else Unblocked(reply)
 
     return call_async if runtime.is_async else call
-
-
-def _is_async(function: Any) -> bool:
-    return any(
-        inspect.iscoroutinefunction(it) or inspect.isasyncgenfunction(it)
-        for it in (function, type(function).__call__)
-    )
 
 
 async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json) -> Reply:

@@ -139,9 +139,12 @@ impl ReplyScanner {
         &mut self,
         name: &Bound<'py, PyString>,
         arguments: &Bound<'py, PyString>,
+        rejects_unreadable: bool,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, name, arguments) = (name.py(), bytes_of(name)?, bytes_of(arguments)?);
-        let checker = self.checker.get_or_insert_with(|| CallChecker::new(self.options.clone()));
+        let checker = self
+            .checker
+            .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
         let tools = self.reading.tools.toolset();
         let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
         self.reading.tools.check(py)?;

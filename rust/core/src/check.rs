@@ -10,7 +10,9 @@ use crate::tools::Toolset;
 pub struct CallChecker(Output);
 
 impl CallChecker {
-    pub fn new(mut options: Options) -> Self {
+    /// With `rejects_unreadable`, a call that cannot be read is dropped rather than passed on.
+    pub fn new(mut options: Options, rejects_unreadable: bool) -> Self {
+        options.drop_rejected |= rejects_unreadable;
         if let Some(demands) = &mut options.demands {
             demands.strict_format = None; // A native call has no markup to judge.
         }

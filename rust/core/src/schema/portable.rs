@@ -109,6 +109,10 @@ impl<'a> Writer<'a, '_> {
         self.out.extend_from_slice(text.as_ref());
     }
 
+    fn put_string(&mut self, text: &[u8]) {
+        string::write(text, self.out);
+    }
+
     fn spend(&mut self, steps: usize) {
         self.steps_left = self.steps_left.saturating_sub(steps);
     }
@@ -117,7 +121,14 @@ impl<'a> Writer<'a, '_> {
     fn parts_of(&mut self, schema: Value<'a>) -> Parts<'a> {
         let (mut parts, mut next) = (vec![schema], 0);
         while let Some(&part) = parts.get(next).filter(|_| self.steps_left > 0) {
-            self.spend(1 + part.members().count());
+            let cost = |(keyword, value): (&[u8], Value<'_>)| {
+                if keyword == b"type" || is_reference_keyword(keyword) {
+                    value.token().len()
+                } else {
+                    1
+                }
+            };
+            self.spend(1 + part.members().map(cost).sum::<usize>());
             let reference = part.members().find(|(keyword, _)| is_reference_keyword(keyword));
             let target = reference.and_then(|(_, reference)| self.references.resolve(reference));
             let joined = part.get("allOf").into_iter().flat_map(Value::items).take(MAX_PARTS);
@@ -263,7 +274,7 @@ impl<'a> Writer<'a, '_> {
 
         self.put(r#","properties":{"#);
         self.separated(&properties, |writer, (key, schema)| {
-            string::write(key, writer.out);
+            writer.put_string(key);
             writer.put(":");
             match schema {
                 Some(schema) => writer.subschema(schema, &[], depth + 1),
@@ -272,7 +283,7 @@ impl<'a> Writer<'a, '_> {
         });
         self.put(r#"},"required":["#);
         let required: Vec<&[u8]> = required.iter().map(|key| &key[..]).collect();
-        self.separated(&required, |writer, key| string::write(key, writer.out));
+        self.separated(&required, |writer, key| writer.put_string(key));
         self.put(r#"],"additionalProperties":"#);
 
         // These keywords are left out, but they may name keys of their own.
