@@ -56,7 +56,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     )
     conversation.read(request["messages"], may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(
-        instructions, describe_choice(plan), plan.system_role
+        instructions, describe_choice(plan, escaper), plan.system_role
     )
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)

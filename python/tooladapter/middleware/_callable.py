@@ -34,7 +34,7 @@ def wrap_callable(
 
 
 def runtime_of(function: Any) -> Runtime:
-    """The SDK hides its `async def` methods behind plain decorators, so those are looked through."""
+    """The SDK hides its async methods behind plain decorators, which are looked through."""
     require(callable(function), "function", "callable")
     inner = inspect.unwrap(function.func if isinstance(function, partial) else function)
     is_decorated = str(getattr(inner, "__module__", "")).startswith("openai.")
