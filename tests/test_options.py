@@ -30,6 +30,8 @@ BAD = {
     "after_results": [1],
     "tool_style": ["json", None],
     "system_role": ["yes", None, 1],
+    "worked_example": ["yes", None],
+    "nudges": ["guessed", ["lazy"], None],
     "policy": ["first", None, []],
     "collect_window": [-1, math.nan, "1", True],
     "clock": [None, 1.0],

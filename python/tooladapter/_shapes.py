@@ -1,5 +1,7 @@
 """Facts about chat requests, messages and errors that several layers need."""
 
+import json
+
 from ._core import Toolset
 from ._json import Json, dumps, loads
 
@@ -58,6 +60,14 @@ def join_content(text: str, others: list[object]) -> object:
     if not others:
         return text or None
     return [*others, text_part(text)] if text else others
+
+
+def call_identity(name: str, arguments: str) -> str:
+    """The same text for calls that differ only in spacing, key order and escapes."""
+    try:
+        return json.dumps([name, loads(arguments)], sort_keys=True)
+    except ValueError:
+        return f"{name} {arguments}"
 
 
 def custom_as_function(name: str, description: str | None, format: Json | None) -> Json:

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from .._errors import InvalidRequestError, ToolAdapterError
+from .._settings.checks import NUDGES
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
 from .files import read_text
@@ -44,6 +45,16 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
         lambda text: _WORDS.get(text.lower(), text),
         f"auto|existing|{_BOOL}",
         "whether to send a system message",
+    ),
+    "worked_example": (
+        lambda text: _WORDS.get(text.lower(), text),
+        f"auto|{_BOOL}",
+        "whether the prompt opens with an example conversation",
+    ),
+    "nudges": (
+        lambda text: text if text == "auto" else _or_none(_names)(text) or (),
+        "auto|none|A,B",
+        "when to re-ask a well-formed reply: " + ", ".join(NUDGES),
     ),
     "policy": (str, "POLICY", "allow_mixed, stop_on_first, collect_then_stop or drain_all"),
     "collect_window": (_or_none(float), "SECONDS", "how long collect_then_stop waits for a call"),

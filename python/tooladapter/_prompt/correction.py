@@ -7,15 +7,19 @@ from .history import Conversation
 from .instructions import describe_choice
 
 
-def with_correction(plan: Plan, upstream: Json, reply: str, problem: str) -> Json:
-    """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
-    escaper = Escaper(plan.settings)
-    advice = describe_choice(plan, escaper) or "If no tool fits, answer without one."
-    problem = escaper.text(problem, "a correction")
-    correction = (
+def describe_problem(plan: Plan, problem: str) -> str:
+    """The correction for a reply that cannot be used."""
+    advice = describe_choice(plan, Escaper(plan.settings)) or "If no tool fits, answer without one."
+    return (
         f"Your reply could not be used: {problem}. No tool was run. "
         f"Write the whole reply again, correctly. {advice}"
     )
+
+
+def with_correction(plan: Plan, upstream: Json, reply: str, correction: str) -> Json:
+    """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
+    escaper = Escaper(plan.settings)
+    correction = escaper.text(correction, "a correction")
     messages = [
         *upstream["messages"],
         {"role": "assistant", "content": reply if reply.strip() else "(nothing)"},

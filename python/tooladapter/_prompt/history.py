@@ -28,7 +28,10 @@ class Conversation:
         *,
         wraps_answers: bool = False,
         after_results: str = "",
+        example: Sequence[Json] = (),
     ) -> None:
+        """`example` is read as if its messages came straight after the system message."""
+        self._example = example
         self._settings, self._escaper = settings, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
         self._after_results = after_results
@@ -46,6 +49,9 @@ class Conversation:
             role, content = message.get("role"), message.get("content")
             if type(content) is not str:
                 content = read_content(content, index)
+            if self._example and role not in ("system", "developer"):
+                example, self._example = self._example, ()
+                self.read(example)
             if role == "assistant":
                 self._end_users_turn(self._after_results)
                 self._add(role, message, self._assistant_content(message, content, index))

@@ -7,6 +7,7 @@ from .._plan import TOOL_FIELDS, Plan
 from .._settings import Settings
 from .constraint import calls_format
 from .escape import Escaper
+from .example import worked_example
 from .history import Conversation
 from .instructions import describe_choice, describe_tools, standing_rules
 from .native import native_request
@@ -52,7 +53,11 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     # The protocol's advice on answering would contradict a format for the answer.
     advice = settings.after_results if instructions and not plan.answer_format else ""
     conversation = Conversation(
-        settings, escaper, wraps_answers=bool(instructions), after_results=advice
+        settings,
+        escaper,
+        wraps_answers=bool(instructions),
+        after_results=advice,
+        example=worked_example(plan) if instructions else (),
     )
     conversation.read(request["messages"], may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(

@@ -28,6 +28,7 @@ from .._events import (
 )
 from .._plan import Plan
 from .choice import ChoiceReader, Fault
+from .nudges import Nudger
 from .reader import ReplyReader, verdict
 
 # About what a held update costs, beside its text.
@@ -53,6 +54,9 @@ class _Draft:
         """`reask` numbers the try, from 0. `room` is how many bytes may be held."""
         self.choice, self.reask, self.hold = choice, reask, hold
         self.held: list[Update] = []
+        self.follows_nudged_answer = False
+        self.stands = False
+        """A nudge has brought nothing better, so the choice is not asked for again."""
         self._may_reask, self._room = may_reask, room
 
     @property
@@ -62,6 +66,28 @@ class _Draft:
     @property
     def is_usable(self) -> bool:
         return not (self.choice.fault and self.choice.fault.error)
+
+    @property
+    def is_open(self) -> bool:
+        return not (self.is_final or self.stands)
+
+    @property
+    def is_nudged(self) -> bool:
+        return bool(self.choice.fault and self.choice.fault.is_nudge)
+
+    @property
+    def is_nudged_answer(self) -> bool:
+        return self.is_nudged and not self.choice.has_calls
+
+    def replaces(self, earlier: "_Draft") -> bool:
+        if self.is_final:
+            return True
+        if earlier.is_nudged_answer:
+            # The answer may have been right, so only a call that raises no doubt takes its place.
+            return self.choice.has_calls and self.choice.fault is None
+        if earlier.is_nudged:
+            return self.is_nudged
+        return self.is_usable or not earlier.is_usable
 
     def admit(self, update: Update) -> list[Update]:
         """The updates that may go out now."""
@@ -87,7 +113,8 @@ class _Draft:
         if self.is_final:
             return self.hold
         if isinstance(event, Finish):
-            return _Hold.UNTIL_FINISH if self.choice.fault else _Hold.NEVER
+            is_unwanted = self.follows_nudged_answer and not self.choice.has_calls
+            return _Hold.UNTIL_FINISH if self.choice.fault or is_unwanted else _Hold.NEVER
         if self.hold is _Hold.UNTIL_FINISH:
             return self.hold
         if isinstance(event, Suspicion) and event.reason != "rejected":
@@ -123,6 +150,8 @@ class Attempts(Step):
         self._first_chunk: object = None
         self._earlier_usage = self._usage = None
         self._usage_update: list[Update] = []
+        is_nudging = plan.settings.nudges and plan.shows_tools
+        self._nudger = Nudger(plan) if is_nudging else None
         self._begin_try()
 
     def begin_retry(self) -> None:
@@ -136,6 +165,7 @@ class Attempts(Step):
         count = len(self.choices_to_reask)
         self._reader = _Try(self._plan, streaming=self._streaming, choice_count=count)
         self._reader.reads_past_violations = self._may_reask
+        self._reader.nudger = self._nudger
 
     def seconds_until_tick(self) -> float | None:
         return self._reader.seconds_until_tick()
@@ -177,15 +207,17 @@ class Attempts(Step):
 
     def _add_draft(self, index: int) -> _Draft:
         plan, choice = self._plan, self._reader.choices[index]
+        earlier = self._best.get(index)
         if not self._streaming:
             hold = _Hold.UNTIL_FINISH
-        elif plan.requires_call:
+        elif plan.requires_call or (earlier and earlier.is_nudged):
             hold = _Hold.UNTIL_CALL
         else:
             hold = _Hold.NOT_YET if plan.options.max_reasks else _Hold.NEVER
         room = plan.settings.most_held if self._streaming else float("inf")
         self._first_chunk = self._first_chunk or choice.chunk
         self._drafts[index] = _Draft(choice, self.reasks, hold, self._may_reask, room)
+        self._drafts[index].follows_nudged_answer = bool(earlier and earlier.is_nudged_answer)
         return self._drafts[index]
 
     def _deliver(self, draft: _Draft, update: Update) -> Update:
@@ -205,7 +237,7 @@ class Attempts(Step):
         ending = ending_of([update])
         if not isinstance(ending, Failure):
             self._keep_better_drafts()
-            open_drafts = (draft.choice for draft in self._best.values() if not draft.is_final)
+            open_drafts = (draft.choice for draft in self._best.values() if draft.is_open)
             self.choices_to_reask = sorted(choice.index for choice in open_drafts if choice.fault)
             if self.choices_to_reask and self._may_reask:
                 self.fault = self._best[self.choices_to_reask[0]].choice.fault
@@ -221,8 +253,10 @@ class Attempts(Step):
     def _keep_better_drafts(self) -> None:
         for index, draft in self._drafts.items():
             earlier = self._best.get(index)
-            if earlier is None or draft.is_final or draft.is_usable or not earlier.is_usable:
+            if earlier is None or draft.replaces(earlier):
                 self._best[index] = draft
+            elif earlier.is_nudged:
+                earlier.stands = True
 
     def _has_sent_output(self) -> bool:
         """Whether the caller has seen anything of this try."""

@@ -45,9 +45,11 @@ from .._events import (
     Usage,
 )
 from .._plan import Plan
+from .._settings.checks import NUDGES
 from .._settings.narrative import Narration
-from .._shapes import is_cut_off
+from .._shapes import TOKEN_LIMIT_REASONS, is_cut_off
 from .answer import AnswerCheck
+from .nudges import Nudge, Nudger
 from .policy import DeliveryPolicy
 
 
@@ -101,6 +103,11 @@ class Fault(NamedTuple):
     """What the model wrote."""
 
     @property
+    def is_nudge(self) -> bool:
+        """The reply is well formed, and `message` is advice to the model."""
+        return self.reason in NUDGES
+
+    @property
     def error(self) -> ReplyError | None:
         """What to raise if it is not put right. Other faults leave a choice that can be used."""
         error = _ERRORS.get(self.reason)
@@ -108,7 +115,9 @@ class Fault(NamedTuple):
 
 
 class ChoiceReader:
-    def __init__(self, plan: Plan, index: int, chunk: object, *, streaming: bool) -> None:
+    def __init__(
+        self, plan: Plan, index: int, chunk: object, *, streaming: bool, nudger: Nudger | None
+    ) -> None:
         """`chunk` is the choice's first. It lends its envelope to updates that have no other."""
         options = plan.options
         self.index, self.chunk = index, chunk
@@ -128,6 +137,8 @@ class ChoiceReader:
             self._filter = ParagraphFilter(options.max_buffer_bytes)
         self._answer_check = AnswerCheck.for_plan(plan)
         self._narration = options.narrative_repair and Narration(options.narrative_repair)
+        self._nudger, self._opening_text = nudger, ""
+        self._drops_later_calls = False
         self._out: list[Event] = []
         self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
         self._fault: Fault | None = None
@@ -174,6 +185,10 @@ class ChoiceReader:
             text = self._after_text(text, self._native_calls)
         return self._fault._replace(text=text)
 
+    @property
+    def has_calls(self) -> bool:
+        return bool(self._policy.calls)
+
     def _advance(self, trigger: _Trigger) -> bool:
         """Whether the trigger had an effect."""
         if state := _TRANSITIONS.get((self.state, trigger)):
@@ -186,7 +201,7 @@ class ChoiceReader:
         dropping = {STOPPED: self._policy.hold, FINISHED: self._drop_late}.get(state, _ignore)
         reasoning = self._out.append if state is OPEN else dropping
         self._deliver_text = text = self._policy.text if state is OPEN else dropping
-        if state is OPEN and (self._filter or self._narration):
+        if state is OPEN and (self._filter or self._narration or self._nudger):
             text = self._filter_text
         self._routes: dict[type, Callable[[Any], None]]
         self._routes = {Text: text, Reasoning: reasoning, NativeReasoning: reasoning}
@@ -263,6 +278,8 @@ class ChoiceReader:
     def _filter_text(self, event: Text) -> None:
         if self._narration:
             self._narration.hear(event.text)
+        if self._nudger:
+            self._opening_text = self._nudger.keep(self._opening_text, event.text)
         self._take_filtered(self._filter.feed(event.text, False) if self._filter else [event])
 
     def _take_filtered(self, events: Iterable[Text | Notice]) -> None:
@@ -320,12 +337,33 @@ class ChoiceReader:
         self._answer_check = None
         if isinstance(self._filter, JsonAnswer):
             self._take_filtered(self._filter.release_preface())
+        if self._nudger and self.state is OPEN and not self._passes(self._nudger, call):
+            message = (
+                f"dropped a call to {call.name!r}: it should wait for an earlier call's result"
+            )
+            self._notify(Notice("discarded", message, call.arguments))
+            return
         self._policy.call(call, is_native=is_native)
         if self._plan.requires_call and not self._policy.calls:
             message = "tool_choice requires a call, and the reply's is over max_collect_bytes"
             self._violate("required_call", message)
         elif self._policy.is_satisfied:
             self._stop()
+
+    def _passes(self, nudger: Nudger, call: Call) -> bool:
+        """A doubtful first call earns a nudge. A later one is dropped, and so is all that follows.
+
+        The model can make those again when it has the results of the calls before them.
+        """
+        if not self._policy.calls:
+            self._nudge(nudger.for_call(call))
+        elif not self._drops_later_calls:
+            self._drops_later_calls = nudger.is_premature(call)
+        return not self._drops_later_calls
+
+    def _nudge(self, nudge: Nudge | None) -> None:
+        if nudge and self.fault is None:
+            self._blame(Fault(*nudge))
 
     def _boundary(self, boundary: Boundary) -> None:
         if boundary == Boundary.SECTION_END:
@@ -375,8 +413,10 @@ class ChoiceReader:
         if self.state in (OPEN, STOPPED):
             self._policy.flush()
         if self.state is OPEN:
-            if is_cut_off(reason):
+            if is_cut_off(reason) and not (self._fault and self._fault.is_nudge):
                 self._fault = None  # A cut is never itself a fault.
+            if self._nudger and self._is_plain_answer(reason):
+                self._nudge(self._nudger.for_answer(self._opening_text))
             # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
             self._out.append(finish if is_alone else Finish(self._finish_reason(reason)))
@@ -386,6 +426,11 @@ class ChoiceReader:
                 self._watch.lap("policy")
             seen = (self._scanner.length, self._scanner.candidates, self._streaming)
             observer.detection(self.index, self._policy.calls, *seen, self._watch)
+
+    def _is_plain_answer(self, reason: str | None) -> bool:
+        """Whether the model wrote only words. They may have run on to the token limit."""
+        is_interrupted = is_cut_off(reason) and reason not in TOKEN_LIMIT_REASONS
+        return bool(self._opening_text) and not (self._policy.calls or is_interrupted)
 
     def _read_to_end(self, finish: Finish) -> str | None:
         """Takes all that is still held. The result is the reason for which the model stopped."""

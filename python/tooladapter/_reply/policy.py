@@ -1,6 +1,5 @@
 """Decides which of a choice's calls and text are delivered, and when."""
 
-import json
 import math
 from collections import Counter
 from collections.abc import Callable
@@ -8,9 +7,10 @@ from enum import Enum, auto
 
 from .._core import Notice, new_call_id
 from .._events import Call, Event, Prose, Text
-from .._json import loads, size_of
+from .._json import size_of
 from .._plan import Plan
 from .._settings import ToolPolicy
+from .._shapes import call_identity
 
 
 class _TextRule(Enum):
@@ -149,16 +149,9 @@ class _TwinFinder:
         """Whether `call` equals one from the other source. Each of those has one twin at most."""
         unparsed, others = self._unparsed[not is_native], self._unmatched[not is_native]
         while unparsed:
-            others[_identity(unparsed.pop())] += 1
-        if not others or not others[identity := _identity(call)]:
+            other = unparsed.pop()
+            others[call_identity(other.name, other.arguments)] += 1
+        if not others or not others[identity := call_identity(call.name, call.arguments)]:
             return False
         others[identity] -= 1
         return True
-
-
-def _identity(call: Call) -> str:
-    """The same text for calls that differ only in spacing, key order and escapes."""
-    try:
-        return json.dumps([call.name, loads(call.arguments)], sort_keys=True)
-    except ValueError:
-        return f"{call.name} {call.arguments}"

@@ -9,6 +9,7 @@ from .._plan import Plan
 from .._settings import ToolPolicy
 from .._shapes import expected_choices
 from .choice import OPEN, STOPPED, VIOLATED, ChoiceReader
+from .nudges import Nudger
 
 # The caller's `clock` times a window, and may run faster than the event loop's.
 _LONGEST_WAIT = 0.1
@@ -19,6 +20,8 @@ class ReplyReader(Step):
 
     reads_past_violations = False
     """Whether to read to the end even if every choice has broken a demand, as a re-ask needs."""
+    nudger: Nudger | None = None
+    """Only a reader whose reply can be asked for again has one."""
 
     def __init__(self, plan: Plan, *, streaming: bool, choice_count: int | None = None) -> None:
         self.choices: dict[int, ChoiceReader] = {}
@@ -57,7 +60,9 @@ class ReplyReader(Step):
         return verdict(self._plan, self.choices.values(), ending)
 
     def _add_choice(self, index: int, chunk: object) -> ChoiceReader:
-        self.choices[index] = ChoiceReader(self._plan, index, chunk, streaming=self._streaming)
+        self.choices[index] = ChoiceReader(
+            self._plan, index, chunk, streaming=self._streaming, nudger=self.nudger
+        )
         return self.choices[index]
 
     def _read_reply_event(self, update: Update) -> list[Update]:

@@ -69,6 +69,11 @@ NAMES = Check(
     lambda value: isinstance(value, Collection) and not isinstance(value, str),
     "a collection of names",
 )
+NUDGES = ("announced", "gave_up", "guessed", "repeated")
+NUDGE_NAMES = Check(
+    lambda value: NAMES.is_valid(value) and all(name in NUDGES for name in value),
+    f"a collection of any of {', '.join(map(repr, NUDGES))}",
+)
 TEMPLATE = Check(_is_template, "a str that holds {tools} exactly once")
 PROTOCOL = either(one_of(*PROTOCOLS), Check(_is_protocol, "a Protocol instance"))
 TOOL_STYLE = one_of("lines", "schema")

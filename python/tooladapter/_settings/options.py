@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields
 from enum import Enum
 from typing import Any, Literal
 
+from .._errors import InvalidRequestError
 from . import checks
 from .checks import COUNT, FLAG, LIMIT, Check, either, instance_of, one_of, optional
 from .narrative import NarrativeRepair
@@ -41,6 +42,8 @@ class Options:
     after_results: str | None = None
     tool_style: Literal["auto", "lines", "schema"] = "auto"
     system_role: bool | Literal["auto", "existing"] = "auto"
+    worked_example: bool | Literal["auto"] = "auto"
+    nudges: Collection[str] | Literal["auto"] = "auto"
     policy: ToolPolicy | str = ToolPolicy.ALLOW_MIXED
     collect_window: float | None = None
     clock: Callable[[], float] = time.monotonic
@@ -71,6 +74,10 @@ class Options:
         object.__setattr__(self, "policy", ToolPolicy(self.policy))
         object.__setattr__(self, "blocked_tools", tuple(self.blocked_tools or ()))
         object.__setattr__(self, "trusted_tools", frozenset(self.trusted_tools))
+        if self.nudges != "auto":
+            object.__setattr__(self, "nudges", frozenset(self.nudges))
+            if self.nudges and not self.max_reasks:
+                raise InvalidRequestError("nudges", "are re-asks, so max_reasks must be at least 1")
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
@@ -96,6 +103,8 @@ _CHECKS = {
     "after_results": optional(checks.TEXT),
     "tool_style": either(_AUTO, checks.TOOL_STYLE),
     "system_role": either(_AUTO, checks.SYSTEM_ROLE),
+    "worked_example": either(_AUTO, FLAG),
+    "nudges": either(_AUTO, checks.NUDGE_NAMES),
     "policy": one_of(*(policy.value for policy in ToolPolicy)),
     "collect_window": optional(
         Check(lambda value: type(value) in (int, float) and value >= 0, "zero or more seconds")

@@ -30,6 +30,8 @@ class Settings:
     after_results: str
     tool_style: Literal["lines", "schema"]
     system_role: bool | Literal["existing"]
+    worked_example: bool
+    nudges: frozenset[str]
     result_markup: Markup
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
@@ -89,6 +91,8 @@ class SettingsTable:
             template = profile.prompt_template if template is None else template
             after_results = profile.after_results if after_results is None else after_results
         protocol = PROTOCOLS[chosen] if isinstance(chosen, str) else chosen
+        nudges = profile.nudges if options.nudges == "auto" else options.nudges
+        has_example = options.worked_example
         return Settings(
             options=options,
             profile=profile,
@@ -99,6 +103,8 @@ class SettingsTable:
             system_role=(
                 profile.system_role if options.system_role == "auto" else options.system_role
             ),
+            worked_example=profile.worked_example if has_example == "auto" else has_example,
+            nudges=frozenset(nudges if options.max_reasks else ()),
             result_markup=Markup.of_results(protocol),
             most_held=options.max_buffer_bytes or math.inf,
         )

@@ -9,7 +9,7 @@ from .._io.runtime import Blocking, Reply, Runtime, Send
 from .._json import Json
 from .._observer import Stopwatch
 from .._plan import Plan
-from .._prompt.correction import with_correction
+from .._prompt.correction import describe_problem, with_correction
 from .._prompt.request import upstream_request
 from .._reply.attempts import Attempts
 from .._reply.choice import Fault
@@ -41,7 +41,8 @@ class ReaskLoop:
         attempts = self._attempts
         attempts.begin_retry()
         self._plan.observer.reask(attempts.reasks, fault.reason, fault.message, self._watch)
-        self._request = with_correction(self._plan, self._request, fault.text, fault.message)
+        told = fault.message if fault.is_nudge else describe_problem(self._plan, fault.message)
+        self._request = with_correction(self._plan, self._request, fault.text, told)
         if self._request.get("n"):
             self._request["n"] = len(attempts.choices_to_reask)
         try:

@@ -50,8 +50,8 @@ class NoticeEvent(MetricEvent):
 class Reask(MetricEvent):
     """The model is being asked again. The duration is that of the reply that was set aside.
 
-    `reason` is `allowed_tools`, `required_call`, `strict_schema`, `strict_format`, `rejected` or
-    `invalid_arguments`.
+    `reason` is `allowed_tools`, `required_call`, `strict_schema`, `strict_format`, `rejected`,
+    `invalid_arguments`, or the name of a nudge.
     """
 
     attempt: int

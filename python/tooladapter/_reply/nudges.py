@@ -1,0 +1,100 @@
+"""Notices when a weak model is going off track, and says what to ask of it instead.
+
+A nudge is a re-ask of a reply that is well formed but probably a mistake. It only advises: no call
+is written or changed for the model, and if the retry is no better the first reply is delivered.
+The wording was chosen by measurement (docs/accuracy.md). It is blunt because a small model that is
+offered a way out, such as "or ask me", takes it.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from .._events import Call
+from .._plan import Plan
+from .._shapes import call_identity
+from .progress import Progress
+
+# An announcement or an excuse shows near the start of a reply, so no more of it is kept.
+_LONGEST_TEXT = 2000
+_MOST_FAILURES = 3
+_MOST_SUGGESTED_TOOLS = 12
+_LONGEST_NAME = 64
+
+_ANNOUNCEMENT = re.compile(
+    r"\b(?:let me(?! know)|let['’]s|I(?: will|['’]ll| am going to|['’]m going to)(?! need)"
+    r"|I (?:first )?need to(?! know))\b",
+    re.IGNORECASE,
+)
+_EXCUSE = re.compile(
+    r"\b(?:can['’]t|cannot|unable to|not able to|(?:don['’]t|do not) have)\b", re.IGNORECASE
+)
+_WORD = re.compile(r"[\w.-]*\w")
+
+
+class Nudge(NamedTuple):
+    rule: str
+    message: str
+    """What the model is told."""
+
+
+class Nudger:
+    """Applies the `nudges` option to the replies to one request."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan, self._rules = plan, plan.settings.nudges
+
+    @cached_property
+    def _progress(self) -> Progress:
+        return Progress(self._plan)
+
+    def keep(self, text: str, more: str) -> str:
+        """As much of a reply's text as `for_answer` reads."""
+        return text + more[: _LONGEST_TEXT - len(text)]
+
+    def for_answer(self, text: str) -> Nudge | None:
+        """The nudge for a reply that makes no call."""
+        progress = self._progress
+        if not self._plan.shows_tools:
+            return None
+        if "gave_up" in self._rules and progress.has_just_failed:
+            if progress.failures >= _MOST_FAILURES:
+                return None
+            advice = "Try again, using what the error says: reply with only a corrected tool call."
+            return Nudge("gave_up", advice)
+        if "announced" in self._rules and self._is_announcement(text):
+            return Nudge("announced", "Do it yourself now: reply with only a tool call.")
+        return None
+
+    def _is_announcement(self, text: str) -> bool:
+        return bool(_ANNOUNCEMENT.search(text) or _EXCUSE.search(text) or any(self._named(text)))
+
+    def _named(self, text: str) -> Iterator[str]:
+        """The tools that `text` names, other than those that have just been used."""
+        for word in _WORD.findall(text):
+            is_prose = word.isalpha() and word[1:].islower() and f"`{word}" not in text
+            if not is_prose and self._plan.allows(word) and word not in self._progress.tools_used:
+                yield word
+
+    def is_premature(self, call: Call) -> bool:
+        """Whether a call needs a value that the calls before it in the reply have yet to return."""
+        return "guessed" in self._rules and self._progress.guessed_argument(call) is not None
+
+    def for_call(self, call: Call) -> Nudge | None:
+        progress = self._progress
+        is_repeat = call_identity(call.name, call.arguments) in progress.answered
+        if "repeated" in self._rules and is_repeat:
+            if progress.has_just_failed:
+                return Nudge("repeated", "That call has just failed. Do what its error says.")
+            advice = "You already have that result. Make the next call, or answer me if it is done."
+            return Nudge("repeated", advice)
+        if "guessed" in self._rules and (key := progress.guessed_argument(call)):
+            sources = progress.tools_that_could_give(call.name, key)[:_MOST_SUGGESTED_TOOLS]
+            if sources:
+                return Nudge(
+                    "guessed",
+                    f"You guessed the {key[:_LONGEST_NAME]}, so that call was not run. "
+                    f"Look it up first. Reply with a call to one of: {', '.join(sources)}.",
+                )
+        return None

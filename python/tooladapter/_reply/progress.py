@@ -1,0 +1,137 @@
+"""What a request's history shows of how an agent's task is going. Nudges are decided from this."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from .._events import Call
+from .._json import Json, dumps, loads, plain
+from .._plan import Plan
+from .._shapes import call_identity, split_content
+
+# Each value costs one search of the conversation, so their number is bounded.
+_MOST_SEARCHES = 64
+
+_FAILURE = re.compile(
+    r"""\s*(?:\{\s*["']errors?["']\s*:\s*(?!\s|null|false|none|\[\]|"")|\w*error\b)""", re.I
+)
+_UNFINISHED = re.compile(r"\b(?:pending|running|queued|in.progress|processing|waiting|not yet)\b")
+_ID_KEY = re.compile(r"(?:^|_)(?i:id)$|[a-z]I[dD]$")
+_PLACEHOLDER = re.compile(r"<[\w -]+>")
+_IDENTIFIER = re.compile(r"(?=\D*\d|[^@]*@|[^_]*_)[\w@.#-]+")
+_DATE_OR_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d\d?-\d\d?-\d{4}|\d+(?:[ap]m)", re.I)
+_NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
+_NUMBER_WORD = re.compile(
+    r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty"
+    r"|fifty|sixty|seventy|eighty|ninety|hundred|thousand|million|dozen|half|quarter)\b"
+)
+
+
+class Progress:
+    """Reads the messages since the user last spoke. The request has already been checked."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._plan = plan
+        self._messages: list[Json] = list(map(plain, plan.request["messages"]))
+        self._searches_left = _MOST_SEARCHES
+        self.tools_used: set[str] = set()
+        self.answered: set[str] = set()
+        """The calls of the last step, unless a result says that there is more to wait for."""
+        self.failures = 0
+        self.has_just_failed = False
+        roles = [message.get("role") for message in reversed(self._messages)]
+        start = len(roles) - roles.index("user") if "user" in roles else 0
+        for message in self._messages[start:]:
+            if message.get("role") in ("tool", "function"):
+                self._read_result(_text_of(message))
+            elif calls := list(_calls_of(message)):
+                self.tools_used.update(name for name, _ in calls)
+                self.answered = {call_identity(*call) for call in calls}
+                self.has_just_failed = False
+
+    def _read_result(self, text: str) -> None:
+        if _FAILURE.match(text):
+            self.failures += 1
+            self.has_just_failed = True
+        elif _UNFINISHED.search(text.casefold()):
+            self.answered.clear()
+
+    @cached_property
+    def _listing(self) -> str:
+        tools = self._plan.tools
+        return tools._describe(True, self._plan.options.blocked_tools) if tools else ""
+
+    @cached_property
+    def _functions(self) -> list[Json]:
+        listed = map(loads, filter(None, self._listing.split("\n")))
+        return [function for function in listed if self._plan.allows(function["name"])]
+
+    @cached_property
+    def _known_text(self) -> str:
+        """All that the model has been shown, but for the arguments that it wrote itself."""
+        return "\n".join([*map(_text_of, self._messages), self._listing]).casefold()
+
+    @cached_property
+    def _known_numbers(self) -> set[str]:
+        return {_digits(number) for number in _NUMBER.findall(self._known_text)}
+
+    def guessed_argument(self, call: Call) -> str | None:
+        """The name of an argument whose value the model cannot have read anywhere."""
+        try:
+            arguments = loads(call.arguments)
+        except ValueError:
+            return None
+        members = arguments.items() if isinstance(arguments, dict) else ()
+        return next((key for key, value in members if self._is_guess(key, value)), None)
+
+    def _is_guess(self, key: str, value: object) -> bool:
+        if isinstance(value, str):
+            return _is_identifier(key, value) and not self._is_known(value)
+        if type(value) not in (int, float):
+            return False
+        # Once there are results, a new number is most likely arithmetic on them.
+        if self.tools_used or _digits(str(value)) in self._known_numbers | {"", "1"}:
+            return False
+        return not _NUMBER_WORD.search(self._known_text)
+
+    def _is_known(self, value: str) -> bool:
+        self._searches_left -= 1
+        return self._searches_left < 0 or value.casefold() in self._known_text
+
+    def tools_that_could_give(self, name: str, key: str) -> list[str]:
+        """The tools other than `name` that can be called without the argument `key`."""
+        return [
+            function["name"]
+            for function in self._functions
+            if function["name"] != name and key not in _required(function)
+        ]
+
+
+def _required(function: Json) -> Iterator[object]:
+    required = (function.get("parameters") or {}).get("required")
+    return iter(required if isinstance(required, list) else ())
+
+
+def _calls_of(message: Json) -> Iterator[tuple[str, str]]:
+    """The name and arguments of each call in a message."""
+    entries = map(plain, message.get("tool_calls") or [{"function": message.get("function_call")}])
+    for entry in entries if message.get("role") == "assistant" else ():
+        if call := plain(entry.get("custom" if entry.get("type") == "custom" else "function")):
+            arguments = call.get("arguments")
+            yield call["name"], arguments if isinstance(arguments, str) else dumps(arguments)
+
+
+def _text_of(message: Json) -> str:
+    return split_content(message.get("content"))[0]
+
+
+def _is_identifier(key: str, value: str) -> bool:
+    """Whether `value` is of a kind that must be copied exactly, rather than composed."""
+    if _ID_KEY.search(key) or _PLACEHOLDER.fullmatch(value):
+        return True
+    return bool(_IDENTIFIER.fullmatch(value)) and not _DATE_OR_TIME.fullmatch(value)
+
+
+def _digits(number: str) -> str:
+    """The significant digits, so that 5% matches 0.05 and 1,500 matches 1.5."""
+    return re.sub(r"\D", "", number.partition("e")[0]).strip("0")
