@@ -16,7 +16,7 @@ from contextlib import contextmanager
 
 import psutil
 import uvloop
-from load_streams import Rig
+from load_streams import APIS, Rig
 
 COLUMNS = (
     "Streams",
@@ -82,7 +82,7 @@ async def delay_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> 
     print_row(*COLUMNS)
     print_row("---:", "---", *["---:"] * (len(COLUMNS) - 2))
     for count in arguments.streams:
-        for path in ("direct", "chat", "responses"):
+        for path in ("direct", *APIS):
             intact, delays, cpu = await measure(rig, proxy, path, count, arguments.tokens)
             if intact < count:
                 sys.exit(f"{count - intact} of {count} {path} streams were lost or crossed")
@@ -98,7 +98,7 @@ async def delay_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> 
 async def memory_rounds(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
     count, sizes = max(arguments.streams), []
     for round in range(ROUNDS):
-        path = ("chat", "responses")[round % 2]
+        path = APIS[round % len(APIS)]
         intact, _, _ = await measure(rig, proxy, path, count, max(arguments.tokens // 4, 1))
         if intact < count:
             sys.exit(f"{count - intact} of {count} {path} streams were lost or crossed")
@@ -117,7 +117,7 @@ async def main(arguments: argparse.Namespace) -> None:
     )
     async with Rig(arguments.rate) as rig:
         with serving(rig.base_url, arguments.workers) as proxy:
-            for path in ("chat", "responses"):  # Imports and first calls are not measured.
+            for path in APIS:  # Imports and first calls are not measured.
                 await rig.run(proxy.url, path, 10, 5)
             await delay_table(rig, proxy, arguments)
             await memory_rounds(rig, proxy, arguments)

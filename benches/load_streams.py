@@ -18,6 +18,7 @@ TOOL = {
     "description": "Say which stream this is.",
     "parameters": {"type": "object", "properties": {"stream": {"type": "integer"}}},
 }
+APIS = ("chat", "responses", "messages")
 TOKEN = re.compile(r"s\d+t\d+")
 
 
@@ -58,13 +59,16 @@ class Stream:
             text, has_call = text.removesuffix(self.markup), text.endswith(self.markup)
         else:
             has_call = calls == [self.arguments]
-        if not (has_call and text.split() == self.tokens and last == b"data: [DONE]"):
+        is_ended = last.startswith(
+            b"event: message_stop" if path == "messages" else b"data: [DONE]"
+        )
+        if not (has_call and text.split() == self.tokens and is_ended):
             return None
         return [arrived - sent for arrived, sent in zip(arrivals, self.sent, strict=True)]
 
 
 def _read(event: Json) -> tuple[str, list[Json]]:
-    """The text and the calls' arguments in an event of either API."""
+    """The text and the calls' arguments in an event of any API."""
     if choices := event.get("choices"):
         delta = choices[0]["delta"]
         calls = [json.loads(call["function"]["arguments"]) for call in delta.get("tool_calls", ())]
@@ -72,6 +76,9 @@ def _read(event: Json) -> tuple[str, list[Json]]:
     if event.get("type") == "response.completed":
         items = event["response"]["output"]
         return "", [json.loads(item["arguments"]) for item in items if "arguments" in item]
+    if event.get("type") == "content_block_delta":
+        arguments = event["delta"].get("partial_json")
+        return event["delta"].get("text", ""), [json.loads(arguments)] if arguments else []
     return event["delta"] if event.get("type") == "response.output_text.delta" else "", []
 
 
@@ -98,7 +105,7 @@ class Rig:
         await self._runner.cleanup()
 
     async def run(self, base_url: str, path: str, count: int, length: int) -> list[Stream]:
-        """`count` streams of `length` tokens and a call, by `path`: direct, chat or responses."""
+        """`count` streams of `length` tokens and a call, by `path`: "direct", or one of `APIS`."""
         self._streams = [Stream(number, length) for number in range(count)]
         self._unopened, self._all_open = count, asyncio.Event()
         timeout = ClientTimeout(total=60 + 10 * length * self._interval)
@@ -108,13 +115,14 @@ class Rig:
         return self._streams
 
     async def _call(self, session: ClientSession, base_url: str, path: str, stream: Stream) -> None:
+        messages = [{"role": "user", "content": "Go"}]
         if path == "responses":
             route, body = "responses", {"input": "Go", "tools": [{"type": "function", **TOOL}]}
+        elif path == "messages":
+            tools = [{"name": TOOL["name"], "input_schema": TOOL["parameters"]}]
+            route, body = "messages", {"messages": messages, "tools": tools, "max_tokens": 4096}
         else:
-            tools, messages = (
-                [{"type": "function", "function": TOOL}],
-                [{"role": "user", "content": "Go"}],
-            )
+            tools = [{"type": "function", "function": TOOL}]
             route, body = "chat/completions", {"messages": messages, "tools": tools}
         body |= {"model": "m", "stream": True, "seed": stream.number}
         async with session.post(f"{base_url}/{route}", json=body) as response:

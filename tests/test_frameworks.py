@@ -1,4 +1,4 @@
-"""Three agent frameworks against an endpoint that refuses tools and `/responses`."""
+"""Three agent frameworks against an endpoint that has only chat completions, and no tools."""
 
 import asyncio
 import json
@@ -6,17 +6,22 @@ import operator
 import runpy
 import sys
 from functools import reduce
+from itertools import product
 from pathlib import Path
 
 import agents
+import anthropic
 import openai
 import pydantic_ai
 import pytest
+from langchain_anthropic import ChatAnthropic
 from langchain_core.messages import HumanMessage
 from langchain_core.tools import tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel
+from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
+from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 from serving import served
 
@@ -47,19 +52,20 @@ def model(request):
     prompt = json.dumps(request, ensure_ascii=False)
     if get_weather("Lisbon") not in prompt:
         return markup("get_weather", city="Lisbon") if "get_weather" in prompt else "No idea."
-    if "final_result" in prompt:
-        return markup("final_result", city="Lisbon", celsius=21)
+    for output_tool in ("final_result", "Forecast"):
+        if f'"name": "{output_tool}"' in request["messages"][0]["content"]:
+            return markup(output_tool, city="Lisbon", celsius=21)
     if "celsius" not in prompt:
         return "It is sunny."
     answer = '{"city": "Lisbon", "celsius": 21}'
     return answer if "response_format" in request else f"```json\n{answer}\n```"
 
 
-async def with_openai_agents(url, http_client, responses, streamed, output_type):
+async def with_openai_agents(url, http_client, api, streamed, output_type):
     client = openai.AsyncOpenAI(base_url=url, api_key="key", http_client=http_client)
-    api = agents.OpenAIResponsesModel if responses else agents.OpenAIChatCompletionsModel
+    kind = agents.OpenAIResponsesModel if api == "responses" else agents.OpenAIChatCompletionsModel
     tools = [agents.function_tool(get_weather)]
-    agent = agents.Agent("a", model=api("m", client), tools=tools, output_type=output_type)
+    agent = agents.Agent("a", model=kind("m", client), tools=tools, output_type=output_type)
     if not streamed:
         return (await agents.Runner.run(agent, QUESTION)).final_output
     result = agents.Runner.run_streamed(agent, QUESTION)
@@ -68,10 +74,14 @@ async def with_openai_agents(url, http_client, responses, streamed, output_type)
     return result.final_output
 
 
-async def with_pydantic_ai(url, http_client, responses, streamed, output_type):
-    client = openai.AsyncOpenAI(base_url=url, api_key="key", http_client=http_client)
-    api = OpenAIResponsesModel if responses else OpenAIChatModel
-    llm = api("m", provider=OpenAIProvider(openai_client=client))
+async def with_pydantic_ai(url, http_client, api, streamed, output_type):
+    settings = {"base_url": url, "api_key": "key", "http_client": http_client}
+    if api == "messages":
+        client = anthropic.AsyncAnthropic(**settings)
+        llm = AnthropicModel("m", provider=AnthropicProvider(anthropic_client=client))
+    else:
+        kind = OpenAIResponsesModel if api == "responses" else OpenAIChatModel
+        llm = kind("m", provider=OpenAIProvider(openai_client=openai.AsyncOpenAI(**settings)))
     agent = pydantic_ai.Agent(llm, tools=[get_weather], output_type=output_type)
     if not streamed:
         return (await agent.run(QUESTION)).output
@@ -79,14 +89,12 @@ async def with_pydantic_ai(url, http_client, responses, streamed, output_type):
         return await result.get_output()
 
 
-async def with_langchain(url, http_client, responses, streamed, output_type):
-    llm = ChatOpenAI(
-        model="m",
-        base_url=url,
-        api_key="key",
-        http_async_client=http_client,
-        use_responses_api=responses,
-    )
+async def with_langchain(url, http_client, api, streamed, output_type):
+    settings = {"model": "m", "base_url": url, "api_key": "key", "http_async_client": http_client}
+    if api == "messages":
+        llm = ChatAnthropic(**settings)
+    else:
+        llm = ChatOpenAI(**settings, use_responses_api=api == "responses")
     weather, messages = tool(get_weather), [HumanMessage(QUESTION)]
 
     async def ask(runnable, join):
@@ -117,14 +125,21 @@ def urls():
 
 @pytest.mark.filterwarnings("ignore:Pydantic serializer")  # langchain, on the SDK's `parsed`.
 @pytest.mark.parametrize("streamed", [False, True], ids=["whole", "streamed"])
-@pytest.mark.parametrize("responses", [False, True], ids=["chat", "responses"])
 @pytest.mark.parametrize("way", ["wrap", "proxy"])
-@pytest.mark.parametrize("framework", [with_openai_agents, with_pydantic_ai, with_langchain])
-def test_a_tool_loop_ends_in_text_or_in_a_structure(framework, way, responses, streamed, urls):
+@pytest.mark.parametrize(
+    ("framework", "api"),
+    [
+        *product([with_openai_agents, with_pydantic_ai, with_langchain], ["chat", "responses"]),
+        *product([with_pydantic_ai, with_langchain], ["messages"]),
+    ],
+)
+def test_a_tool_loop_ends_in_text_or_in_a_structure(framework, api, way, streamed, urls):
+    url = urls[way].removesuffix("/v1") if api == "messages" else urls[way]
+
     async def run(output_type):
         async with openai.DefaultAsyncHttpxClient() as plain:
             http_client = tooladapter.wrap_http_client(plain) if way == "wrap" else plain
-            return await framework(urls[way], http_client, responses, streamed, output_type)
+            return await framework(url, http_client, api, streamed, output_type)
 
     assert asyncio.run(run(str)) == "It is sunny."
     assert asyncio.run(run(Forecast)) == Forecast(city="Lisbon", celsius=21)

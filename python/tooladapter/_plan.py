@@ -37,6 +37,8 @@ class Plan(NamedTuple):
     """Tools and history go upstream as they are, and not into the prompt."""
     is_translated: bool = False
     """A front door wrote the request, from one in another API."""
+    counts_last_prompt: bool = False
+    """After a re-ask, the usage has the last try's prompt, and not the sum of them all."""
     keeps_special_tokens: bool = False
     is_system_refused: bool = False
     is_constraint_refused: bool = False
@@ -108,7 +110,7 @@ def make_plan(
     observer = observer or table.new_observer()
     if request is None:
         return Plan(table.for_model(None), observer, {}, is_native=table.options.mode == "native")
-    request = as_dict(request, "request")
+    request = _capped(as_dict(request, "request"), table.options.max_tokens_cap)
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
     definitions, choice = request.get("tools"), request.get("tool_choice")
@@ -141,6 +143,14 @@ def make_plan(
         is_native=table.options.mode == "native",
         keeps_special_tokens=table.options.keep_special_tokens is True,
     )
+
+
+def _capped(request: Json, cap: int | None) -> Json:
+    """Some agents ask for more output than a small context has room for, which servers refuse."""
+    for field in ("max_tokens", "max_completion_tokens") if cap else ():
+        if type(request.get(field)) is int and request[field] > cap:
+            request = request | {field: cap}
+    return request
 
 
 def _compile(definitions: Any, lazy: bool) -> Toolset:

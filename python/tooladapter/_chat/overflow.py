@@ -14,7 +14,7 @@ _WORDING = re.compile(
     r"|(?:longer|greater|larger) than the (?:model's |max )?context"  # SGLang, Together, LM Studio
     r"|exceeds? the (?:available )?context (?:size|window|length)"  # llama.cpp, OpenAI
     r"|`inputs` (?:tokens \+|must have less than)"  # TGI
-    r"|prompt is too long",
+    r"|prompt is too long|exceed context limit",  # Anthropic
     re.IGNORECASE,
 )
 # A message may go on to quote the whole prompt.
@@ -30,17 +30,20 @@ _LIMIT = _any_of(
     r"context (?:length|size|window)(?: is only| is| of)? \(?#",
     r"must (?:be <=|have less than) #",
     r"> # maximum",
+    r"\+ \d{1,12} > #",
 )
 _PROMPT = _any_of(
     # "At least N" is only the limit less the output, which says nothing of the prompt.
     r"(?<!at least )# (?:input tokens|in the messages|tokens from the input|of text input)",
     r"(?:request|input) \(# tokens",
-    r"(?:resulted in|Given:|too long:) #",
+    r"(?:resulted in|Given:|too long:|context limit:) #",
 )
 _OUTPUT = _any_of(
     r"# (?:output tokens|in the completion|in the output|tokens for the completion|`max_new)",
     r"is too large: #",
+    r"\+ # >",
 )
+_TOTAL = _any_of(r"(?:you requested(?: about)?|a total of(?: at least)?) # tokens")
 
 
 class Overflow(NamedTuple):
@@ -50,6 +53,8 @@ class Overflow(NamedTuple):
     prompt: int | None
     output: int | None
     """The room that the request asked to have for the reply."""
+    total: int | None
+    """The prompt and the output together."""
 
 
 def overflow_in(error: object) -> Overflow | None:
@@ -63,6 +68,7 @@ def overflow_in(error: object) -> Overflow | None:
         _count(fields.get("n_ctx"), _LIMIT, message),
         _count(fields.get("n_prompt_tokens"), _PROMPT, message),
         _count(None, _OUTPUT, message),
+        _count(None, _TOTAL, message),
     )
 
 

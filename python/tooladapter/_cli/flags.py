@@ -60,6 +60,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "collect_window": (_or_none(float), "SECONDS", "how long collect_then_stop waits for a call"),
     "early_detection": (int, "N", "characters of opening text to hold back"),
     "cancel_upstream": (read_flag, _BOOL, "close a stream once nothing more will be used"),
+    "max_tokens_cap": (_or_none(int), "N|none", "lower any larger max_tokens to this"),
     "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
     "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),

@@ -156,6 +156,8 @@ class Attempts(Step):
 
     def begin_retry(self) -> None:
         self.fault, self._earlier_usage = None, self._usage
+        if self._plan.counts_last_prompt:
+            self._earlier_usage = _of_the_output(self._usage)
         self.reasks += 1
         self._begin_try()
 
@@ -281,6 +283,12 @@ def _as_new_paragraph(event: Prose) -> Prose:
     if isinstance(event, NativeReasoning):
         return NativeReasoning(text, event.fields)
     return type(event)(text)
+
+
+def _of_the_output(usage: Any) -> Any:
+    if not isinstance(usage, dict):
+        return None
+    return {key: count for key, count in usage.items() if key.startswith("completion_tokens")}
 
 
 def _add_usage(usage: Any, earlier: Any) -> Any:

@@ -49,6 +49,7 @@ class Options:
     clock: Callable[[], float] = time.monotonic
     early_detection: int = 0
     cancel_upstream: bool = True
+    max_tokens_cap: int | None = None
     max_calls: int | None = 128
     max_collect_bytes: int | None = 10 * _MIB
     max_buffer_bytes: int | None = 10 * _MIB
@@ -112,6 +113,7 @@ _CHECKS = {
     "clock": Check(callable, "a function that returns seconds"),
     "early_detection": COUNT,
     "cancel_upstream": FLAG,
+    "max_tokens_cap": LIMIT,
     "max_calls": LIMIT,
     "max_collect_bytes": LIMIT,
     "keep_special_tokens": optional(FLAG),

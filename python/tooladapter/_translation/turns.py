@@ -7,6 +7,17 @@ from .._json import Json
 from .._shapes import is_text, text_part
 
 _NOT_IN_AN_ID = re.compile(r"[^\w.:-]")
+# What chat and Responses define for a call, and what their clients add for their own use.
+_CALL_FIELDS = frozenset(
+    {"id", "type", "index", "function", "custom"}
+    | {"call_id", "name", "namespace", "arguments", "input", "status", "execution"}
+    | {"caller", "created_by", "metadata", "parsed_arguments", "provider_data"}
+)
+
+
+def unknown_call_fields(call: Json) -> Json:
+    """The fields that the endpoint put on a call and may want back, such as a thought signature."""
+    return {key: call[key] for key in call if key not in _CALL_FIELDS and call[key] is not None}
 
 
 def text_of(parts: list[Json]) -> str:

@@ -41,7 +41,7 @@ class Exchange:
         upstream: str = "",
     ) -> None:
         """`upstream` tells endpoints apart, if `flow` can reach several."""
-        self._route = Route(door.upstream_path is not None, upstream)
+        self._route = Route(door.upstream_path is not None, upstream, door.counts_last_prompt)
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
         self._latest: Incoming | None = None

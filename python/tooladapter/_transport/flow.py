@@ -39,6 +39,8 @@ class Route(NamedTuple):
     """The caller speaks another API than upstream's."""
     upstream: str = ""
     """Tells endpoints apart, if one flow can reach several."""
+    counts_last_prompt: bool = False
+    """As `Plan.counts_last_prompt`."""
 
 
 class Flow:
@@ -93,8 +95,9 @@ class Flow:
         """`send` with the layers round it that calls of this kind go through."""
         if kind == "language":
             send = self._with_middleware("raw", send, runtime)
-            blocks_tools = bool(self._table.options.blocked_tools)
-            if self.context.adapts_tools or route.is_translated or blocks_tools:
+            options = self._table.options
+            has_limits = bool(options.blocked_tools or options.max_tokens_cap)
+            if self.context.adapts_tools or route.is_translated or has_limits:
                 send = partial(self._adapt, send, runtime, observer, route)
         send = self._with_middleware(kind, send, runtime)
         if overrides := self._overrides:
@@ -108,7 +111,7 @@ class Flow:
     def _plan(self, request: Json, observer: Observer, route: Route) -> Plan:
         plan = make_plan(self._table, request, observer)
         if route.is_translated:
-            plan = plan._replace(is_translated=True)
+            plan = plan._replace(is_translated=True, counts_last_prompt=route.counts_last_prompt)
         return plan if self.context.adapts_tools else plan._replace(is_native=True)
 
     async def _adapt(

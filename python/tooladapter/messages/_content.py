@@ -6,6 +6,8 @@ from .._json import Json
 from .._shapes import text_part
 from .._translation.fields import Fields, OnNotice, dropped
 
+_HOMES = {"tool_use": "an assistant", "tool_result": "a user"}
+
 
 def blocks_in(holder: Fields, key: str = "content") -> list[Fields]:
     """The blocks of a field, for which a string is shorthand. A missing field has none."""
@@ -21,6 +23,8 @@ def parts_of(blocks: list[Fields], on_notice: OnNotice) -> list[Json]:
         kind = block.require("type", str)
         if translate := _TRANSLATORS.get(kind):
             parts += translate(block)
+        elif kind in _HOMES:
+            raise block.error("type", f"a {kind} block belongs in {_HOMES[kind]} message")
         else:
             on_notice(dropped(block.path, f"content of type {kind}"))
     return parts

@@ -24,6 +24,7 @@ _VERSION_IN_PATH = re.compile(r"/v\d+(?:alpha|beta)?\d*(?:/|$)")
 class MessagesDoor(FrontDoor):
     name, upstream_path = "messages", "/chat/completions"
     paths: ClassVar[tuple[str, ...]] = ("/messages",)
+    counts_last_prompt = True
     request_id_header = b"request-id"
 
     @classmethod

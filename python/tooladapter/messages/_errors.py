@@ -3,6 +3,7 @@
 from .._chat.decode import error_in
 from .._chat.overflow import Overflow, overflow_in
 from .._json import Json, loads
+from ._settings import THREAD_FIELD
 
 # The first status of each type is the one that stands for it.
 _TYPES = {
@@ -38,6 +39,9 @@ def from_chat_error(status: int, body: Json | str | bytes) -> tuple[int, Json]:
     event = error_event(message, _TYPES.get(status, _TYPES[400] if is_callers_mistake else None))
     if "failed_generation" in error:
         event["error"]["failed_generation"] = error["failed_generation"]
+    if error.get("param") == THREAD_FIELD:
+        # On this code, the SDK's threads and its tool runner send their whole history again.
+        event["error"]["details"] = {"error_code": "thread_not_found"}
     return status, event
 
 
@@ -69,9 +73,9 @@ def _error_in(body: Json | str | bytes) -> Json:
 
 def _overflow_message(overflow: Overflow, upstream_message: str) -> str:
     """Claude Code retries with less output on the first wording, and compacts on the others."""
-    limit, prompt, output = overflow
+    limit, prompt, output, total = overflow
     if limit and prompt and output and prompt < limit:
         return f"input length and `max_tokens` exceed context limit: {prompt} + {output} > {limit}"
-    if limit and prompt:
-        return f"prompt is too long: {prompt} tokens > {limit} maximum"
+    if limit and (prompt or total):
+        return f"prompt is too long: {prompt or total} tokens > {limit} maximum"
     return f"prompt is too long: {upstream_message.removeprefix('prompt is too long: ')}"

@@ -9,8 +9,9 @@ import re
 from .._json import Json, dumps
 from .._shapes import is_text, text_part
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn
+from .._translation.turns import Turn, unknown_call_fields
 from ._content import blocks_in, parts_of
+from ._output import UPSTREAM_FIELDS
 from ._tools import Toolbox
 
 # Claude Code opens its system prompt with this line, whose values change. Left in, it would make
@@ -125,7 +126,8 @@ def _call(block: Fields) -> Json:
     except ValueError:
         raise block.error("input", "must hold only JSON values") from None
     function = {"name": block.name(), "arguments": arguments}
-    return {"id": block.name("id"), "type": "function", "function": function}
+    call = {"id": block.name("id"), "type": "function", "function": function}
+    return call | unknown_call_fields(block.child(UPSTREAM_FIELDS).data)
 
 
 def _as_error(parts: list[Json]) -> list[Json]:

@@ -5,6 +5,10 @@ from typing import NamedTuple
 from .._events import Call
 from .._json import Json, dump_bytes, loads, size_of
 from .._translation.builder import Emit
+from .._translation.turns import unknown_call_fields
+
+UPSTREAM_FIELDS = "upstream_fields"
+"""The key of a `tool_use` block that holds what upstream put on the call, and may want back."""
 
 # Clients send thinking back only if it has a signature. Nothing checks this one.
 _SIGNATURE = "dG9vbGFkYXB0ZXI="
@@ -71,7 +75,10 @@ class Output:
         self._add_piece(kind, text)
 
     def add_call(self, call: Call) -> None:
-        self._open(TOOL_USE, {"id": call.id, "name": call.name, "input": {}})
+        fields: Json = {"id": call.id, "name": call.name, "input": {}}
+        if unknown := unknown_call_fields(call.extra):
+            fields[UPSTREAM_FIELDS] = unknown
+        self._open(TOOL_USE, fields)
         self._add_piece(TOOL_USE, call.arguments)
         self.close()
 

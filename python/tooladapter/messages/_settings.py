@@ -1,10 +1,15 @@
 """A request's settings: everything but its conversation and its tools."""
 
+from .._errors import InvalidRequestError
 from .._json import Json
 from .._translation.fields import Fields, OnNotice, dropped
 
-# Fields that ask Anthropic's servers to run tools, and what to do instead.
+THREAD_FIELD = "thread.previous_message_id"
+"""The field that is refused in a request which goes on from a conversation on the server."""
+
+# Fields that ask Anthropic's servers to do more than generate, and what to do instead.
 _REFUSED = {
+    "compaction": "the server cannot compact; ask for a summary in an ordinary message",
     "mcp_servers": "no MCP server is contacted; send its tools in `tools`, and run them yourself",
     "container": "no code is run; send a tool with an `input_schema`, and run it yourself",
 }
@@ -14,14 +19,18 @@ _IGNORED = (
     "anthropic_beta",
     "anthropic_version",
     "betas",
+    "billing_policy",
     "cache_control",
     "context_management",
     "diagnostics",
     "inference_geo",
     "metadata",
+    "resumption",
+    "server_timeout_minutes",
     "service_tier",
     "speed",
     "thinking",
+    "thread",
     "user_profile_id",
     "workspace_id",
 )
@@ -65,6 +74,9 @@ def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
     for key, problem in _REFUSED.items():
         if request.data.get(key):
             raise request.error(key, problem)
+    if request.child("thread").data.get("type") not in (None, "create"):
+        problem = "no conversation is stored; send the whole of it in `messages`"
+        raise InvalidRequestError(THREAD_FIELD, problem)
     if unknown := [str(key) for key in request.data if key not in _KNOWN and request.has(key)]:
         on_notice(dropped(", ".join(unknown), "an unknown setting"))
     request.get("thinking", dict)

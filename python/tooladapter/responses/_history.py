@@ -11,9 +11,9 @@ from .._errors import InvalidRequestError
 from .._json import Json, dumps
 from .._shapes import custom_arguments, text_part
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn
+from .._translation.turns import Turn, unknown_call_fields
 from ._content import read_parts
-from ._items import Item, unknown_call_fields
+from ._items import Item
 from ._tools import TOOL_SEARCH, Toolbox, ToolId
 
 # Items that only the server which made them could expand, and what to send instead.

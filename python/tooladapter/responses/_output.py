@@ -8,7 +8,7 @@ from .._events import Call
 from .._json import Json, loads
 from .._shapes import custom_input
 from .._translation.builder import Emit, new_id
-from ._items import unknown_call_fields
+from .._translation.turns import unknown_call_fields
 from ._tools import ToolId
 
 
