@@ -14,6 +14,9 @@ TOKENS = [
     *("[|endofturn|]", "<SPECIAL_11>", "<extra_id_1>", "<end_of_sentence>", "[e~[", "]~b]"),
     *("<beginning_of_sentence>", "<｜hy_User:opensource｜>", "〈|EOS|〉", "<|ifm|im_end|>", "</s>"),
     *("[INST]", "[/TOOL_RESULTS]", "[SYSTEM_PROMPT]", "<|tool_response:end|>", "]<]minimax["),
+    *('<|"|>', "<escape>", "<start_function_response>", "◁/think▷", "[BEGIN FINAL RESPONSE]"),
+    *('<｜DSML｜invoke name="f">', "</mm:think>", "<ifm|tool_call>", "</think:opensource>"),
+    *("<atem:function_calls>", "</longcat_tool_call>", "<|plamo:msg|>", "[/THINK]", "[ARGS]"),
 ]
 PROTOCOLS = ["hermes", "json", "tagged", "xml", "qwen3_coder", "glm"]
 CALL = called(("a", "get_time", {}))

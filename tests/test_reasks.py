@@ -45,6 +45,8 @@ FAULTS = [
     *ERRORS.items(),
     ("rejected", (UNKNOWN, {}, {})),
     ("rejected", (BROKEN, {}, {})),
+    ("rejected", ("<tool_response>Sunny</tool_response>", {}, {})),
+    ("rejected", (f"```\n{LISBON}\n```\nDone.", {}, {})),
     ("invalid_arguments", (NO_CITY, {}, {"reask_invalid": True})),
 ]
 

@@ -19,10 +19,17 @@ _AFTER_ANGLE = (
     r"(?:SPECIAL_|extra_id_|unused)\d{1,6}>",  # Nemotron, Gemma
     r"(?:start|begin|beginning|end)_of_\w{1,24}>",  # Gemma, MiniMax-M1
     r"/?assistant>",  # Laguna
+    r'\|"\|>|escape>|(?:start|end)_function_\w{1,24}>',  # Gemma 4, FunctionGemma
+    r"/?[|｜]{1,2}(?:DS|GC)ML[|｜]",  # DeepSeek, GigaChat
+    # The tags that have a vendor's prefix or suffix: <mm:think>, <ifm|arg_key>, <think:opensource>
+    r"/?(?:(?:mm|ernie|minimax|atem|rfl|steptml):|ifm\||(?:longcat|iquest|zyphra|dots)_)\w",
+    r"/?(?:think|tool_\w{1,16}|arg_\w{1,16}):\w{1,32}>",
 )
 _OTHER_TOKENS = (
     r"\[(?=\|\w{1,32}\|\])",  # EXAONE: [|endofturn|]
     r"\[(?=/?(?:INST|SYSTEM_PROMPT|AVAILABLE_TOOLS|TOOL_(?:CALLS|RESULTS|CONTENT)|gMASK)\])",
+    r"\[(?=(?:/?THINK|ARGS|CALL_ID|(?:BEGIN|END) FINAL RESPONSE)\])",  # Mistral, Apriel
+    r"◁(?=/?think▷)",  # Kimi-VL
     r"\[(?=e~\[)|\](?=~!?b[][]|<\]\w{1,16}\[)",  # MiniMax: [e~[, ]~b], ]<]minimax[
     r"[\u3008\u2329](?=\|\w{1,32}\|)",  # Laguna: 〈|EOS|〉
 )

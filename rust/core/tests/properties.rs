@@ -54,8 +54,9 @@ proptest! {
     })]
 
     #[test]
-    fn any_split_of_any_markup_gives_the_whole_answer(flags: u8, size: u8, pieces in vec(128u8.., 0..16)) {
-        check_scanner(&[&[flags, size], &pieces[..]].concat());
+    fn any_split_of_any_markup_gives_the_whole_answer(flags: u8, size: u8, pieces in vec(0..PIECES.len(), 0..16)) {
+        let pieces = pieces.into_iter().flat_map(|index| [255, index as u8]);
+        check_scanner(&[flags, size].into_iter().chain(pieces).collect::<Vec<_>>());
     }
 
     #[test]

@@ -66,7 +66,11 @@ impl Envelope {
         }
         let judge =
             Judge { tools: view.toolset(), marked: setting.marked, repairs: self.reader.repairs };
-        Ok(Outcome::Read(judge.object(self.reader.value(source))))
+        let object = self.reader.value(source);
+        Ok(Outcome::Read(match judge.object(object) {
+            Verdict::Data if setting.marked => Verdict::Broken(misshapen(object)),
+            verdict => verdict,
+        }))
     }
 
     /// Whether the brace that was supplied at the end may belong further in, so that the last
@@ -234,6 +238,21 @@ impl Judge<'_> {
         repairs.merge(reader.repairs);
         let arguments = Some(reader.value(json)).filter(|value| value.kind() == Kind::Object)?;
         Some(judge(self.tools, name, arguments, repairs))
+    }
+}
+
+/// What keeps `object`, which is well formed and was meant as a call, from being one.
+fn misshapen(object: Value<'_>) -> Fault {
+    let at = object.span().start;
+    let is_name = |(key, value): (&[u8], Value<'_>)| is_name_key(key) && value.text().is_some();
+    let arguments = object.members().find(|(key, _)| is_arguments_key(key));
+    match arguments {
+        _ if !object.members().any(is_name) => Fault::new("no tool's name under `name`", at),
+        None => Fault::new("no object under `arguments`", at),
+        Some((key, value)) if value.kind() != Kind::Object => {
+            Fault::new("something other than a JSON object", at).in_key(key)
+        }
+        Some(_) => Fault::new("other keys beside its name and its arguments", at),
     }
 }
 

@@ -26,11 +26,9 @@ impl Fault {
         Self::new(problem, at).in_key(reader.failed_key(source).unwrap_or_default())
     }
 
-    /// Names the parameter. A key that is not a plain name may be prose, and messages are logged.
+    /// Names the parameter.
     pub fn in_key(self, key: &[u8]) -> Self {
-        let is_name = (1..=MAX_KEY).contains(&key.len())
-            && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.$".contains(byte));
-        Self { key: is_name.then(|| String::from_utf8_lossy(key).into_owned()), ..self }
+        Self { key: plain_name(key), ..self }
     }
 
     /// The message for a call that begins at `start` in `text`. Characters count from 1.
@@ -40,4 +38,11 @@ impl Fault {
         let place = self.key.as_ref().map(|key| format!(" in `{key}`")).unwrap_or_default();
         format!("a call has {}{place}, at character {character} of the call", self.problem)
     }
+}
+
+/// `key`, if a message may name it. Any other may be prose, and messages are logged.
+pub fn plain_name(key: &[u8]) -> Option<String> {
+    let is_name = (1..=MAX_KEY).contains(&key.len())
+        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.$".contains(byte));
+    is_name.then(|| String::from_utf8_lossy(key).into_owned())
 }

@@ -146,6 +146,11 @@ impl BodyReader {
         }
     }
 
+    /// Whether a body that broke has no JSON at all where its arguments belong.
+    pub fn is_free_text(&self) -> bool {
+        matches!(self, Self::Literal(reader) if reader.is_empty())
+    }
+
     /// Whether what has been read so far, or else the opener's `name`, names an offered tool.
     pub fn names_a_tool(&self, view: &View<'_>, name: &[u8]) -> bool {
         match self {

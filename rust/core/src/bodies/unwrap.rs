@@ -13,8 +13,9 @@ pub fn wrapped_value<'a>(arguments: Value<'a>, tool: Offered<'_>) -> Option<Valu
         *key == b"name" && value.text().is_some_and(|name| *name == *tool.name)
     };
     let (key, inner) = only(arguments.members().filter(|member| !repeats_name(member)))?;
-    let is_wrapper = (is_arguments_key(key) || key == tool.name) && !schema.declares(key);
-    (is_wrapper && schema.lists_parameters()).then_some(inner)
+    let is_wrapper = is_arguments_key(key) || key == b"kwargs" || key == tool.name;
+    (is_wrapper && !schema.declares(key) && schema.lists_parameters())
+        .then(|| wrapped_value(inner, tool).unwrap_or(inner))
 }
 
 /// Whether `value` is an object of nothing but the tool's parameters.

@@ -1,6 +1,6 @@
 //! Decides what a name and its arguments amount to. Every format ends here.
 
-use super::Fault;
+use super::fault::{Fault, plain_name};
 use super::unwrap::{holds_only_parameters, wrapped_value};
 use crate::event::quoted;
 use crate::json::{Kind, Value};
@@ -60,8 +60,9 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
     let Some(tool) = tools.find(name) else { return rejected("is not an offered tool") };
     if arguments.kind() != Kind::Object {
         return rejected("was given arguments that are not an object");
-    } else if arguments.repeats_a_key() {
-        return rejected("was given the same key twice");
+    } else if let Some(key) = arguments.repeated_key() {
+        let key = plain_name(key).map(|key| format!(": `{key}`")).unwrap_or_default();
+        return rejected(&format!("was given the same key twice{key}"));
     }
     if let Some(inner) = wrapped_value(arguments, tool) {
         let mut repairs = repairs;

@@ -10,7 +10,7 @@ use crate::pattern::Step::*;
 pub static FAMILY: Family = Family {
     markers: &[
         &Marker::new(&[Is("[BEGIN FINAL RESPONSE]")], Effect::ClosesThought),
-        &Marker::new(&[Is("[END FINAL RESPONSE]")], Effect::Nothing),
+        &Marker::new(&[Is("[END FINAL RESPONSE]"), Maybe(&[Gap, Is("<|end|>")])], Effect::Nothing),
     ],
     ..Family::EMPTY
 };

@@ -65,3 +65,13 @@ pub static NAME_JSON: Format = Format {
     body: Body::Literal(Dialect::Json),
     ..Format::UNMARKED
 };
+
+/// `{{…}}` inside a wrapper, which one of Qwen 2.5's templates taught by mistake.
+pub static DOUBLED: Format = Format {
+    name: "envelope",
+    open: &[Is("{"), Before(&[Is("{\"")]), Slip],
+    body: Body::Calls(&[&OBJECT]),
+    close: &[Is("}")],
+    missing_close: MissingClose::RepairedAtEnd,
+    ..Format::UNMARKED
+};

@@ -13,7 +13,10 @@ use crate::pattern::Step::{self, *};
 
 pub static FAMILY: Family = Family {
     formats: &[&CALL, &CALL_WITHOUT_PROSE],
-    markers: &[&Marker::new(&[SEPARATOR], Effect::EndsCall)],
+    markers: &[
+        &Marker::new(&[SEPARATOR], Effect::EndsCall),
+        &Marker::new(&[SEPARATOR, Gap, End], Effect::Nothing),
+    ],
     ..Family::EMPTY
 };
 

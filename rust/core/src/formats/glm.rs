@@ -8,7 +8,7 @@
 //! `<arg_type>`, Hy3 writes `<tool_sep>` after the name, and Xing writes `param_` for `arg_`.
 
 use super::syntax::{ANY_CALL_TAG, VENDOR_PREFIX, VENDOR_SUFFIX};
-use super::{Body, Effect, Family, Format, Marker, Tags, ValueTag};
+use super::{Body, Effect, Family, Format, Marker, Tags, ValueTag, parameters};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 use crate::schema::Hint;
@@ -69,6 +69,12 @@ const AFTER_NAME: Step = OneOf(&[
     &[Before(&[Gap, Is("<"), ANY_KEY_TAG])],
     &[Before(&[Maybe(&[Is("\n"), Gap]), Is("</"), ANY_CALL_TAG, Is(">")])],
     &[Gap, Is("<tool_sep"), SUFFIX, Is(">")],
+    &[
+        Is("</"),
+        OneOf(&[&[ANY_VALUE_TAG], &[ANY_KEY_TAG]]),
+        Before(&[Gap, Is("<"), ANY_KEY_TAG]),
+        Slip,
+    ],
     &[Before(&[Gap, BARE_KEY, Is("</"), ANY_KEY_TAG])],
 ]);
 
@@ -78,11 +84,12 @@ pub static CALL: Format = Format {
     body: Body::Tagged(&Tags {
         open: &[OneOf(&[
             &[All(KEY_OPEN), Maybe(&[All(KEY_OPEN), Slip]), Gap, Key(b"<"), Gap, AFTER_KEY],
-            &[BARE_KEY, All(KEY_CLOSE), Gap, All(VALUE_OPEN), Slip],
+            &[Maybe(VALUE_OPEN), BARE_KEY, All(KEY_CLOSE), Gap, All(VALUE_OPEN), Slip],
         ])],
         start: KEY_OPEN,
         close: VALUE_CLOSE,
         quoted_call: &[Is("<"), ANY_CALL_TAG, Is(">")],
+        siblings: &[&parameters::EQUALS, &parameters::ATTRIBUTE],
         ..Tags::PLAIN
     }),
     ..Format::UNMARKED

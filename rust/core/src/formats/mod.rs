@@ -45,7 +45,7 @@ mod wrappers;
 
 pub use markdown::CLOSING_FENCE;
 pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER};
-pub use reasoning::PREOPENED_THOUGHT;
+pub use reasoning::{DRAFTING_TAGS, PREOPENED_THOUGHT};
 pub use table::*;
 
 /// What is looked for in text. Of the formats or markers that match at one place, the first wins.

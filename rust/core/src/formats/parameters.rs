@@ -5,6 +5,7 @@
 //! <atem:parameter name="KEY">VALUE</atem:parameter>
 //! <parameter=KEY>VALUE</parameter>
 //! <param name="KEY">VALUE</param>
+//! <arg_key>KEY</arg_key><arg_value>VALUE</arg_value>
 //! <KEY>VALUE</KEY>
 //! ```
 
@@ -18,6 +19,7 @@ pub static FAMILY: Family = Family {
     markers: &[
         &Marker::new(ANY_CLOSER, Effect::ClosesCall),
         &Marker::new(SIBLING_CALL_CLOSER, Effect::ClosesCall),
+        &Marker::new(SIBLING_CALL_CLOSER, Effect::PrecedesCall),
     ],
     value_tags: &[
         &ValueTag {
@@ -76,7 +78,7 @@ static XML: Tags = Tags {
     start: &[Is("<parameter")],
     close: &[Is("</parameter>")],
     quoted_call: CALL_OPENER,
-    siblings: &[&ATTRIBUTE, &EQUALS, &PARAM, &ANY_VENDOR, &KEY_TAG],
+    siblings: &[&ATTRIBUTE, &EQUALS, &PARAM, &ANY_VENDOR, &DAMAGED, &ARGUMENT, &PAIR, &KEY_TAG],
     ..Tags::PLAIN
 };
 
@@ -101,7 +103,8 @@ pub static EQUALS: Tags = Tags {
     open: &[
         Is("<parameter="),
         OneOf(&[
-            &[QUOTE, Key(b"<>\"'"), QUOTE, Is(">"), Slip],
+            &[QUOTE, Key(b"<>\"'"), Maybe(&[QUOTE]), Is(">"), Slip],
+            &[Key(b"<>\"'"), QUOTE, Is(">"), Slip],
             &[Key(b"<>"), OneOf(&[&[Is(">")], &[Before(&[Is("\n")]), Slip]])],
         ]),
     ],
@@ -116,6 +119,43 @@ pub static PARAM: Tags = Tags {
     close: &[Is("</param>")],
     padded: true,
     cdata: true,
+    ..XML
+};
+
+/// Either usual spelling with a slip in its punctuation, such as `<parameter:KEY>`.
+static DAMAGED: Tags = Tags {
+    open: &[
+        Maybe(&[Is("<")]),
+        Is("parameter"),
+        Blank,
+        Maybe(&[OneOf(&[&[Is("name")], &[Is("key")]]), Blank, Before(&[Is("=")])]),
+        Maybe(&[OneOf(&[&[Is("=")], &[Is(":")]]), Blank]),
+        Maybe(&[QUOTE]),
+        Key(b"<>/=\"' "),
+        Maybe(&[QUOTE]),
+        Blank,
+        Is(">"),
+        Slip,
+    ],
+    cdata: true,
+    ..XML
+};
+
+const ARGUMENT_WORD: Step = All(&[Is("arg"), Maybe(&[Is("ument")])]);
+
+static ARGUMENT: Tags = Tags {
+    open: &[Is("<"), ARGUMENT_WORD, NAME_IS, QUOTED_KEY, Blank, Is(">"), Slip],
+    start: &[Is("<"), ARGUMENT_WORD, Is(" ")],
+    close: &[Is("</"), ARGUMENT_WORD, Is(">")],
+    cdata: true,
+    ..XML
+};
+
+/// GLM's tags as they appear in another family's call.
+static PAIR: Tags = Tags {
+    open: &[Is("<arg_key>"), Key(b"<"), Is("</arg_key>"), Gap, Is("<arg_value>"), Slip],
+    start: &[Is("<arg_key>")],
+    close: &[Is("</arg_value>")],
     ..XML
 };
 

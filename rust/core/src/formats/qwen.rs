@@ -26,3 +26,18 @@ pub static FUNCTION: Format = Format {
     close: &[Is("</function>")],
     ..Format::MARKED
 };
+
+/// Inside a call's wrapper, the function's tag may be damaged or have shrunk to the name.
+pub static DAMAGED_FUNCTION: Format = Format {
+    name: "function",
+    open: &[
+        Maybe(&[Maybe(&[Is("<")]), Is("function"), Blank, OneOf(&[&[Is("=")], &[Is(":")]]), Blank]),
+        OfferedName,
+        Maybe(&[Is(">")]),
+        Before(&[Gap, Is("<parameter")]),
+        Slip,
+    ],
+    body: Body::Tagged(&parameters::EQUALS),
+    close: &[Is("</function>")],
+    ..Format::UNMARKED
+};

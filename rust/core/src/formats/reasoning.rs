@@ -5,7 +5,7 @@
 //! <seed:think>…</seed:think>
 //! ```
 
-use super::syntax::{NAMESPACE, VENDOR_SUFFIX};
+use super::syntax::{VENDOR_PREFIX, VENDOR_SUFFIX};
 use super::{Block, Channel, Effect, Family, Marker};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
@@ -16,10 +16,18 @@ pub static FAMILY: Family = Family {
         &Marker::new(THINK_CLOSER, Effect::ClosesThought),
         &Marker::block(Channel::Reasoning, &[Is("<"), VENDOR_THINK], VENDOR_THINK_CLOSER),
         &Marker::new(VENDOR_THINK_CLOSER, Effect::ClosesThought),
-        &prompted(&[Is("<thinking>")], &[Is("</thinking>")]),
-        &Marker::new(&[Is("</thinking>")], Effect::ClosesPromptedThought),
-        &prompted(&[Is("<thought>")], &[Is("</thought>")]),
-        &Marker::new(&[Is("</thought>")], Effect::ClosesPromptedThought),
+        &prompted(&[Is("<"), THINKING], &[Is("</"), THINKING]),
+        &Marker::new(&[Is("</"), THINKING], Effect::ClosesPromptedThought),
+        &prompted(&[Is("<"), THOUGHT], &[Is("</"), THOUGHT]),
+        &Marker::new(&[Is("</"), THOUGHT], Effect::ClosesPromptedThought),
+        // Sky-T1 and OpenThinker.
+        &Marker::block(
+            Channel::Reasoning,
+            &[Is("<|begin_of_thought|>")],
+            &[Is("<|end_of_thought|>")],
+        ),
+        &Marker::new(&[Is("<|begin_of_solution|>")], Effect::Nothing),
+        &Marker::new(&[Is("<|end_of_solution|>")], Effect::Nothing),
         // Hunyuan A13B writes the first wrapper, and ERNIE 4.5 the second.
         &Marker::new(&[Is("<answer>"), NO_XML], Effect::WrapsAnswer(&[Is("</answer>")])),
         &Marker::new(&[Is("</answer>")], Effect::ClosesWrapper),
@@ -35,11 +43,32 @@ pub static FAMILY: Family = Family {
 pub static PREOPENED_THOUGHT: Block = Block::new(Channel::Reasoning, &[]);
 
 const THINK_CLOSER: Pattern = &[Is("</think>")];
+const THINKING: Step = OneOf(&[&[Is("thinking>")], &[Is("Thinking>")]]);
+const THOUGHT: Step = OneOf(&[&[Is("thought>")], &[Is("Thought>")]]);
 
-/// Seed, ERNIE 5.5, MiniMax M3 and K2 Horizon have a prefix, and Hunyuan has a suffix.
+/// The names of other elements in which prompts ask a model to think. Callers often read these
+/// from the content, so they stay there, but a call inside one may be a draft.
+pub const DRAFTING_TAGS: &[&str] = &[
+    "think",
+    "thinking",
+    "thought",
+    "thoughts",
+    "reason",
+    "reasoning",
+    "reflection",
+    "analysis",
+    "scratchpad",
+    "scratch_pad",
+    "inner_monologue",
+    "plan",
+    "draft",
+    "example",
+];
+
+/// Seed, ERNIE 5.5, MiniMax M3, K2 Horizon and LongCat have a prefix, and Hunyuan has a suffix.
 const VENDOR_THINK: Step = OneOf(&[
     &[Is("think"), VENDOR_SUFFIX, Is(">")],
-    &[NAMESPACE, Is("think"), Maybe(&[Is("_fast"), Maybe(&[Is("er")])]), Is(">")],
+    &[VENDOR_PREFIX, Is("think"), Maybe(&[Is("_fast"), Maybe(&[Is("er")])]), Is(">")],
 ]);
 const VENDOR_THINK_CLOSER: Pattern = &[Is("</"), VENDOR_THINK];
 

@@ -6,7 +6,7 @@
 //! <tool_calls:opensource><tool_call:opensource>NAME…</tool_call:opensource></tool_calls:opensource>
 //! ```
 
-use super::envelope::{ARRAY, JSON, KEYED, NAME_JSON, OBJECT};
+use super::envelope::{ARRAY, DOUBLED, JSON, KEYED, NAME_JSON, OBJECT};
 use super::syntax::{ANY_CALL_TAG, CALL_WORD, DSML, TAG_END, VENDOR_PREFIX, VENDOR_SUFFIX};
 use super::{Body, Effect, Family, Format, Marker, Place};
 use super::{glm, invoke, markdown, minicpm, name_tag, pythonic, qwen};
@@ -112,10 +112,12 @@ static OTHER_TAGS: Format = Format {
 
 static IN_CALL_TAGS: &[&Format] = &[
     &KEYED,
+    &DOUBLED,
     &OBJECT,
     &qwen::FUNCTION,
     &ARRAY,
     &glm::CALL,
+    &qwen::DAMAGED_FUNCTION,
     &invoke::INVOKE,
     &invoke::VENDOR_INVOKE,
     &minicpm::FUNCTION,

@@ -6,6 +6,9 @@
 use super::respell::{Escapes, json_escape};
 use super::string::hex;
 
+/// Words that often begin a folder's name, and that are no words without their first letter.
+const COMMON_STARTS: [&[u8]; 5] = [b"new", b"temp", b"test", b"release", b"report"];
+
 pub enum Backslashes {
     /// Each begins an escape of the string's own language.
     Escapes,
@@ -118,10 +121,18 @@ fn is_next_name(parent: &[u8], name: &[u8]) -> bool {
         // A doubled backslash shows that the model was escaping.
         [] => false,
         _ if name.contains(&b':') => false,
-        // A file has no children, and a name seldom has one lower-case letter before other signs.
+        // A file has no children, a name seldom has one lower-case letter before other signs, and
+        // several words on either side may be lines of text.
         [b'n' | b'r' | b't', rest @ ..] => {
             let goes_on = |next: &u8| next.is_ascii_lowercase() || b"0123456789._".contains(next);
-            !has_extension(parent) && rest.first().is_some_and(goes_on)
+            let is_phrase = |name: &[u8]| {
+                name.windows(2).any(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase())
+            };
+            !has_extension(parent)
+                && rest.first().is_some_and(goes_on)
+                && !is_phrase(parent)
+                && (!rest.contains(&b' ')
+                    || COMMON_STARTS.iter().any(|word| name.starts_with(word)))
         }
         _ => true,
     }

@@ -175,24 +175,28 @@ impl<'a> Value<'a> {
         self.members().find(|(found, _)| same(found, key.as_ref())).map(|(_, value)| value)
     }
 
-    /// Whether any object in this value has a key twice, which parsers resolve in different ways.
-    pub fn repeats_a_key(self) -> bool {
+    /// A key that some object in this value has twice, which parsers resolve in different ways.
+    pub fn repeated_key(self) -> Option<&'a [u8]> {
         // Up to this size, comparing every pair is quicker than sorting.
         const FEW: usize = 8;
-        self.descendants().filter(|value| value.kind() == Kind::Object).any(|object| {
+        self.descendants().filter(|value| value.kind() == Kind::Object).find_map(|object| {
             let mut earlier: [&[u8]; FEW] = [&[]; FEW];
             for (count, (key, _)) in object.members().enumerate() {
                 if count == FEW {
                     let mut keys: Vec<_> = object.members().map(|(key, _)| key).collect();
                     keys.sort_unstable();
-                    return keys.windows(2).any(|pair| pair[0] == pair[1]);
+                    return keys.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
                 } else if earlier[..count].iter().any(|other| same(other, key)) {
-                    return true;
+                    return Some(key);
                 }
                 earlier[count] = key;
             }
-            false
+            None
         })
+    }
+
+    pub fn repeats_a_key(self) -> bool {
+        self.repeated_key().is_some()
     }
 
     /// Equality up to spacing, key order and escapes. Numbers are compared as text.

@@ -26,7 +26,7 @@ pub struct Blocks {
     has_mentioned_thought: bool,
     /// The closer of the last [prompted](Block::is_prompted) tag that the reply used or mentioned.
     prompted_close: Pattern,
-    /// The open thought began in the middle of a line, after a call that may be a draft.
+    /// The open thought is the first, and began after a call and prose, which may be a draft.
     follows_possible_draft: bool,
     /// The reply seems to have begun in reasoning that the template opened.
     pub began_in_thought: bool,
@@ -149,6 +149,12 @@ impl Scanner {
         let text = view.text(0..length);
         match &marker.effect {
             Effect::ClosesPromptedThought if self.block.is_some() => self.close_block(),
+            // The template opened a thought, and the model had nothing to put in it.
+            Effect::ClosesThought
+                if !self.output.has_called && !self.output.content.has_started() =>
+            {
+                self.blocks.has_thought = true;
+            }
             Effect::ClosesThought | Effect::ClosesPromptedThought => {
                 self.lone_thought_closer(text);
                 self.release(text);
@@ -226,7 +232,6 @@ impl Scanner {
                 self.blocks.follows_possible_draft = self.output.has_called
                     && !self.blocks.has_thought
                     && !block.is_prompted
-                    && self.prose.is_mid_sentence()
                     && !self.prose.follows_markup();
                 self.blocks.has_thought |= !block.is_prompted || self.prose.follows_markup();
                 self.output.reasoning.new_block();

@@ -1,13 +1,13 @@
 //! Follows the tags of a call that was not read, so that a call quoted in its values stays data.
 //!
 //! Such a call may be in an unknown format, have a damaged opener, or follow words on its line. It
-//! is known by a tag that opens a value, that names an offered tool, or that names a parameter of
-//! one. Like [`Prose`], this looks at text that is being released.
+//! is known by a tag that opens a value, that names an offered tool or a parameter of one, or that
+//! opens an element inside another. Like [`Prose`], this looks at text that is being released.
 
 use super::mention::reads_on;
 use super::prose::Prose;
-use crate::formats::ValueTag;
 use crate::formats::index::find_value_tag;
+use crate::formats::{DRAFTING_TAGS, ValueTag};
 use crate::input::Wait;
 use crate::pattern::Step::{self, Is, Key, Maybe, OfferedName, OneOf, Until, Word};
 use crate::pattern::{Pattern, View};
@@ -23,7 +23,9 @@ const TOOL_TAG: Pattern = &[
     OneOf(&[&[OfferedName], &[Word, Maybe(&[Is(" "), Word]), Is("="), QUOTE, OfferedName]]),
     REST_OF_TAG,
 ];
-const PLAIN_TAG: Pattern = &[Is("<"), TAG_NAME, Is(">")];
+const OPENING_TAG: Pattern = &[Is("<"), TAG_NAME, REST_OF_TAG];
+/// An unknown special token, and then a tool's name.
+const TOOL_TOKEN: Pattern = &[Is("<|"), REST_OF_TAG, Step::Blank, OfferedName];
 
 /// An element that has opened and not yet closed.
 #[derive(Clone)]
@@ -78,6 +80,8 @@ impl OpenElement {
 /// How far the text is known to be inside a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Certainty {
+    /// The tag is any other. Calls directly inside it count, since it may only be a wrapper.
+    Unknown,
     /// One tag suggests it, and may only be a placeholder or some XML.
     Possible,
     /// That tag names a tool, so a parameter's tag inside it will settle the matter.
@@ -89,6 +93,10 @@ enum Certainty {
 #[derive(Clone, Default)]
 pub struct Enclosure {
     element: Option<(OpenElement, Certainty)>,
+    /// The unknown element that is open, whose children may be a call's values.
+    parent: Option<OpenElement>,
+    /// A call has failed that has no closer and no brackets, so nothing shows where it ends.
+    pub is_endless: bool,
     /// A call has failed. Its end was a guess, so any later text may still be inside it.
     pub follows_broken_call: bool,
     /// A call has been found inside the open element, and has had its notice.
@@ -98,10 +106,10 @@ pub struct Enclosure {
 impl Enclosure {
     /// Whether the text here is surely a value, in which nothing is a call.
     pub fn is_sure(&self) -> bool {
-        matches!(self.element, Some((_, Certainty::Sure)))
+        self.is_endless || matches!(self.element, Some((_, Certainty::Sure)))
     }
 
-    /// Whether a call here may be part of a value.
+    /// Whether a call here may be part of a value or a draft.
     pub fn is_possible(&self) -> bool {
         self.follows_broken_call || self.element.is_some()
     }
@@ -131,8 +139,18 @@ impl Enclosure {
             }
             return Ok(());
         }
-        let Some((element, found)) = opening(prose, view)? else { return Ok(()) };
+        let (opening, names_tool) = (opening(prose, view)?, view.has(TOOL_TOKEN, 0)?);
+        if let Some(parent) = &mut self.parent
+            && parent.pass_tag(view, 0)?.is_some()
+        {
+            self.parent.take_if(|parent| parent.is_closed());
+            return Ok(());
+        }
+        self.follows_broken_call |= names_tool;
+        let Some((element, found)) = opening else { return Ok(()) };
         match (&mut self.element, certainty, found) {
+            (_, None, Certainty::Unknown) if self.parent.is_none() => self.parent = Some(element),
+            (_, None, Certainty::Unknown) => self.element = Some((element, Certainty::Possible)),
             (
                 Some((_, certainty)),
                 Some(Certainty::NamesTool),
@@ -163,7 +181,13 @@ fn opening(prose: &Prose, view: &View<'_>) -> Wait<Option<(OpenElement, Certaint
     } else if prose.is_mid_sentence() {
         return Ok(None);
     }
-    let name = view.find(PLAIN_TAG, 0)?.map(|tag| view.text(tag.captures.key));
-    let parameter = name.filter(|name| view.toolset().has_parameter(name));
-    Ok(parameter.map(|name| (OpenElement::named(name), Certainty::Possible)))
+    let Some(tag) = view.find(OPENING_TAG, 0)? else { return Ok(None) };
+    let (name, whole) = (view.text(tag.captures.key), view.text(0..tag.end));
+    let is_telling = whole.len() == name.len() + 2
+        && (view.toolset().has_parameter(name)
+            || DRAFTING_TAGS.iter().any(|tag| tag.as_bytes().eq_ignore_ascii_case(name)));
+    let certainty = if is_telling { Certainty::Possible } else { Certainty::Unknown };
+    // In a sentence, an unknown tag is more often a type's parameter or a placeholder.
+    let counts = is_telling || prose.begins_line() || prose.follows_tag();
+    Ok((counts && !whole.ends_with(b"/>")).then(|| (OpenElement::named(name), certainty)))
 }

@@ -21,6 +21,8 @@ pub struct Findings {
     /// Those of the wrappers, as opposed to any one call's.
     pub repairs: Repairs,
     pub section_closed: bool,
+    /// A call has failed whose end nothing marks.
+    pub is_endless: bool,
 }
 
 impl Findings {

@@ -257,6 +257,7 @@ impl Scanner {
         self.impatient = candidate.surroundings.impatient;
         let in_thought = candidate.surroundings.thought.is_some();
         let findings = std::mem::take(&mut candidate.findings);
+        self.enclosure.is_endless |= findings.is_endless;
         Ok(match progress {
             Progress::Part(length) => {
                 candidate.shift(length);

@@ -95,7 +95,7 @@ impl Output {
 
     /// Reports what was found in `markup`.
     pub fn findings(&mut self, markup: &[u8], findings: Findings) {
-        let Findings { items, continues, repairs, section_closed } = findings;
+        let Findings { items, continues, repairs, section_closed, .. } = findings;
         // Wrappers are markup only if something in them is.
         let all_text = !continues && items.iter().all(|item| self.stays_text(&item.verdict));
         if !all_text {

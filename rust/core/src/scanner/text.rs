@@ -176,6 +176,7 @@ impl Scanner {
             Opening::Call(format, opener) => {
                 let follows_prose = !self.prose.follows_markup();
                 let surroundings = Surroundings {
+                    begins_line: self.prose.begins_line(),
                     mid_sentence: self.prose.is_mid_sentence(),
                     follows_prose,
                     follows_call: !follows_prose && self.output.has_called,

@@ -1,4 +1,5 @@
-//! Random bytes would never spell a marker, so each byte above ASCII stands for one.
+//! Random bytes would never spell a marker, so each byte above ASCII stands for one. The last
+//! such byte takes the next as an index, which reaches the pieces beyond the first 127.
 
 #[rustfmt::skip]
 pub const PIECES: &[&str] = &[
@@ -30,14 +31,29 @@ pub const PIECES: &[&str] = &[
     "<think>", "</think>", "<final_answer>", "</final_answer>",
     "`", "```\n", "```json\n", "```tool_code\n", "```py\n", "~~~", "\n", "\n\n", "\r\n", " // ",
     "So. ", " is", "é😀：",
+    "<function name=\"f\">", "<param name=\"a\">", "</param>", "<item>", "</item>", "</ a>",
+    "parameter=a>", "</parameter/>", "<arg name=\"a\">", "</arg>", "a</arg_key>", "<tool_sep>",
+    "]<]minimax[>[", "]<]minimax[>[<invoke name=\"f\">", "]<]minimax[>[<a>", "]<]minimax[>[</a>",
+    "<x:invoke name=\"f\">", "<x:parameter name=\"a\">", "</x:parameter>", "</x:invoke>",
+    "<tool_call:x>f<arg_key:x>a</arg_key:x><arg_value:x>", "</arg_value:x>", "</tool_call:x>",
+    " to=self<|message|>", " to=f<|message|>", "<|eom|>", "<rfl:parameter name=\"a\">",
+    "to=f<|channel|>c <|constrain|>xml<|message|>", "</rfl:parameter>",
+    "<start_function_call>call:f{a:", "<escape>", "<end_function_call>", "functools[", "f.call(",
+    "<|START_ACTION|>", "<|END_ACTION|>", "<|START_THINKING|>", "<|END_THINKING|>",
+    "<|tools_prefix|>", "[{\"f\": ", "<|tool_calls|>", "<|function_call|>", "<|message_sep|>",
+    "<|content_invoke_tool_json|>", "<|content_text|>", "<|end_message|>", "<|x|>f",
+    "<thinking>", "</thinking>", "<x:think>", "</x:think>", "◁think▷", "◁/think▷", "<answer>",
+    "</answer>", "<reasoning>", "<div>", "</div>", "\\d", "\\'", "=", "{{\"",
 ];
 
 pub fn expand(bytes: &[u8]) -> String {
-    let mut text = String::new();
-    for &byte in bytes {
-        match byte.checked_sub(128) {
-            None => text.push(char::from(byte)),
-            Some(index) => text.push_str(PIECES[usize::from(index) % PIECES.len()]),
+    let (mut text, mut bytes) = (String::new(), bytes.iter().copied());
+    let piece = |index: u8| PIECES[usize::from(index) % PIECES.len()];
+    while let Some(byte) = bytes.next() {
+        match byte {
+            ..128 => text.push(char::from(byte)),
+            255 => text.push_str(bytes.next().map_or("", piece)),
+            _ => text.push_str(piece(byte - 128)),
         }
     }
     text

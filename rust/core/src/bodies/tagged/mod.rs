@@ -82,6 +82,16 @@ impl<'a> Call<'_, 'a> {
         self.schema().is_some_and(|schema| schema.declares(key)) && !self.was_given(key)
     }
 
+    /// The first awaited key that a tag within `span` names, in any dialect or none.
+    fn awaited_key_in_tags(&self, span: Range<usize>) -> Option<Range<usize>> {
+        let text = self.view.text(span.clone());
+        memchr::memchr_iter(b'<', text).find_map(|at| {
+            let key =
+                raw::words_of_tag(&text[at..]).find(|key| self.awaits(&text[at..][key.clone()]))?;
+            Some(span.start + at + key.start..span.start + at + key.end)
+        })
+    }
+
     /// The opening tag of a parameter at `pos`, in the call's own dialect or a sibling of it.
     fn parameter(&self, pos: usize) -> Wait<Option<(&'static Tags, Match)>> {
         let inherited = self.setting.captures.inherited();

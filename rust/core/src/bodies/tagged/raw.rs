@@ -1,14 +1,17 @@
 //! Tells the text of a tagged value from the markup at its edges: attributes, padding, damaged
 //! closers and CDATA.
 
+use std::ops::Range;
+
 use memchr::memmem;
 
-use crate::formats::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, Tags};
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, Tags, is_special_token};
 use crate::input::{is_blank, is_space, trim_end, trim_start};
 use crate::pattern::View;
+use crate::tools::is_name_byte;
 
 /// No tag that is taken for a closer is longer than this.
-const MAX_TAG: usize = 96;
+pub const MAX_TAG: usize = 96;
 
 /// The value of a parameter whose tag goes on with `attributes` after the key, and then holds
 /// `body`. `None` if there is doubt whether an attribute was meant as the value.
@@ -88,7 +91,9 @@ pub fn closer_lookalike(text: &[u8], key: &[u8]) -> Option<usize> {
     let tag = &text[start + 1..];
     let inside = &tag[..tag.len() - tag.iter().rev().take_while(|&&byte| byte == b'>').count()];
     let name = trim_start(inside);
-    let Some(name) = name.strip_prefix(b"/").or(name.strip_prefix(b"\\")) else {
+    // In a vendor's tag, the slash may have moved into the prefix.
+    let in_token = || Some(name).filter(|name| is_special_token(name) && name.contains(&b'/'));
+    let Some(name) = name.strip_prefix(b"/").or(name.strip_prefix(b"\\")).or_else(in_token) else {
         // With its slash missing or misplaced, only the exact word will do.
         let name = name.strip_suffix(b"/").unwrap_or(name);
         let is_exact = name == key || CLOSING_WORDS.iter().any(|word| word.as_bytes() == name);
@@ -161,6 +166,22 @@ pub fn may_end_in_markup(text: &[u8]) -> bool {
         && (text.ends_with(b">")
             || last_word.contains(&b'<')
             || CLOSING_WORDS.iter().any(is_slashed))
+}
+
+/// The spans of the words in the tag that `text` begins with, or after it if it is a key's.
+/// One of them is the key if the tag opens a parameter, whatever its dialect.
+pub fn words_of_tag(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let text = &text[..text.len().min(MAX_TAG)];
+    let tag = text[1..].split(|byte| b"<\n".contains(byte)).next().unwrap_or_default();
+    let end = match tag.iter().position(|&byte| byte == b'>') {
+        Some(end) if tag[..end].ends_with(b"key") => tag.len(),
+        end => end.unwrap_or(tag.len()),
+    };
+    tag[..end].split(|&byte| !is_name_byte(byte)).scan(1, |start, word| {
+        let span = *start..*start + word.len();
+        *start = span.end + 1;
+        Some(span)
+    })
 }
 
 /// The contents of `text` if it is CDATA sections, `None` if it is not, or else what is wrong.

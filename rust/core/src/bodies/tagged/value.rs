@@ -212,10 +212,17 @@ impl OpenValue {
             Some((_, opener)) => is_mention(view, self.start, here..opener.end)?,
             None => false,
         };
+        let damaged = match found {
+            None => here..view.input.run(here, raw::MAX_TAG, |byte| !b">\n".contains(&byte))?,
+            Some(_) => here..here,
+        };
         if self.has_passed_call_end || impatient && self.fallback.is_some() {
             return Ok(self.fallback);
         } else if self.ends_in_damaged_closer(call) {
             return Ok(Some(End::without_closer(here)));
+        }
+        if !self.quotes_call && self.swallowed.is_none() {
+            self.swallowed = call.awaited_key_in_tags(damaged);
         }
         let Some((tags, opener)) = found.filter(|(_, opener)| !opener.captures.is_self_closing)
         else {
@@ -388,6 +395,9 @@ impl OpenValue {
             self.unclosed_text(call, written).ok_or("a closing tag that is missing or damaged")?
         } else if self.is_padded(call) {
             raw::without_padding(written)
+        } else if self.opener.is_slip && view.text(0..self.start).ends_with(b"\n") {
+            // With its opening tag missing, the value has a line break on both sides.
+            written.strip_suffix(b"\n").unwrap_or(written)
         } else {
             written
         };
@@ -407,6 +417,7 @@ impl OpenValue {
         let is_doubtful = self.opener.is_slip
             || call.listing().is_some_and(|schema| !schema.declares(call.key(&self.opener)))
             || raw::may_end_in_markup(written)
+            || call.awaited_key_in_tags(self.start..self.start + written.len()).is_some()
             || holds_a_call(call.view, written);
         raw::without_layout(written, self.is_padded(call)).filter(|_| !is_doubtful)
     }

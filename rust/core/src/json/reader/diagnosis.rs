@@ -20,7 +20,12 @@ impl Reader {
             (_, _, None) => ("a missing closing bracket", self.pos),
             _ if self.depth == MAX_DEPTH => ("values that are nested too deeply", self.pos),
             (_, Expect::Comma, Some(b'"' | b'\'')) if is_space(source[self.pos - 1]) => {
-                ("a missing comma", self.pos)
+                ("a missing comma after the value", self.pos)
+            }
+            (_, _, Some(b'/' | b'#'))
+                if source[..self.pos].last().is_some_and(|&b| is_space(b)) =>
+            {
+                ("a comment or an unquoted value", self.pos)
             }
             (_, Expect::Comma, Some(next)) if follows_string && !b"<`}])".contains(&next) => {
                 ("an unescaped quote", string_end - 1)

@@ -21,9 +21,20 @@ impl Candidate {
         matches!(&self.state, State::Body(body) if body.has_begun())
     }
 
+    /// Whether an offered tool was given text in place of JSON, with no closer to end that text.
+    fn has_free_text(&self, view: &View<'_>) -> bool {
+        matches!(&self.state, State::Body(body) if body.is_free_text())
+            && self.frames.iter().all(|frame| frame.close.is_empty())
+            && self.body_names_a_tool(view)
+    }
+
     /// The text here cannot come next. Was it meant as a call?
     pub(super) fn broken(&mut self, view: &View<'_>) -> Stepped {
-        let (may_be_meant, is_meant) = if !self.is_marked() {
+        let is_free_text = !self.in_thought() && self.has_free_text(view);
+        let (may_be_meant, is_meant) = if is_free_text && !self.surroundings.mid_sentence {
+            self.findings.is_endless = true;
+            (true, true)
+        } else if !self.is_marked() {
             let is_meant = self.body_has_begun() && self.body_names_a_tool(view);
             // A tag that names a tool has a closer, so the scanner's enclosure follows it instead.
             let is_literal = matches!(self.top().format.body, Body::Literal(_));

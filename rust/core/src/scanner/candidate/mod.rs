@@ -14,7 +14,7 @@ use self::proviso::Provisos;
 use super::findings::{Findings, Item};
 use super::skipper::BrokenCallSkipper;
 use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
-use crate::formats::index::{find_marker, first_within, marked_opens};
+use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
     Block, Body, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
 };
@@ -29,6 +29,7 @@ const MAX_FRAMES: usize = 6;
 /// More members after an object's end show that it was closed too soon.
 const MORE_MEMBERS: Pattern = &[Gap, OneOf(&[&[Is("}")], &[Is(","), Gap, Is("\"")]])];
 const EXTRA_BRACES: Pattern = &[Is("}"), Maybe(&[Gap, Is("}")])];
+const EXTRA_BRACKETS: Pattern = &[OneOf(&[EXTRA_BRACES, &[Is("]")]])];
 const NEXT_ITEM: Pattern = &[Is(","), Gap, Is("{")];
 
 pub enum Progress {
@@ -52,6 +53,7 @@ type Stepped = Wait<Option<Progress>>;
 /// Where the opener stood.
 #[derive(Clone, Copy)]
 pub struct Surroundings {
+    pub begins_line: bool,
     pub mid_sentence: bool,
     pub follows_prose: bool,
     pub follows_call: bool,
@@ -299,7 +301,7 @@ impl Candidate {
         }
         let is_closer = |effect: &Effect| matches!(effect, Effect::ClosesCall);
         let Some(braces) =
-            view.find(EXTRA_BRACES, self.pos)?.filter(|_| self.findings.ends_in_call())
+            view.find(EXTRA_BRACKETS, self.pos)?.filter(|_| self.findings.ends_in_call())
         else {
             let closer = find_marker(view, self.pos, |marker| is_closer(&marker.effect))?;
             return Ok(closer.map(|end| (end, Repair::StrayCloser)));
@@ -326,7 +328,8 @@ impl Candidate {
             // Only special tokens, which prose does not mention in pairs, are dropped mid-sentence.
             let in_prose =
                 self.surroundings.mid_sentence && !is_special_token(view.text(start..end));
-            if !(format.is_marked() && format.section) || in_prose {
+            let is_needless = format.section || self.surroundings.follows_call;
+            if !(format.is_marked() && is_needless) || in_prose {
                 return Some(self.refuse(false));
             }
             self.add_item(Verdict::Noise);
@@ -380,8 +383,15 @@ impl Candidate {
         } else if self.findings.ends_in_name() && !close.is_empty() {
             return marked_opens(view, self.pos);
         }
+        // A tag that begins nothing known may hold more of the call's arguments.
+        let is_unknown_tag = view.input.has(self.pos, b"<")?
+            && !close.is_empty()
+            && !view.input.has(self.pos, b"</")?
+            && first_of(index::formats(&view.input.bytes[self.pos..]), view, self.pos)?.is_none()
+            && find_marker(view, self.pos, |_| true)?.is_none();
         let stands_alone = self.new_line || close.is_empty() || !self.surroundings.mid_sentence;
-        Ok(!view.has(MORE_MEMBERS, self.markup_end)?
+        Ok(!is_unknown_tag
+            && !view.has(MORE_MEMBERS, self.markup_end)?
             && (stands_alone || marked_opens(view, self.pos)?))
     }
 }

@@ -21,8 +21,8 @@ use crate::scanner::findings::Findings;
 
 const FENCED: &str = "a call stands in a code fence with other text after it, so it was taken for \
                       an example; to make the call, write it without the fence";
-pub const ENCLOSED: &str = "a call may be part of a value in another call that cannot be read, so \
-                            it was not made";
+pub const ENCLOSED: &str = "a call stands inside other markup, where it may be a value or a draft, \
+                            so it was not made; to make the call, write it on its own";
 
 /// The bytes that end a value, a call or a fence in any format. Plain words have none of them.
 const CLOSING_BYTES: &[u8] = b"<>{}[])\"`~";
@@ -175,7 +175,8 @@ impl Candidate {
         }
         if let Some(braces) = view.find(EXTRA_BRACES, self.pos)?
             && self.pos == self.markup_end
-            && !(self.surroundings.follows_prose || must_end_reply)
+            && (self.surroundings.begins_line || !self.surroundings.follows_prose)
+            && !must_end_reply
         {
             self.drop_slip(braces.end, Repair::ExtraBrace);
             return Ok(None);

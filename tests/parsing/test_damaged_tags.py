@@ -1,0 +1,98 @@
+"""A slip in the tags round a value is read as what was meant, and never becomes part of the value."""
+
+from .kit import OSLO, TAGGED, cases, check, check_rejected, hermes, qwen
+
+TWO_DAYS = ("weather", {"city": "Oslo", "days": 2})
+
+
+def invoked(city='<parameter name="city">Oslo</parameter>', days="<days>2</days>"):
+    return f'<invoke name="weather">\n{city}\n{days}\n</invoke>'
+
+
+@cases(
+    "closer",
+    "</parameter/>",
+    "</parameter1>",
+    "</ parameter>",
+    "</parameter",
+    "</paramter>",
+    "</param>",
+    "</city>",
+    "</parameter></parameter>",
+    "<｜/DSML｜parameter>",
+)
+@cases("value", "Oslo", "<![CDATA[Oslo]]>")
+def test_a_damaged_closer(value, closer):
+    city, days = f'<parameter name="city">{value}{closer}', '<parameter name="days">2</parameter>'
+    check(invoked(city, days), TWO_DAYS, notices=["repaired"])
+    check(invoked(days, city), TWO_DAYS, notices=["repaired"])
+
+
+SIBLINGS = (
+    "<parameter=days>\n2\n</parameter>",
+    '<param name="days">2</param>',
+    '<argument name="days">2</argument>',
+    "<days>2</days>",
+    "<arg_key>days</arg_key><arg_value>2</arg_value>",
+    '<｜DSML｜parameter name="days" string="false">2</｜DSML｜parameter>',
+    '<parameter name="days>2</parameter>',
+    '<parameter key="days">2</parameter>',
+    "<parameter:days>2</parameter>",
+)
+
+
+@cases("days", *SIBLINGS, "parameter=days>2</parameter>")
+def test_a_parameter_in_a_sibling_dialect(days):
+    check(invoked(days=days), TWO_DAYS, notices=["repaired"])
+
+
+@cases("days", *SIBLINGS)
+def test_with_a_missing_closer_before_it_too_it_is_rejected(days):
+    check_rejected(invoked('<parameter name="city">Oslo', days))
+
+
+@cases(
+    "body",
+    "weather<arg_key>city</arg_key>Oslo</arg_value>",
+    "weather<arg_key>city</arg_key>\nOslo\n</arg_value>",
+    "weather\ncity</arg_key><arg_value>Oslo</arg_value>",
+    "weather<arg_key>city<arg_value>Oslo</arg_value>",
+    "weather</arg_value><arg_key>city</arg_key><arg_value>Oslo</arg_value>",
+    "weather\n<parameter=city>\nOslo\n</parameter>\n</function>",
+    "function=weather>\n<parameter=city>\nOslo\n</parameter>\n</function>",
+    '{{"name": "weather", "arguments": {"city": "Oslo"}}}',
+)
+def test_a_slip_in_the_start_of_a_wrapped_call(body):
+    check(f"<tool_call>{body}</tool_call>", OSLO, notices=["repaired"])
+
+
+def test_a_call_does_not_end_where_its_arguments_go_on_in_tags():
+    check_rejected("<tool_call>calc()<arg_key>x</arg_key><arg_value>1</arg_value></tool_call>")
+
+
+@cases("written, text", ("a\n", "a\n"), ("\na", "\na"), ("\na\n", "a"), ("\n\na\n\n", "\na\n"))
+def test_a_newline_is_padding_only_on_both_sides(written, text):
+    check(f"<function=run><parameter=cmd>{written}</parameter></function>", ("run", {"cmd": text}))
+
+
+@cases("call", TAGGED, qwen("weather", city="Oslo"))
+@cases("template", "@</tool_call>", "@\n</function>\n</tool_calls>", "</function>\n@")
+def test_a_stray_closer_beside_a_call_is_no_content(call, template):
+    check(template.replace("@", call), OSLO, notices=["repaired"])
+
+
+@cases(
+    "written",
+    '{"arguments": {"city": "Oslo"}}',
+    '{"kwargs": {"arguments": {"city": "Oslo"}}}',
+    r'{"input": "{\"city\": \"Oslo\"}"}',
+    '{"name": "weather", "arguments": {"city": "Oslo"}}',
+    '{"city": "Oslo"}}',
+)
+def test_arguments_that_are_wrapped_or_closed_once_too_often(written):
+    check(hermes("weather", written), OSLO, notices=["repaired"])
+
+
+@cases("written", r"C:\Logs\nsecond line", r"C:\Logs is full\nplease", r"D:\Games\go.exe\r\npause")
+def test_lines_of_text_that_begin_like_a_path_are_not_taken_for_one(written):
+    check_rejected(hermes("run", f'{{"cmd": "{written}"}}'))
