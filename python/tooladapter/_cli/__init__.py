@@ -9,12 +9,13 @@ from .. import __version__
 from .._errors import ToolAdapterError
 from .._eval import command as evaluate
 from .._eval import transcripts
-from . import demo, parse, prompt, serve
+from . import demo, parse, probe, prompt, serve
 
 _COMMANDS = {
     "demo": (demo, "run a whole tool loop through a wrapped client"),
     "parse": (parse, "read a model's reply into an OpenAI message"),
     "prompt": (prompt, "show what the model would be sent"),
+    "probe": (probe, "find out what an endpoint does, and which settings suit it"),
     "serve": (serve, "run the proxy, for clients in any language"),
     "eval": (evaluate, "measure which settings suit a model"),
     "transcripts": (transcripts, "read what happened in each item of an eval run"),

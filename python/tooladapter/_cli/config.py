@@ -1,7 +1,5 @@
 """Reads the proxy's configuration file into the `models` that `create_app` takes."""
 
-import os
-import re
 import sys
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,10 +9,9 @@ from .._json import Json
 from .._settings import Profile
 from .._settings.checks import unknown_name
 from .._settings.narrative import NarrativeRepair
-from .._transport.credentials import checked_key
 from ..server._routing import SETTINGS, table_name
 from .files import read_text
-from .flags import names_a_file, read_option
+from .flags import key_from, names_a_file, read_option
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -45,17 +42,6 @@ def read_config(path: str) -> Config:
     except InvalidRequestError as error:
         raise ToolAdapterError(f"{path}: {error}") from None
     return Config(models, [one["api_key_env"] for one in tables.values() if "api_key_env" in one])
-
-
-def key_from(name: object, field: str) -> str:
-    """The key in an environment variable. `field` is where the variable was named."""
-    # The value is not quoted unless it looks like a name, since it may be the key itself.
-    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_]\w*", name)):
-        raise InvalidRequestError(field, "must be the name of an environment variable, not a key")
-    if not os.environ.get(name):
-        called = name if name.isupper() or len(name) < 24 else "that it names"
-        raise InvalidRequestError(field, f"the environment variable {called} is not set, or empty")
-    return checked_key(os.environ[name], name)
 
 
 def _tables(document: Json) -> dict[str, Json]:

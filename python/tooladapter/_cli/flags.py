@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Collection
 from difflib import get_close_matches
 from typing import Any
@@ -10,6 +11,7 @@ from .._errors import InvalidRequestError, ToolAdapterError
 from .._settings.checks import NUDGES
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
+from .._transport.credentials import checked_key
 from .files import read_text
 
 _PREFIX = "TOOLADAPTER_"
@@ -135,3 +137,14 @@ def unknown_variables(known: Collection[str]) -> list[str]:
         if meant := get_close_matches(name.removeprefix(_PREFIX).upper(), endings, 1, cutoff=0.75):
             raise ToolAdapterError(f"{name} is not a setting; did you mean {_PREFIX}{meant[0]}?")
     return [f"the environment variable {name} is not a setting, and is ignored" for name in unknown]
+
+
+def key_from(name: object, field: str) -> str:
+    """The key in an environment variable. `field` is where the variable was named."""
+    # The value is not quoted unless it looks like a name, since it may be the key itself.
+    if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z_]\w*", name)):
+        raise InvalidRequestError(field, "must be the name of an environment variable, not a key")
+    if not os.environ.get(name):
+        called = name if name.isupper() or len(name) < 24 else "that it names"
+        raise InvalidRequestError(field, f"the environment variable {called} is not set, or empty")
+    return checked_key(os.environ[name], name)

@@ -9,7 +9,15 @@ from typing import Any
 
 from .._errors import ToolAdapterError
 from .._extras import require
-from .flags import OPTION_NAMES, add_options, given_options, read_flag, unknown_variables, variable
+from .flags import (
+    OPTION_NAMES,
+    add_options,
+    given_options,
+    key_from,
+    read_flag,
+    unknown_variables,
+    variable,
+)
 
 _LEVELS = ("debug", "info", "warning", "error")
 
@@ -88,7 +96,6 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     """The arguments of `create_app` that the flags give."""
-    from .config import key_from
 
     names = ("upstream", "timeout", "request_timeout", "max_body_bytes", "adapt_tools")
     settings = {name: getattr(arguments, name) for name in names} | given_options(arguments)

@@ -5,6 +5,7 @@ The SDK has no hook of its own. Patching `create` would miss `.parse`, `.stream`
 replaced by one of the same type that hands everything on to the caller's own.
 """
 
+import re
 import sys
 from functools import cache
 from typing import Any, TypeVar
@@ -18,6 +19,9 @@ from .call import ClientCall
 
 Client = TypeVar("Client")
 
+# These move each request to a route of their cloud's own before it is sent.
+_UNKNOWN_ROUTES = re.compile(r"(Async)?Anthropic(Bedrock|Vertex)")
+
 
 def adapt_client(client: Client, flow: Flow) -> Client:
     sdk: Any = client
@@ -26,8 +30,15 @@ def adapt_client(client: Client, flow: Flow) -> Client:
         raise InvalidRequestError(
             "client", f"must be an OpenAI or Anthropic client, not {type(client).__name__}"
         )
+    if _UNKNOWN_ROUTES.fullmatch(type(client).__name__) or not _has_known_api(sdk):
+        problem = f"{type(client).__name__} has no route that can be adapted; try wrap_callable"
+        raise InvalidRequestError("client", problem)
     adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow, sdk))
     return adapted
+
+
+def _has_known_api(sdk: object) -> bool:
+    return any(hasattr(sdk, resource) for resource in ("chat", "responses", "messages"))
 
 
 def adapt_http_client(client: Client, flow: Flow, sdk: object = None) -> Client:

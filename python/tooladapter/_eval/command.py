@@ -20,32 +20,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     endpoint.add_argument("--model", required=True, help="the model's name at the endpoint")
     endpoint.add_argument(
-        "--temperature", type=_at_least(0.0), default=0.0, metavar="T", help="default: %(default)s"
+        "--temperature", type=at_least(0.0), default=0.0, metavar="T", help="default: %(default)s"
     )
     endpoint.add_argument(
         "--max-tokens",
-        type=_at_least(1),
+        type=at_least(1),
         default=1024,
         metavar="N",
         help="the longest reply; a reasoning model needs more (default: %(default)s)",
     )
     endpoint.add_argument(
         "--concurrency",
-        type=_at_least(1),
+        type=at_least(1),
         default=1,
         metavar="N",
         help="requests in flight at once (default: %(default)s)",
     )
     endpoint.add_argument(
         "--timeout",
-        type=_at_least(0.1),
+        type=at_least(0.1),
         default=600.0,
         metavar="SECONDS",
         help="for one request (default: %(default)s)",
     )
     endpoint.add_argument(
         "--extra-body",
-        type=_json_object,
+        type=json_object,
         default={},
         metavar="JSON",
         help="more fields for every request, such as "
@@ -85,7 +85,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     sample.add_argument(
         "--items",
-        type=_at_least(1),
+        type=at_least(1),
         default=60,
         metavar="N",
         help="how many, shared evenly among the kinds (default: %(default)s)",
@@ -137,7 +137,7 @@ def run(arguments: argparse.Namespace) -> int:
         require(package, extra="eval")
     from .contenders import choose_contenders
     from .display import render
-    from .endpoint import Endpoint
+    from .endpoint import Endpoint, connect
     from .journal import Journal
     from .report import build_report
     from .runner import run_trials
@@ -156,7 +156,7 @@ def run(arguments: argparse.Namespace) -> int:
     # One contender at a time, so that a server's prefix cache keeps its instructions.
     trials = [trial for contender in contenders for trial in suite.trials(contender)]
     try:
-        with endpoint.connect(arguments.timeout) as client:
+        with connect(endpoint.base_url, arguments.timeout) as client:
             results = run_trials(
                 trials,
                 client=client,
@@ -171,7 +171,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0 if report.best else 1
 
 
-def _json_object(text: str) -> Json:
+def json_object(text: str) -> Json:
     try:
         value = loads(text)
     except ValueError as error:
@@ -183,7 +183,7 @@ def _json_object(text: str) -> Json:
     return value
 
 
-def _at_least(minimum: float) -> Callable[[str], float]:
+def at_least(minimum: float) -> Callable[[str], float]:
     """An argument type for finite numbers of the same type as `minimum`."""
 
     def number(text: str) -> float:

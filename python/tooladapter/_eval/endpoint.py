@@ -35,13 +35,6 @@ class Endpoint:
     force_calls: bool
     extra_body: Json = field(default_factory=dict, repr=False)
 
-    def connect(self, timeout: float) -> openai.OpenAI:
-        if not _is_http_url(self.base_url):
-            raise ToolAdapterError("--base-url must be a URL such as http://localhost:8080/v1")
-        # The SDK insists on a key, which a local server does not have.
-        key = os.environ.get("OPENAI_API_KEY") or "none"
-        return openai.OpenAI(base_url=self.base_url, api_key=key, timeout=timeout)
-
     def request(self, messages: list[Json], tools: list[Json], needs_call: bool = False) -> Json:
         request = {
             "model": self.model,
@@ -54,6 +47,14 @@ class Endpoint:
         if self.force_calls and needs_call:
             request["tool_choice"] = "required"
         return request
+
+
+def connect(base_url: str, timeout: float, key: str | None = None) -> openai.OpenAI:
+    if not _is_http_url(base_url):
+        raise ToolAdapterError("--base-url must be a URL such as http://localhost:8080/v1")
+    # The SDK insists on a key, which a local server does not have.
+    key = key or os.environ.get("OPENAI_API_KEY") or "none"
+    return openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout)
 
 
 def complete(client: openai.OpenAI, request: Json, *, expected: Container[int] = ()) -> Json:

@@ -1,0 +1,129 @@
+"""`tooladapter probe`: what an endpoint does, and the settings that follow from it."""
+
+import argparse
+import glob
+import json
+import textwrap
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+from .._chat.errors import describe
+from .._errors import ToolAdapterError, UpstreamError
+from .._eval.command import at_least, json_object
+from .._extras import require
+from .._io.runtime import run_now
+from .._json import Json
+from .flags import key_from
+
+if TYPE_CHECKING:
+    from .._transport.probe import Result
+
+_WIDTH = 96
+_DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
+_KEY_ADVICE = f"Put the endpoint's key in {_DEFAULT_KEY_VARIABLE}, or give --api-key-env."
+_ADVICE_FOR_STATUS = {
+    401: _KEY_ADVICE,
+    403: _KEY_ADVICE,
+    404: "Check --model, and --base-url, which usually ends in /v1.",
+}
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--base-url", required=True, metavar="URL", help="such as http://localhost:8080/v1"
+    )
+    parser.add_argument("--model", required=True, help="the model to ask there")
+    parser.add_argument(
+        "--api-key-env",
+        metavar="NAME",
+        help=f"the variable that holds the endpoint's key (default: {_DEFAULT_KEY_VARIABLE})",
+    )
+    parser.add_argument(
+        "--extra-body",
+        type=json_object,
+        default={},
+        metavar="JSON",
+        help="more fields for every request",
+    )
+    parser.add_argument(
+        "--timeout",
+        type=at_least(0.1),
+        default=600.0,
+        metavar="SECONDS",
+        help="for one request (default: %(default)s)",
+    )
+
+
+def run(arguments: argparse.Namespace) -> int:
+    openai = require("openai", extra="openai")
+    from .._eval.endpoint import connect
+    from .._transport.probe import Probe, quoted
+
+    key = key_from(arguments.api_key_env, "--api-key-env") if arguments.api_key_env else None
+    with connect(arguments.base_url, arguments.timeout, key) as client:
+        # A refusal with the status 500 is an answer, and not worth asking again.
+        send = partial(_send, openai, client.with_options(max_retries=0))
+        probe = Probe(send, arguments.extra_body | {"model": arguments.model})
+        try:
+            options = run_now(probe.run(_show))
+        except UpstreamError as error:
+            said = describe(error)["error"]
+            message = quoted(str(said.get("message") if isinstance(said, dict) else said))
+            advice = _ADVICE_FOR_STATUS.get(error.status_code, "")
+            raise ToolAdapterError(f"{error}: {message}. {advice}".strip()) from None
+    print(f"\nIn Python:\n\n{_as_python(options)}")
+    print(f"\nIn a file for `tooladapter serve --config`:\n\n{_as_toml(arguments, options)}")
+    return 0
+
+
+async def _send(openai: Any, client: Any, request: Json) -> Json:
+    try:
+        reply = client.post("/chat/completions", body=request, cast_to=object)
+    except openai.APIStatusError as error:
+        response = error.response
+        raise UpstreamError(response.status_code, response.headers, response.content) from None
+    except openai.APITimeoutError:
+        raise ToolAdapterError("the endpoint took too long. Raise --timeout.") from None
+    except openai.APIConnectionError as error:
+        problem = f"cannot reach the endpoint: {error.__cause__ or error}. Check --base-url."
+        raise ToolAdapterError(problem) from None
+    except json.JSONDecodeError:
+        reply = None
+    if not (isinstance(reply, dict) and (reply.get("choices") or reply.get("error"))):
+        raise ToolAdapterError(f"the reply is not a chat completion. {_ADVICE_FOR_STATUS[404]}")
+    return reply
+
+
+def _show(subject: str, result: "Result") -> None:
+    indent = " " * 4
+    lines = textwrap.wrap(
+        result.explanation, _WIDTH, initial_indent=indent, subsequent_indent=indent
+    )
+    print(f"{subject}: {result.verdict}", *lines, sep="\n", flush=True)
+
+
+def _as_python(options: Json) -> str:
+    values = {name: f'"{it}"' if isinstance(it, str) else it for name, it in options.items()}
+    keywords = ", ".join(f"{name}={value}" for name, value in values.items())
+    return f"client = tooladapter.wrap(client, {keywords})"
+
+
+def _as_toml(arguments: argparse.Namespace, options: Json) -> str:
+    given = {"api_key_env": arguments.api_key_env, "extra_body": arguments.extra_body}
+    table = (
+        {"upstream": arguments.base_url} | {key: it for key, it in given.items() if it} | options
+    )
+    lines = (f"{key} = {_toml_value(value)}" for key, value in table.items())
+    return "\n".join([f"[models.{_toml_value(glob.escape(arguments.model))}]", *lines])
+
+
+def _toml_value(value: object) -> str:
+    """TOML writes strings, numbers and booleans as JSON does. It has no null."""
+    if isinstance(value, dict):
+        members = ((key, it) for key, it in value.items() if it is not None)
+        return (
+            f"{{ {', '.join(f'{_toml_value(key)} = {_toml_value(it)}' for key, it in members)} }}"
+        )
+    if isinstance(value, list):
+        return f"[{', '.join(map(_toml_value, value))}]"
+    return json.dumps(value, ensure_ascii=False)
