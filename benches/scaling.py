@@ -120,8 +120,8 @@ _CASES: list[tuple[str, int, Callable[[int], Work]]] = [
 ]
 
 
-def _kilobytes(field: str) -> int:
-    return int(re.findall(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[0])
+def kilobytes(field: str, process: int | str = "self") -> int:
+    return int(re.findall(rf"{field}:\s*(\d+)", Path(f"/proc/{process}/status").read_text())[0])
 
 
 def _peak_kilobytes(case: int, size: int) -> int:
@@ -132,9 +132,9 @@ def _peak_kilobytes(case: int, size: int) -> int:
         thread.submit(make(1)).result()
         work = make(size)
         Path("/proc/self/clear_refs").write_text("5")  # This resets the peak.
-        before = _kilobytes("VmRSS")
+        before = kilobytes("VmRSS")
         thread.submit(work).result()
-        return max(0, _kilobytes("VmHWM") - before)
+        return max(0, kilobytes("VmHWM") - before)
 
 
 def _row(case: int) -> Row:

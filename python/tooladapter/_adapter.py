@@ -9,15 +9,17 @@ from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
 from ._chat.wire import like
 from ._core import Notice, Toolset
 from ._errors import ReplyError
-from ._events import Failure, Pipeline, ending_of, untouched
+from ._events import Failure, Pipeline, Step, ending_of, untouched
 from ._io.streams import AsyncStream, Stream, drive
 from ._json import Json, as_dict
-from ._plan import make_plan
+from ._observer import Observer
+from ._plan import Plan, make_plan
 from ._prompt.flat import flatten
 from ._prompt.request import tool_instructions, upstream_request
 from ._reply.reader import ReplyReader
 from ._settings import Options, Profile, SettingsTable
 from ._shapes import expected_choices
+from ._trace import TracedStep, observer_factory, trace_of
 
 if TYPE_CHECKING:
     from .middleware import Middleware
@@ -41,6 +43,7 @@ class Adapter(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.profile_for(None)  # Building the table checks the remaining options.
+        self._new_observer()  # This checks that a trace can be written.
         if self.mode == "native":
             for name in filter(self._is_given, _OF_THE_PROMPT):
                 message = f"{name} has no effect under mode='native', which writes no prompt"
@@ -53,19 +56,27 @@ class Adapter(Options):
     def _table(self) -> SettingsTable:
         return SettingsTable(self)
 
+    @cached_property
+    def _new_observer(self) -> Callable[[], Observer]:
+        return observer_factory(self._table)
+
     def profile_for(self, model: str | None) -> Profile:
         """The profile that a request for `model` gets. Options that were given win over it."""
         return self._table.for_model(model).profile
 
     def transform_request(self, request: object) -> Json:
         """The chat request to send to the endpoint. `request` is not changed."""
-        observer = self._table.new_observer()
+        observer = self._new_observer()
         watch = observer.stopwatch()
         plan = make_plan(self._table, as_dict(request, "request"), observer)
         if self.mode == "auto" and plan.is_active:
             message = "used the prompt, since mode='auto' cannot ask the endpoint from here"
             observer.notice(Notice("unsupported", message))
-        return upstream_request(plan, watch)
+        upstream = upstream_request(plan, watch)
+        if trace := trace_of(observer):
+            trace.begin_try(upstream)
+            trace.end()
+        return upstream
 
     def transform_response(self, response: T, request: object = None) -> T:
         """A chat completion, as a dict or the SDK's object, with the calls in its text made real.
@@ -74,10 +85,10 @@ class Adapter(Options):
         """
         given = as_dict(response, "response")
         require_completion(given, "response")
-        plan = make_plan(self._table, request, lazy=True)
+        plan = make_plan(self._table, request, self._new_observer(), lazy=True)
         if not plan.is_active:
             return response
-        updates = ReplyReader(plan, streaming=False).feed(decode_completion(given))
+        updates = _reader(plan, streaming=False).feed(decode_completion(given))
         ending = ending_of(updates)
         if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
             raise ending.error
@@ -99,10 +110,10 @@ class Adapter(Options):
         The result is an iterator and a context manager. Closing or cancelling it closes `chunks`.
         If `chunks` can be iterated both ways, so can the result.
         """
-        plan = make_plan(self._table, request)
+        plan = make_plan(self._table, request, self._new_observer())
         if not plan.is_active:
             return drive(chunks, untouched(), "chunks")
-        pipeline = Pipeline(ChunkDecoder(), ReplyReader(plan, streaming=True), ChunkEncoder())
+        pipeline = Pipeline(ChunkDecoder(), _reader(plan, streaming=True), ChunkEncoder())
         return drive(chunks, pipeline, "chunks")
 
     @overload
@@ -117,11 +128,11 @@ class Adapter(Options):
         self, byte_chunks: object, request: object = None
     ) -> Stream[bytes] | AsyncStream[bytes]:
         """As `transform_stream`, for the raw bytes of server-sent events, split anywhere."""
-        plan = make_plan(self._table, request)
+        plan = make_plan(self._table, request, self._new_observer())
         if not plan.is_active:
             return drive(byte_chunks, untouched(), "byte_chunks")
         decoder, encoder = SseDecoder(expected_choices(plan.request)), SseEncoder(self.clock)
-        pipeline = Pipeline(decoder, ReplyReader(plan, streaming=True), encoder)
+        pipeline = Pipeline(decoder, _reader(plan, streaming=True), encoder)
         return drive(byte_chunks, pipeline, "byte_chunks")
 
     def build_prompt(
@@ -174,6 +185,11 @@ class Adapter(Options):
         from ._transport.flow import Flow
 
         return adapt_function(function, Flow(self, middleware))
+
+
+def _reader(plan: Plan, *, streaming: bool) -> Step:
+    reader, trace = ReplyReader(plan, streaming=streaming), trace_of(plan.observer)
+    return reader if trace is None else TracedStep(trace, reader)
 
 
 def wrap(

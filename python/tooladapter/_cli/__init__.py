@@ -9,7 +9,7 @@ from .. import __version__
 from .._errors import ToolAdapterError
 from .._eval import command as evaluate
 from .._eval import transcripts
-from . import demo, parse, probe, prompt, serve
+from . import demo, parse, probe, prompt, serve, trace
 
 _COMMANDS = {
     "demo": (demo, "run a whole tool loop through a wrapped client"),
@@ -17,6 +17,7 @@ _COMMANDS = {
     "prompt": (prompt, "show what the model would be sent"),
     "probe": (probe, "find out what an endpoint does, and which settings suit it"),
     "serve": (serve, "run the proxy, for clients in any language"),
+    "trace": (trace, "show what was sent and what came back, from a trace file"),
     "eval": (evaluate, "measure which settings suit a model"),
     "transcripts": (transcripts, "read what happened in each item of an eval run"),
 }

@@ -95,7 +95,9 @@ def _value(name: str, value: Any, folder: Path) -> object:
         return {key: _built(Profile, one, f'{name}."{key}"') for key, one in value.items()}
     if not isinstance(value, str) or (name == "prompt_template" and "{tools}" in value):
         return value
-    return read_option(name, str(folder / value) if names_a_file(name) else value)
+    return read_option(
+        name, str(folder / Path(value).expanduser()) if names_a_file(name) else value
+    )
 
 
 def _built(kind: type[Any], table: object, field: str) -> object:

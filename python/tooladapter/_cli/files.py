@@ -3,22 +3,27 @@
 import io
 import json
 import sys
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 from .._errors import ToolAdapterError
 
 
 def read_text(path: str) -> str:
+    return "".join(read_lines(path))
+
+
+def read_lines(path: str) -> Iterator[str]:
     """`-` is standard input. The text may be in any UTF encoding, and its line ends become LF."""
     try:
-        data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+        source: Any = io.BytesIO(sys.stdin.buffer.read()) if path == "-" else io.FileIO(path)
+        with io.BufferedReader(source) as file:
+            yield from io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
-        problem = f"is not UTF-8 or UTF-16 text (byte {error.start}); save it as UTF-8"
-        raise ToolAdapterError(f"{_called(path)} {problem}") from None
+        problem = f"is not UTF-8 or UTF-16 text (it has the byte {error.object[error.start]:#x})"
+        raise ToolAdapterError(f"{_called(path)} {problem}; save it as UTF-8") from None
 
 
 def read_json(path: str) -> Any:

@@ -83,6 +83,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
         "also re-ask when arguments break a schema that is not strict",
     ),
     "constrain_calls": (read_flag, _BOOL, "have the server enforce a forced call's shape"),
+    "trace": (str, "FILE", "append each try to this file, message text included"),
 }
 OPTION_NAMES = tuple(_OPTIONS)
 

@@ -13,7 +13,7 @@ from .._io.streams import AsyncStream
 from .._json import Json
 from .._transport.exchange import Exchange
 from .._transport.flow import Flow
-from .._transport.http import Body, Incoming, Outgoing
+from .._transport.http import Body, Headers, Incoming, Outgoing
 from .decompress import decompressed
 from .signing import sign_again
 
@@ -28,6 +28,8 @@ class ClientCall:
         self._sdk = sdk
         self._http, self._client, self._runtime = http, client, runtime
         self._request, self._send_options = request, send_options
+        self.headers: Headers = request.headers.raw
+        self.query: bytes = request.url.query
         self._extensions: dict[int, Json] = {}
         """For each status, what the transport said of the last reply that had it."""
 

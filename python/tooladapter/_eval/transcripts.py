@@ -1,19 +1,15 @@
 """`tooladapter transcripts`: shows what was said and done in each item of a results file."""
 
 import argparse
-import re
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._errors import ToolAdapterError
+from .._terminal import labelled, printable
 
 if TYPE_CHECKING:
     from .results import Result
-
-# A model's text must not be able to move the cursor or recolour the terminal.
-_CONTROL_CHARACTER = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-_LABEL_WIDTH = 9
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -42,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
             results = [result for result in results if getattr(result, field) == wanted]
     for result in results:
         if not (arguments.failed and result.right):
-            print(_CONTROL_CHARACTER.sub(lambda found: repr(found[0])[1:-1], _render(result)))
+            print(_render(result))
     return 0
 
 
@@ -62,6 +58,5 @@ def _render(result: "Result") -> str:
         f"== {result.item} ({result.kind}), {result.contender}: {cost.requests} requests, "
         f"{cost.prompt_tokens} prompt tokens, {cost.completion_tokens} reply tokens"
     )
-    indent = "\n" + " " * _LABEL_WIDTH
-    lines = [label.ljust(_LABEL_WIDTH) + text.replace("\n", indent) for label, text in entries]
-    return "\n".join([heading, *lines, ""])
+    lines = [labelled(label, text) for label, text in entries]
+    return "\n".join([printable(heading), *lines, ""])

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import os
 import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, fields
@@ -66,6 +67,7 @@ class Options:
     max_reasks: int = 1
     reask_invalid: bool = False
     constrain_calls: bool = False
+    trace: "str | os.PathLike[str] | Callable[[dict[str, Any]], object] | None" = None
     on_metric: Callable[[Any], object] | None = None
     logger: "logging.Logger | logging.LoggerAdapter[Any] | None" = None
 
@@ -96,6 +98,10 @@ def _is_profile_table(value: object) -> bool:
 
 
 _AUTO = one_of("auto")
+_CALLBACK = Check(
+    lambda value: callable(value) and not inspect.iscoroutinefunction(value),
+    "a function that is not async",
+)
 _CHECKS = {
     "mode": one_of("prompt", "native", "auto"),
     "protocol": either(_AUTO, checks.PROTOCOL),
@@ -126,11 +132,7 @@ _CHECKS = {
     "max_reasks": COUNT,
     "reask_invalid": FLAG,
     "constrain_calls": FLAG,
-    "on_metric": optional(
-        Check(
-            lambda value: callable(value) and not inspect.iscoroutinefunction(value),
-            "a function that is not async",
-        )
-    ),
+    "trace": optional(either(instance_of(str, os.PathLike, called="a file's path"), _CALLBACK)),
+    "on_metric": optional(_CALLBACK),
     "logger": optional(instance_of(logging.Logger, logging.LoggerAdapter, called="a Logger")),
 }

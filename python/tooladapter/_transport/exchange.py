@@ -24,6 +24,7 @@ from .http import (
     for_new_body,
     overlaid,
 )
+from .report import Report
 
 # Middleware sets headers through these keys of a request.
 _HEADER_KEYS = ("default_headers", "extra_headers")
@@ -44,6 +45,7 @@ class Exchange:
         self._route = Route(door.upstream_path is not None, upstream, door.counts_last_prompt)
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
+        self._report = Report(self._observer, sender.headers, sender.query)
         self._latest: Incoming | None = None
         self._accepted: Incoming | None = None
         """The last reply whose status was a success. The answer has its status and headers."""
@@ -64,6 +66,7 @@ class Exchange:
             raise
 
     async def _answer(self, content: bytes, request: Json) -> Answer:
+        self._report.check()
         self._content, self._body = content, request
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
@@ -80,7 +83,7 @@ class Exchange:
             body, content_type = self._encoded(door.encode_response(reply)), "application/json"
         has_type = headers.get("content-type", "").startswith(content_type)
         label: Headers = [] if has_type else [(b"content-type", content_type.encode())]
-        return self._with_request_id(Answer(status, overlaid(for_new_body(headers), label), body))
+        return self._finished(Answer(status, overlaid(for_new_body(headers), label), body))
 
     async def _reply(self, door: FrontDoor, request: Json) -> Reply:
         flow, observer, route = self._flow, self._observer, self._route
@@ -104,12 +107,12 @@ class Exchange:
         return dump_bytes(response)
 
     def _error_answer(self, error: UpstreamError) -> Answer:
-        return self._with_request_id(error_answer(self._door.encode_error(error)))
+        return self._finished(error_answer(self._door.encode_error(error)))
 
-    def _with_request_id(self, answer: Answer) -> Answer:
+    def _finished(self, answer: Answer) -> Answer:
         request_id = self._latest.headers.get("x-request-id") if self._latest else None
         fallback = [(self._door.request_id_header, request_id.encode())] if request_id else []
-        return answer._replace(headers=overlaid(fallback, answer.headers))
+        return self._report.added_to(answer._replace(headers=overlaid(fallback, answer.headers)))
 
     @property
     def _has_middleware(self) -> bool:
@@ -119,6 +122,7 @@ class Exchange:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
         self._call.sent = request
         incoming = self._latest = await self._sender.post(self._outgoing(request))
+        self._report.note_upstream_id(incoming.headers.get("x-request-id"))
         await incoming.raise_for_status()
         self._accepted, wants_stream = incoming, request.get("stream")
         if wants_stream and "json" not in incoming.headers.get("content-type", ""):

@@ -22,6 +22,7 @@ from .._prompt.request import upstream_request
 from .._reply.blocked import BlockedCallFilter
 from .._settings import Options, SettingsTable
 from .._settings.resolved import LONGEST_MODEL_NAME
+from .._trace import observer_factory, trace_of, traced_call, traced_tries
 from .negotiation import Lessons, Negotiation
 from .reask import ReaskLoop
 
@@ -69,6 +70,8 @@ class Flow:
         self.max_reply_bytes = options.max_reply_bytes or math.inf
         self._overrides = overrides
         self._table = SettingsTable(options)
+        self.new_observer = observer_factory(self._table)
+        """Makes the observer of one call."""
         self._lessons = lru_cache(_MOST_REMEMBERED)(lambda upstream, model: Lessons())
         self._layers: dict[str, list[Middleware]] = {}
         if middleware:
@@ -81,10 +84,6 @@ class Flow:
             self.new_observer().notice, options.clock, is_remote, bool(self._layers), adapt_tools
         )
 
-    def new_observer(self) -> Observer:
-        """The observer of one call."""
-        return self._table.new_observer()
-
     def handles(self, kind: str) -> bool:
         """Whether there is anything to do to calls of this kind."""
         return kind == "language" or kind in self._layers
@@ -93,6 +92,9 @@ class Flow:
         self, kind: str, send: Send, runtime: Runtime, observer: Observer, route: Route
     ) -> Send:
         """`send` with the layers round it that calls of this kind go through."""
+        trace = trace_of(observer) if kind == "language" else None
+        if trace is not None:
+            send = traced_tries(trace, send, runtime)
         if kind == "language":
             send = self._with_middleware("raw", send, runtime)
             options = self._table.options
@@ -100,13 +102,15 @@ class Flow:
             if self.context.adapts_tools or route.is_translated or has_limits:
                 send = partial(self._adapt, send, runtime, observer, route)
         send = self._with_middleware(kind, send, runtime)
+        if trace is not None:
+            send = traced_call(trace, send)
         if overrides := self._overrides:
             return lambda request: send(request | overrides)
         return send
 
     def rendered(self, request: Json, observer: Observer, route: Route) -> Json:
         """What upstream would be sent for a chat request, leaving middleware aside."""
-        return upstream_request(self._plan(request, observer, route))
+        return upstream_request(self._plan(request | (self._overrides or {}), observer, route))
 
     def _plan(self, request: Json, observer: Observer, route: Route) -> Plan:
         plan = make_plan(self._table, request, observer)

@@ -83,6 +83,14 @@ class Incoming(NamedTuple):
 class Sender(Protocol):
     """Posts to upstream on behalf of one request of a caller's."""
 
+    @property
+    def headers(self) -> Headers:
+        """The headers of the caller's request, with any key that upstream is sent."""
+
+    @property
+    def query(self) -> bytes:
+        """The query of upstream's URL, which may hold a key too."""
+
     async def post(self, outgoing: Outgoing) -> Incoming: ...
 
 

@@ -128,6 +128,10 @@ class UpstreamSender(NamedTuple):
     url: httpx.URL
     headers: Headers
 
+    @property
+    def query(self) -> bytes:
+        return self.url.query
+
     async def post(self, outgoing: Outgoing) -> Incoming:
         headers = outgoing.headers(self.headers)
         return await self.upstream.send("POST", self.url, headers, outgoing.content)
