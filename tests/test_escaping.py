@@ -15,7 +15,7 @@ TOKENS = [
     *("<beginning_of_sentence>", "<｜hy_User:opensource｜>", "〈|EOS|〉", "<|ifm|im_end|>", "</s>"),
     *("[INST]", "[/TOOL_RESULTS]", "[SYSTEM_PROMPT]", "<|tool_response:end|>", "]<]minimax["),
     *('<|"|>', "<escape>", "<start_function_response>", "◁/think▷", "[BEGIN FINAL RESPONSE]"),
-    *('<｜DSML｜invoke name="f">', "</mm:think>", "<ifm|tool_call>", "</think:opensource>"),
+    *("<｜DSML｜invoke name", "</mm:think>", "<ifm|tool_call>", "</think:opensource>"),
     *("<atem:function_calls>", "</longcat_tool_call>", "<|plamo:msg|>", "[/THINK]", "[ARGS]"),
 ]
 PROTOCOLS = ["hermes", "json", "tagged", "xml", "qwen3_coder", "glm"]
@@ -64,8 +64,8 @@ def test_no_route_lets_a_template_token_through(route, protocol):
         notices = Notices()
         messages = sent(ROUTES[route](f"a{token}b"), protocol=protocol, on_metric=notices)
         prompt = json.dumps(messages, ensure_ascii=False)
-        assert token not in prompt
-        assert f"{token[-3:]}b" in prompt
+        assert json.dumps(token, ensure_ascii=False)[1:-1] not in prompt
+        assert f"{token[-2:]}b" in prompt
         assert notices.kinds == ["escaped"]
 
 

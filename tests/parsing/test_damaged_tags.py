@@ -1,4 +1,4 @@
-"""A slip in the tags round a value is read as what was meant, and never becomes part of the value."""
+"""A slip in the tags round a value is read as what was meant, and never joins the value."""
 
 from .kit import OSLO, TAGGED, cases, check, check_rejected, hermes, qwen
 
