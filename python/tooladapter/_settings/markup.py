@@ -19,7 +19,7 @@ _AFTER_ANGLE = (
     r"(?:SPECIAL_|extra_id_|unused)\d{1,6}>",  # Nemotron, Gemma
     r"(?:start|begin|beginning|end)_of_\w{1,24}>",  # Gemma, MiniMax-M1
     r"/?assistant>",  # Laguna
-    r'\|\\?"\|>|escape>|(?:start|end)_function_\w{1,24}>',  # Gemma 4, FunctionGemma
+    r'\|(?:\\?"|\\u0022)\|>|escape>|(?:start|end)_function_\w{1,24}>',  # Gemma 4, FunctionGemma
     r"/?[|｜]{1,2}(?:DS|GC)ML[|｜]",  # DeepSeek, GigaChat
     # The tags that have a vendor's prefix or suffix: <mm:think>, <ifm|arg_key>, <think:opensource>
     r"/?(?:(?:mm|ernie|minimax|atem|rfl|steptml):|ifm\||(?:longcat|iquest|zyphra|dots)_)\w",
