@@ -1,7 +1,7 @@
 """Gathers what happens in each try of one call, and writes it as a line."""
 
+import os
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
 
@@ -90,7 +90,7 @@ class CallTrace(Listener):
     known what became of its reply."""
 
     def __init__(self, sink: Sink) -> None:
-        self.request_id = f"req_{uuid.uuid4().hex[:24]}"
+        self.request_id = f"req_{os.urandom(12).hex()}"
         self.redactor = Redactor()
         self.latest: Try | None = None
         """The try whose line is still to be written."""
