@@ -71,7 +71,7 @@ def test_32_threads_share_an_adapter():
 
 def test_32_threads_share_a_wrapped_client():
     def echo(request):
-        return request["messages"][0]["content"].rpartition("\n\n")[2]
+        return request["messages"][-1]["content"]
 
     def work(request, pieces, expected):
         assert answer_of(client.chat.completions.create(**request)) == expected

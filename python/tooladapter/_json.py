@@ -4,8 +4,7 @@ import json
 from collections.abc import Mapping, ValuesView
 from typing import Any
 
-import pydantic_core
-
+from ._core import read_json, write_json
 from ._errors import InvalidRequestError
 
 Json = dict[str, Any]
@@ -18,9 +17,9 @@ _NESTED = (list, ValuesView)
 def loads(data: str | bytes) -> Any:
     """Raises `ValueError` on anything that is not JSON."""
     try:
-        return pydantic_core.from_json(data)
+        return read_json(data)
     except (ValueError, TypeError):
-        pass  # The fast reader refuses lone surrogates, which JSON allows.
+        pass  # The fast reader refuses lone surrogates, NaN and a byte order mark.
     try:
         value = json.loads(data)
         if _is_shallow(value):
@@ -40,6 +39,13 @@ def _is_shallow(value: object) -> bool:
 
 def dump_bytes(value: object) -> bytes:
     """Compact JSON on one line. Raises `ValueError` on anything that JSON cannot hold."""
+    return write_json(value, _dump_other)
+
+
+def _dump_other(value: object) -> bytes:
+    """A value that is not of JSON's own types, such as a tuple, a model or a date."""
+    import pydantic_core  # It is slow to import, and most programs never get here.
+
     try:
         return pydantic_core.to_json(value)
     except ValueError:
@@ -52,7 +58,7 @@ def dump_bytes(value: object) -> bytes:
 
 def dumps(value: object) -> str:
     """Compact JSON on one line."""
-    return dump_bytes(value).decode()
+    return write_json(value, _dump_other).decode()
 
 
 def plain(value: Any) -> Any:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any, Literal, NamedTuple
 
-from ._core import CallRule, ReplyScanner, Toolset
+from ._core import CallRule, ReplyScanner, Toolset, lazy_toolset
 from ._errors import InvalidRequestError
 from ._json import Json, as_dict, plain
 from ._observer import Observer
@@ -161,7 +161,7 @@ def _compile(definitions: Any, lazy: bool) -> Toolset:
     if isinstance(definitions, Iterator):
         problem = "must be a list, not an iterator: the request is read again for its reply"
         raise InvalidRequestError("tools", problem)
-    return Toolset._lazy(definitions) if lazy else Toolset(definitions)
+    return lazy_toolset(definitions) if lazy else Toolset(definitions)
 
 
 def _with_legacy_names(error: InvalidRequestError) -> InvalidRequestError:

@@ -2,7 +2,7 @@
 
 import json
 
-from ._core import Toolset
+from ._core import Toolset, list_tools
 from ._json import Json, dumps, loads
 
 TOKEN_LIMIT_REASONS = ("length", "max_tokens", "model_length")
@@ -76,7 +76,7 @@ def custom_as_function(name: str, description: str | None, format: Json | None) 
     `format` has the chat shape or the Responses shape. Its grammar goes in the description.
     """
     custom = {"type": "custom", "name": name, "description": description, "format": format}
-    function: Json = loads(Toolset([custom])._describe(True, ()))
+    function: Json = loads(list_tools(Toolset([custom]), True, ()))
     return function
 
 

@@ -1,6 +1,6 @@
 """A `response_format` that allows nothing but calls, for servers that enforce one."""
 
-from .._core import Toolset
+from .._core import Toolset, portable_definitions
 from .._json import Json, loads
 from .._plan import Plan
 
@@ -10,7 +10,7 @@ def calls_format(plan: Plan, tools: Toolset) -> Json:
     alternatives: list[Json] = []
     for name in filter(plan.allows, tools.names):
         key = f"tool{len(alternatives)}"
-        definitions |= loads(tools._portable(name, key))
+        definitions |= loads(portable_definitions(tools, name, key))
         call = {"name": {"type": "string", "const": name}, "arguments": {"$ref": f"#/$defs/{key}"}}
         alternatives.append(_exactly(call))
     calls = {"type": "array", "items": {"anyOf": alternatives}, "minItems": 1}

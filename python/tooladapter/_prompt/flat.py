@@ -1,9 +1,8 @@
 """A whole conversation as one string, for runtimes that take nothing else."""
 
-from .._core import Notice
+from .._core import Markup, Notice
 from .._json import Json
 from .._observer import Observer
-from .._settings.markup import Markup
 from .._shapes import is_text
 
 _ROLE_TAGS = Markup(["system", "user", "assistant"])

@@ -6,7 +6,7 @@ closes the prompt, and the prefix that a server caches stays the same.
 
 import json
 
-from .._core import Toolset
+from .._core import Toolset, list_tools
 from .._errors import InvalidRequestError
 from .._json import dumps
 from .._plan import Plan
@@ -16,7 +16,7 @@ from .escape import Escaper
 
 def describe_tools(settings: Settings, tools: Toolset, escaper: Escaper) -> str:
     as_schema = settings.tool_style == "schema"
-    listing = escaper.listing(tools._describe(as_schema, settings.options.blocked_tools))
+    listing = escaper.listing(list_tools(tools, as_schema, settings.options.blocked_tools))
     if not listing:
         return ""
     if settings.prompt_template is not None:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from itertools import groupby
 from typing import Any
 
-from .._core import Toolset
+from .._core import Toolset, list_tools
 from .._json import Json, as_dict, dicts, loads, plain
 from .._plan import TOOL_FIELDS, Plan
 from .._shapes import is_text, text_part
@@ -43,7 +43,7 @@ def _offered(plan: Plan, definitions: Any) -> list[Json]:
             offered.append(as_given)
         else:  # A name, a pydantic class or a whole toolset.
             tools = definition if isinstance(definition, Toolset) else Toolset([definition])
-            functions = map(loads, filter(None, tools._describe(True, ()).split("\n")))
+            functions = map(loads, filter(None, list_tools(tools, True, ()).split("\n")))
             offered += [{"type": "function", "function": function} for function in functions]
     blocked = plan.options.blocked_tools
     return [tool for tool in offered if _name_of(tool) not in blocked] if blocked else offered

@@ -1,6 +1,6 @@
 """Rewrites a chat request for an endpoint, which as a rule knows nothing of tools."""
 
-from .._core import Notice, Toolset
+from .._core import Notice, Toolset, hosted_tools
 from .._json import Json, plain
 from .._observer import Observer, Stopwatch
 from .._plan import TOOL_FIELDS, Plan
@@ -33,7 +33,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         request["messages"] = list(map(plain, request["messages"]))
         return request
 
-    for kind in tools._hosted:
+    for kind in hosted_tools(tools):
         message = f"left out a tool of type {kind}, which only its provider can run"
         plan.observer.notice(Notice("unsupported", message), watch)
     escaper = Escaper(settings)

@@ -1,6 +1,6 @@
 """Checks an answer against a strict `response_format` that the server was not left to enforce."""
 
-from .._core import Notice, Toolset
+from .._core import Notice, Toolset, validate_answer
 from .._json import Json, size_of
 from .._plan import Plan
 
@@ -37,7 +37,7 @@ class AnswerCheck:
             return None
         # The validator knows schemas only as the parameters of tools.
         stand_in = Toolset([{"name": _NAME, "parameters": self._schema, "strict": True}])
-        problem, unchecked = stand_in._validate(_NAME, "".join(self._pieces))
+        problem, unchecked = validate_answer(stand_in, _NAME, "".join(self._pieces))
         if unchecked:
             message = f"response_format could not be checked in full: {unchecked}"
             self._notify(Notice("unsupported", message))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from .._core import list_tools
 from .._events import Call
 from .._json import Json, dumps, loads, plain
 from .._plan import Plan
@@ -59,7 +60,7 @@ class Progress:
     @cached_property
     def _listing(self) -> str:
         tools = self._plan.tools
-        return tools._describe(True, self._plan.options.blocked_tools) if tools else ""
+        return list_tools(tools, True, self._plan.options.blocked_tools) if tools else ""
 
     @cached_property
     def _functions(self) -> list[Json]:

@@ -1,13 +1,14 @@
 """Options and a profile, resolved into the settings that a request runs with."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
 from .._core import CallRule, ReplyScanner, ToolCall, Toolset
 from .._observer import LOGGER, Observer
-from .markup import Markup
+from .markup import result_escaper
 from .options import Options
 from .profiles import Profile, find_profile
 from .protocols import PROTOCOLS, Protocol
@@ -32,7 +33,7 @@ class Settings:
     system_role: bool | Literal["existing"]
     worked_example: bool
     nudges: frozenset[str]
-    result_markup: Markup
+    escape_result: Callable[[str], str]
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
 
@@ -105,6 +106,6 @@ class SettingsTable:
             ),
             worked_example=profile.worked_example if has_example == "auto" else has_example,
             nudges=frozenset(nudges if options.max_reasks else ()),
-            result_markup=Markup.of_results(protocol),
+            escape_result=result_escaper(protocol),
             most_held=options.max_buffer_bytes or math.inf,
         )

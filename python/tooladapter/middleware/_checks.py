@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any, get_args
 
+from .._core import copy_json
 from .._errors import InvalidRequestError
 from .._json import plain
 from ._base import Kind, Middleware
@@ -30,16 +31,15 @@ def misuse(middleware: Middleware, hook: str, problem: str) -> InvalidRequestErr
 def copied(value: Any) -> Any:
     """Shares no dict or list with `value`. A pydantic model becomes a dict."""
     try:
-        return _copied(value)
+        return copy_json(value, _copied_other)
     except RecursionError:
         raise InvalidRequestError("body", "is nested too deeply") from None
 
 
-def _copied(value: Any) -> Any:
-    if value is None or isinstance(value, (str, int, float, type)):
-        return value
+def _copied_other(value: Any) -> Any:
+    """The copy of a value that is not exactly of one of JSON's own types."""
     if isinstance(value, (list, tuple)):
-        return list(map(_copied, value))
-    if isinstance(value, (dict, Mapping)):
-        return dict(zip(value, map(_copied, value.values()), strict=True))
+        return copy_json(list(value), _copied_other)
+    if isinstance(value, Mapping):
+        return copy_json(dict(value), _copied_other)
     return plain(value)

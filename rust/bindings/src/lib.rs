@@ -6,6 +6,8 @@ mod errors;
 mod events;
 mod filters;
 mod helpers;
+mod json;
+mod markup;
 mod options;
 mod parse;
 mod reading;
@@ -30,6 +32,10 @@ mod _core {
         validate_function_name,
     };
     #[pymodule_export]
+    use crate::json::{copy_json, read_json, write_json};
+    #[pymodule_export]
+    use crate::markup::Markup;
+    #[pymodule_export]
     use crate::parse::{Turn, parse};
     #[pymodule_export]
     use crate::reply::ReplyScanner;
@@ -38,7 +44,10 @@ mod _core {
     #[pymodule_export]
     use crate::stream::StreamParser;
     #[pymodule_export]
-    use crate::toolset::{CallRule, Toolset};
+    use crate::toolset::{
+        CallRule, Toolset, hosted_tools, lazy_toolset, list_tools, portable_definitions,
+        validate_answer,
+    };
     #[pymodule_export]
     use crate::update::{Boundary, NativeReasoning, Update};
 

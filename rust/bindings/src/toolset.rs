@@ -117,64 +117,63 @@ impl Toolset {
         let document = Document::parse(source).ok_or_else(|| invalid("tools", "is not JSON"))?;
         core::Toolset::new(document).map(Self::ready).map_err(bad_tool)
     }
+}
 
-    /// For use within one call, before the caller can change `definitions`.
-    #[staticmethod]
-    fn _lazy(definitions: Py<PyAny>) -> Self {
-        Self { pending: Some(definitions), compiled: OnceLock::new() }
-    }
+/// A toolset that is compiled only if it is used, which must be before `definitions` can change.
+#[pyfunction]
+pub fn lazy_toolset(definitions: Py<PyAny>) -> Toolset {
+    Toolset { pending: Some(definitions), compiled: OnceLock::new() }
+}
 
-    /// The tools other than `hidden`, written out for a prompt.
-    fn _describe<'py>(
-        &self,
-        py: Python<'py>,
-        as_schema: bool,
-        hidden: Names,
-    ) -> PyResult<Bound<'py, PyString>> {
-        let (toolset, style) =
-            (self.checked(py)?, if as_schema { Style::Schema } else { Style::Lines });
-        let mut text = Vec::with_capacity(toolset.source().len());
-        let hidden: HashSet<_> = hidden.0.iter().map(Vec::as_slice).collect();
-        for tool in toolset.iter().filter(|tool| !hidden.contains(tool.name)) {
-            tool.describe(style, &mut text);
-        }
-        text.pop();
-        string_of(py, &text)
+/// The tools other than `hidden`, written out for a prompt.
+#[pyfunction]
+pub fn list_tools<'py>(
+    py: Python<'py>,
+    tools: &Toolset,
+    as_schema: bool,
+    hidden: Names,
+) -> PyResult<Bound<'py, PyString>> {
+    let (toolset, style) =
+        (tools.checked(py)?, if as_schema { Style::Schema } else { Style::Lines });
+    let mut text = Vec::with_capacity(toolset.source().len());
+    let hidden: HashSet<_> = hidden.0.iter().map(Vec::as_slice).collect();
+    for tool in toolset.iter().filter(|tool| !hidden.contains(tool.name)) {
+        tool.describe(style, &mut text);
     }
+    text.pop();
+    string_of(py, &text)
+}
 
-    /// The `$defs` that a grammar needs for one tool, as JSON, with its parameters under `key`.
-    fn _portable<'py>(
-        &self,
-        name: &Bound<'py, PyString>,
-        key: &str,
-    ) -> PyResult<Bound<'py, PyString>> {
-        string_of(name.py(), &self.tool(name)?.portable_definitions(key))
-    }
+/// The `$defs` that a grammar needs for one tool, as JSON, with its parameters under `key`.
+#[pyfunction]
+pub fn portable_definitions<'py>(
+    tools: &Toolset,
+    name: &Bound<'py, PyString>,
+    key: &str,
+) -> PyResult<Bound<'py, PyString>> {
+    string_of(name.py(), &tools.tool(name)?.portable_definitions(key))
+}
 
-    /// Checks an answer against the parameters of a tool that stands for its format. The result is
-    /// what is wrong with it, and why it could not be checked in full.
-    fn _validate(
-        &self,
-        name: &Bound<'_, PyString>,
-        answer: &Bound<'_, PyString>,
-    ) -> PyResult<(Option<String>, Option<&'static str>)> {
-        let (tool, text) = (self.tool(name)?, bytes_of(answer)?);
-        Ok(match scan(name.py(), text.len(), || tool.validate_answer(&text)) {
-            Validity::Valid => (None, None),
-            Validity::Invalid(problem) => (Some(problem), None),
-            Validity::Unknown(reason) => (None, Some(reason)),
-        })
-    }
+/// Checks an answer against the parameters of a tool that stands for its format. The result is
+/// what is wrong with it, and why it could not be checked in full.
+#[pyfunction]
+pub fn validate_answer(
+    tools: &Toolset,
+    name: &Bound<'_, PyString>,
+    answer: &Bound<'_, PyString>,
+) -> PyResult<(Option<String>, Option<&'static str>)> {
+    let (tool, text) = (tools.tool(name)?, bytes_of(answer)?);
+    Ok(match scan(name.py(), text.len(), || tool.validate_answer(&text)) {
+        Validity::Valid => (None, None),
+        Validity::Invalid(problem) => (Some(problem), None),
+        Validity::Unknown(reason) => (None, Some(reason)),
+    })
+}
 
-    fn _is_custom(&self, name: &Bound<'_, PyString>) -> PyResult<bool> {
-        Ok(self.checked(name.py())?.get(&bytes_of(name)?).is_some_and(core::Offered::is_custom))
-    }
-
-    /// The quoted types of the hosted tools that were left out.
-    #[getter]
-    fn _hosted(&self, py: Python<'_>) -> PyResult<&[String]> {
-        Ok(self.checked(py)?.hosted())
-    }
+/// The quoted types of the hosted tools that were left out.
+#[pyfunction]
+pub fn hosted_tools(py: Python<'_>, tools: &Toolset) -> PyResult<Vec<String>> {
+    Ok(tools.checked(py)?.hosted().to_vec())
 }
 
 /// A `tools` argument.

@@ -10,6 +10,7 @@
 //! assert!(matches!(&events[..], [Event::Call(call)] if call.name == b"ping"));
 //! ```
 
+mod block;
 mod bodies;
 mod check;
 mod event;
@@ -18,6 +19,7 @@ mod formats;
 mod id;
 mod input;
 mod json;
+mod markup;
 mod pattern;
 mod repair;
 mod replay;
@@ -30,7 +32,9 @@ pub use check::CallChecker;
 pub use event::{Call, Demand, Event, Layout, Notice, NoticeKind, Violation};
 pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unfencer};
 pub use id::{CallId, IdSource};
-pub use json::{Document, MAX_DEPTH, extract as extract_json};
+pub use json::string::write as write_json_string;
+pub use json::{Document, MAX_DEPTH, Tokens, extract as extract_json};
+pub use markup::Markup;
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
 pub use schema::Validity;
 pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};

@@ -7,6 +7,7 @@ mod number;
 mod reader;
 mod respell;
 pub(crate) mod string;
+mod tokens;
 mod value;
 
 pub use document::Document;
@@ -14,4 +15,5 @@ pub use extract::extract;
 pub(crate) use number::is_number;
 pub use reader::MAX_DEPTH;
 pub(crate) use reader::{Dialect, Read, Reader};
+pub use tokens::Tokens;
 pub(crate) use value::{Edit, Kind, Value};

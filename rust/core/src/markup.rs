@@ -1,0 +1,219 @@
+//! Finds a prompt's markup in outside text, and rewrites it so that it stays text.
+//!
+//! Servers turn a chat template's tokens into control tokens wherever they find them, so a tool's
+//! output could otherwise end its turn and begin a system message. Markup is disarmed by writing its
+//! first character as an HTML entity, which models read without trouble.
+
+use std::ops::RangeInclusive;
+
+use crate::block::{BLOCK, Block};
+
+/// Template tokens, and the tags of whatever the text is put in.
+pub struct Markup {
+    tags: Vec<String>,
+}
+
+impl Markup {
+    /// `tags` are names, such as `tool_response`. They match in any case, opening or closing.
+    pub fn new(tags: Vec<String>) -> Self {
+        Self { tags }
+    }
+
+    /// `text` with its markup disarmed, or None if it has none.
+    pub fn escape(&self, text: &[u8]) -> Option<Vec<u8>> {
+        let (mut out, mut copied) = (Vec::new(), 0);
+        for start in (0..text.len()).step_by(BLOCK) {
+            for offset in may_start_markup(&text[start..]) {
+                let at = start + offset;
+                if let Some((length, entity)) = self.markup_at(&text[at..]) {
+                    out.extend_from_slice(&text[copied..at]);
+                    out.extend_from_slice(entity.as_bytes());
+                    copied = at + length;
+                }
+            }
+        }
+        (copied > 0).then(|| [&out, &text[copied..]].concat())
+    }
+
+    /// If `text` starts with markup, the length of its first character and the entity for that.
+    #[inline]
+    fn markup_at(&self, text: &[u8]) -> Option<(usize, &'static str)> {
+        match text {
+            [b'<', rest @ ..] => {
+                (self.is_tag(Rest(rest)) || is_angle_token(Rest(rest))).then_some((1, "&lt;"))
+            }
+            [b'[', rest @ ..] => is_bracket_token(Rest(rest)).then_some((1, "&#91;")),
+            [b']', rest @ ..] => is_minimax_token(Rest(rest)).then_some((1, "&#93;")),
+            // Laguna: 〈|EOS|〉, with either of the two characters that look like that.
+            [0xE3, 0x80, 0x88, rest @ ..] => Rest(rest).barred_word().map(|_| (3, "&#12296;")),
+            [0xE2, 0x8C, 0xA9, rest @ ..] => Rest(rest).barred_word().map(|_| (3, "&#9001;")),
+            // Kimi-VL: ◁think▷
+            [0xE2, 0x97, 0x81, rest @ ..] => {
+                Rest(rest).any_of(&["think▷", "/think▷"]).map(|_| (3, "&#9665;"))
+            }
+            _ => None,
+        }
+    }
+
+    fn is_tag(&self, rest: Rest) -> bool {
+        let (name, _) = rest.skip(8, |next| next == '/' || is_space(next));
+        self.tags.iter().any(|tag| {
+            name.0.split_at_checked(tag.len()).is_some_and(|(found, after)| {
+                let goes_on = tag.ends_with(is_word) && Rest(after).run(1..=1, is_word).is_some();
+                found.eq_ignore_ascii_case(tag.as_bytes()) && !goes_on
+            })
+        })
+    }
+}
+
+/// The offsets in the first block of `text` that are worth a closer look.
+#[inline(always)]
+fn may_start_markup(text: &[u8]) -> impl Iterator<Item = usize> {
+    let (first, second) = (Block::padded(text), Block::padded(&text[1..]));
+    let bracket = first.equal_to(b'<') | first.equal_to(b'[');
+    let minimax = first.equal_to(b']') & (second.equal_to(b'~') | second.equal_to(b'<'));
+    let wide = first.equal_to(0xE3) & second.equal_to(0x80);
+    let symbol = first.equal_to(0xE2) & (second.equal_to(0x8C) | second.equal_to(0x97));
+    (bracket | minimax | wide | symbol).offsets()
+}
+
+/// Whether a template token goes on like this after its `<`.
+#[inline]
+fn is_angle_token(rest: Rest) -> bool {
+    // A closing tag is a token only where its name is matched from `name`.
+    let name = rest.after("/").unwrap_or(rest);
+    match name.first() {
+        Some('|' | '｜') => is_barred_token(rest, name),
+        Some(first) if is_word(first) => is_named_token(rest, name) || is_vendors_tag(name),
+        _ => false,
+    }
+}
+
+fn is_barred_token(rest: Rest, name: Rest) -> bool {
+    let is_bar = |next| next == '|' || next == '｜';
+    let starts_name = |next| is_word(next) || next == '▁';
+    let goes_on = |next| starts_name(next) || is_bar(next) || ":.-".contains(next);
+    // <|im_end|>, <|turn>, and the same with wide bars
+    let usual = || rest.run(1..=1, is_bar)?.run(1..=1, starts_name)?.run(0..=63, goes_on);
+    // DeepSeek, GigaChat
+    let markup = || name.run(1..=2, is_bar)?.any_of(&["DSML", "GCML"])?.run(1..=1, is_bar);
+    // Gemma 4's quotation mark, which may be inside a JSON string
+    let quote = rest.any_of(&[r#"|"|"#, r#"|\"|"#]);
+    closes(usual()) || closes(quote) || markup().is_some()
+}
+
+fn is_named_token(rest: Rest, name: Rest) -> bool {
+    let word = |stems| rest.any_of(stems)?.run(1..=24, is_word);
+    let number = |stems| rest.any_of(stems)?.run(1..=6, char::is_numeric);
+    closes(rest.run(1..=32, is_word).and_then(|rest| rest.after("|"))) // Gemma 4: <turn|>
+        || closes(name.any_of(&["assistant", "s"]))
+        || closes(rest.any_of(&["eos", "bos", "eot", "sop", "eop", "sep", "escape"]))
+        || closes(number(&["SPECIAL_", "extra_id_", "unused"])) // Nemotron, Gemma
+        || closes(word(&["start_of_", "begin_of_", "beginning_of_", "end_of_"])) // Gemma, MiniMax
+        || closes(word(&["start_function_", "end_function_"])) // FunctionGemma
+}
+
+/// A tag with a vendor's prefix or suffix: `<mm:think>`, `<ifm|arg_key>`, `<think:opensource>`.
+fn is_vendors_tag(name: Rest) -> bool {
+    const PREFIXES: &[&str] = &[
+        "mm:", "ernie:", "minimax:", "atem:", "rfl:", "steptml:", "ifm|", "longcat_", "iquest_",
+        "zyphra_", "dots_",
+    ];
+    let tool_tag = || name.any_of(&["tool_", "arg_"])?.run(1..=16, is_word);
+    let stem = name.any_of(&["seed", "think"]).or_else(tool_tag);
+    name.any_of(PREFIXES).is_some_and(|rest| rest.first().is_some_and(is_word))
+        || closes(stem.and_then(|rest| rest.after(":")?.run(1..=32, is_word)))
+}
+
+fn closes(rest: Option<Rest>) -> bool {
+    rest.is_some_and(|rest| rest.0.starts_with(b">"))
+}
+
+/// Whether a template token goes on like this after its `[`.
+#[inline]
+fn is_bracket_token(rest: Rest) -> bool {
+    const NAMES: &[&str] = &[
+        "INST]",
+        "SYSTEM_PROMPT]",
+        "AVAILABLE_TOOLS]",
+        "TOOL_CALLS]",
+        "TOOL_RESULTS]",
+        "TOOL_CONTENT]",
+        "gMASK]",
+        "THINK]",
+    ];
+    // Mistral, Apriel
+    const NEVER_CLOSED: &[&str] =
+        &["ARGS]", "CALL_ID]", "BEGIN FINAL RESPONSE]", "END FINAL RESPONSE]"];
+    let found = match rest.0 {
+        [b'|', ..] => rest.barred_word().and_then(|rest| rest.after("]")), // EXAONE: [|endofturn|]
+        [b'e', ..] => rest.after("e~["),                                   // MiniMax
+        [b'/', name @ ..] | name @ [b'A'..=b'Z' | b'g', ..] => {
+            Rest(name).any_of(NAMES).or_else(|| rest.any_of(NEVER_CLOSED))
+        }
+        _ => None,
+    };
+    found.is_some()
+}
+
+/// Whether MiniMax's `]~b]`, `]~!b[` or `]<]minimax[` goes on like this after its `]`.
+fn is_minimax_token(rest: Rest) -> bool {
+    let named = rest.after("<]").and_then(|rest| rest.run(1..=16, is_word)?.after("["));
+    named.or_else(|| rest.any_of(&["~b]", "~b[", "~!b]", "~!b["])).is_some()
+}
+
+fn is_word(character: char) -> bool {
+    character == '_' || character.is_alphanumeric()
+}
+
+fn is_space(character: char) -> bool {
+    character.is_whitespace() || ('\x1C'..='\x1F').contains(&character)
+}
+
+/// The text after a match so far. Each method matches one more piece.
+#[derive(Clone, Copy)]
+struct Rest<'a>(&'a [u8]);
+
+impl Rest<'_> {
+    #[inline(always)]
+    fn after(self, literal: &str) -> Option<Self> {
+        self.0.strip_prefix(literal.as_bytes()).map(Self)
+    }
+
+    #[inline(always)]
+    fn any_of(self, literals: &[&str]) -> Option<Self> {
+        literals.iter().find_map(|literal| self.after(literal))
+    }
+
+    /// A word between bars: `|name|`.
+    fn barred_word(self) -> Option<Self> {
+        self.after("|")?.run(1..=32, is_word)?.after("|")
+    }
+
+    /// As many characters as `accepts` and `count` allow.
+    #[inline(always)]
+    fn run(self, count: RangeInclusive<usize>, accepts: impl Fn(char) -> bool) -> Option<Self> {
+        let (rest, skipped) = self.skip(*count.end(), accepts);
+        count.contains(&skipped).then_some(rest)
+    }
+
+    #[inline(always)]
+    fn skip(mut self, most: usize, accepts: impl Fn(char) -> bool) -> (Self, usize) {
+        let mut count = 0;
+        while count < most
+            && let Some(next) = self.first().filter(|&next| accepts(next))
+        {
+            (self.0, count) = (&self.0[next.len_utf8()..], count + 1);
+        }
+        (self, count)
+    }
+
+    /// The next character. A lone surrogate is none.
+    #[inline(always)]
+    fn first(self) -> Option<char> {
+        match self.0 {
+            [byte @ ..0x80, ..] => Some((*byte).into()),
+            text => text[..text.len().min(4)].utf8_chunks().next()?.valid().chars().next(),
+        }
+    }
+}
