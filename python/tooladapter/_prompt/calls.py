@@ -8,10 +8,11 @@ from .._errors import InvalidRequestError
 from .._json import as_dict, dumps
 from .._shapes import custom_arguments
 
-# The escapes that JSON does not need: all but those of controls, quotes, backslashes and lone
-# surrogates. An escaped backslash is matched too, so that what follows is not taken for an escape.
+# The escapes that JSON does not need: all but those of controls, backslashes and lone surrogates,
+# and the short one of a quote. An escaped backslash is matched too, so that what follows is not
+# taken for an escape.
 _ESCAPE = re.compile(
-    r"\\[\\/]|\\ud[89ab]..\\ud[c-f]..|\\u(?!00[01]|0022|005c|007f|d[89a-f])....",
+    r"\\[\\/]|\\ud[89ab]..\\ud[c-f]..|\\u(?!00[01]|005c|007f|d[89a-f])....",
     re.IGNORECASE | re.ASCII,
 )
 
@@ -54,4 +55,5 @@ def _arguments(given: object) -> str:
 
 
 def _unescape(found: re.Match[str]) -> str:
-    return found[0] if found[0] == "\\\\" else str(json.loads(f'"{found[0]}"'))
+    character: str = json.loads(f'"{found[0]}"')
+    return f"\\{character}" if character in '"\\' else character
