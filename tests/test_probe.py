@@ -47,7 +47,7 @@ def strict(request):
     [
         (
             Server(model("<think>Hm.</think>", enforces=True)),
-            ["yes", "yes", "yes", "opened by the model", "enforced", "kept"],
+            ["yes", "yes", "yes", "opened by the model", "enforced", "no loss seen"],
             {"mode": "native"},
         ),
         (
@@ -60,7 +60,14 @@ def strict(request):
         ),
         (
             Server(model(), drops=("tools", "system")),
-            ["dropped in silence", "not tried", "dropped in silence", "none", "ignored", "kept"],
+            [
+                "dropped in silence",
+                "not tried",
+                "dropped in silence",
+                "none",
+                "ignored",
+                "no loss seen",
+            ],
             {"mode": "prompt", "system_role": False},
         ),
         (

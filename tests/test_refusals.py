@@ -15,9 +15,11 @@ from chatting import (
     ask,
     called,
     calling,
+    chunk,
     completion,
     event,
     every_way,
+    gathered,
     result,
     sent,
     user,
@@ -39,6 +41,10 @@ NO_SYSTEM = [
     ),
     raw_refusal(400, {"message": "This model doesn't support system messages."}),
     Reply(body=[event({"error": {"message": "System role not supported"}})]),
+    Reply(
+        body=[event(chunk(role="assistant")), event({"error": "System role not supported"})],
+        delay=0.02,
+    ),
 ]
 
 
@@ -53,7 +59,7 @@ def test_a_refused_system_message_moves_to_the_user_once_for_each_model(error, s
     with server.running() as endpoint, wrapped(endpoint) as client:
         for model in "aab":
             reply = client.chat.completions.create(**ask(model=model), stream=stream)
-            assert "Lisbon" in str(list(reply))
+            assert (gathered if stream else answer_of)(reply) == calling(IN_LISBON)
     assert list(map(has_system, server.asked)) == [True, False, False, True, False]
     assert server.asked[1]["messages"] == sent(ask(), system_role=False)
 
@@ -113,6 +119,7 @@ CONSTRAINED = ask(tool_choice="required"), {"constrain_calls": True}
             ask(model="devstral-small"),
             {},
         ),
+        ("skip_special", refusal(400, "Bad request"), ask(model="gemma-4-9b"), {}),
     ],
 )
 def test_a_refused_field_is_left_out_from_then_on(word, error, request_, options):

@@ -55,6 +55,7 @@ class Negotiation:
         self._lessons, self._ask, self._upstream, self._runtime = lessons, ask, send, runtime
         self._quirks = lessons.quirks
         self._sent: Json = {}
+        self._started: set[int | None] = set()
         self._has_failed_check = self._is_closed = False
 
     async def reply(self) -> Reply:
@@ -189,7 +190,18 @@ class Negotiation:
                 self._remember()
             if isinstance(first, NativeReasoning) and first.fields == ("reasoning",):
                 self._lessons.quirks |= {Quirk.PLAIN_REASONING_FIELD}
-        return updates
+        return list(map(self._with_one_start, updates))
+
+    def _with_one_start(self, update: Update) -> Update:
+        """A stream that was refused may have given the role already."""
+        if Start not in map(type, update.events):
+            return update
+        if update.choice in self._started:
+            return update.with_events(
+                [event for event in update.events if type(event) is not Start]
+            )
+        self._started.add(update.choice)
+        return update
 
     async def _next_stream(self) -> UpdateStream:
         try:

@@ -21,7 +21,7 @@ from .native_check import (
 )
 
 _SHORT_REPLY = 32
-_THOUGHTFUL_REPLY = 1024
+_THOUGHTFUL_REPLY = 512
 _LONGEST_QUOTE = 160
 
 _SUM = {"role": "user", "content": "What is 2 + 2? Reply with only the number."}
@@ -184,7 +184,7 @@ class Probe:
         kept = [marker for marker in _MARKERS if marker in usual.text]
         explanation = "skip_special_tokens: false reveals nothing more"
         if kept:
-            return Result("kept", f"The model wrote {', '.join(kept)}, and {explanation}.")
+            return Result("no loss seen", f"The model wrote {', '.join(kept)}, and {explanation}.")
         return Result("unknown", f"No call marker came back when asked for, and {explanation}.")
 
     @property

@@ -80,9 +80,7 @@ def quirks_shown_by(error: Exception, plan: Plan, sent: Json) -> Iterator[Quirk]
     if calls and refusals.CALL_IDS.search(complaint):
         yield Quirk.SHORT_CALL_IDS
 
-    added = [key for key in ("skip_special_tokens",) if key in sent and key not in plan.request]
     fields = {
-        Quirk.NO_SPECIAL_TOKENS: added if plan.options.keep_special_tokens is None else (),
         Quirk.NO_STREAM_OPTIONS: sent.keys() & {"stream_options"} if plan.is_translated else (),
         Quirk.NO_PAST_REASONING: {key for m in messages for key in REASONING_FIELDS if key in m},
         Quirk.NO_CALL_FIELDS: {key for call in calls for key in call if key not in _CALL_KEYS},
@@ -90,6 +88,10 @@ def quirks_shown_by(error: Exception, plan: Plan, sent: Json) -> Iterator[Quirk]
     for quirk, names in fields.items():
         if refusals.objects_to(complaint, names):
             yield quirk
+    # Nobody asked for this field, so it must not fail a request even where the error is vague.
+    is_added = "skip_special_tokens" in sent and "skip_special_tokens" not in plan.request
+    if is_added and plan.options.keep_special_tokens is None:
+        yield Quirk.NO_SPECIAL_TOKENS
 
 
 def _alternates(messages: list[Json]) -> bool:
