@@ -8,7 +8,7 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 INSTALL := -m pip install --quiet --no-compile --no-warn-conflicts
 
-.PHONY: demo test lint build codex compat fuzz fuzz-python bench bench-core load wheel
+.PHONY: demo test lint build codex litellm compat fuzz fuzz-python bench bench-core load wheel
 
 demo: build .venv/has-demo
 	.venv/bin/tooladapter demo
@@ -33,6 +33,12 @@ build: .venv/has-build
 
 codex: build .venv/has-test .venv/has-codex
 	.venv/bin/pytest --quiet tests/check_codex.py
+
+# LiteLLM pins its own versions of openai and others, so it is kept out of the environment.
+litellm: build .venv/has-test
+	rm -rf target/litellm
+	.venv/bin/python $(INSTALL) --target target/litellm litellm
+	PYTHONPATH=target/litellm .venv/bin/pytest --quiet tests/check_litellm.py
 
 # The oldest pydantic that is declared, and each major version of openai.
 compat: build .venv/has-test

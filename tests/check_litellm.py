@@ -1,0 +1,58 @@
+"""`wrap_callable` round the real LiteLLM. Run it with `make litellm`: it is a large install."""
+
+import os
+
+import pytest
+from chatting import IN_LISBON, LISBON, answer_of, ask, calling, drained, gathered, run
+from servers import Server, has_system, native_call, refusal
+
+from tooladapter import Adapter
+
+# Without these, importing LiteLLM fetches its tables from the internet.
+for table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS"):
+    os.environ[f"LITELLM_LOCAL_{table}"] = "True"
+import litellm  # noqa: E402
+
+litellm.telemetry = False
+
+pytestmark = [
+    pytest.mark.parametrize("stream", [False, True]),
+    pytest.mark.parametrize("function", [litellm.completion, litellm.acompletion]),
+]
+
+
+def answer(server, function, stream, request, **options):
+    async def awaited(replying):
+        reply = await replying
+        return await drained(reply) if stream else reply
+
+    complete = Adapter(**options).wrap_callable(function)
+    with server.running() as endpoint:
+        route = {"model": "openai/m", "api_base": endpoint.base_url, "api_key": "key"}
+        reply = complete(**request | route, stream=stream, max_retries=0)
+        if function is litellm.acompletion:
+            reply = run(awaited(reply))
+        return gathered(reply) if stream else answer_of(reply)
+
+
+def test_a_call_in_text_after_a_reask(function, stream):
+    server = Server(["Probably.", LISBON])
+    assert answer(server, function, stream, ask(tool_choice="required")) == calling(IN_LISBON)
+    assert ["tools" in request for request in server.asked] == [False, False]
+
+
+def test_auto_keeps_native_tools(function, stream):
+    server = Server([{"tool_calls": [native_call("get_weather", {"city": "Lisbon"})]}])
+    assert answer(server, function, stream, ask(), mode="auto") == calling(IN_LISBON)
+    assert ["tools" in request for request in server.asked] == [True]
+
+
+def test_its_exceptions_are_read_as_refusals(function, stream):
+    def refuses(request):
+        if "tools" in request:
+            return refusal(400, "m does not support tools")
+        return has_system(request) and refusal(500, "System role not supported")
+
+    server = Server([LISBON], refuses)
+    assert answer(server, function, stream, ask(), mode="auto") == calling(IN_LISBON)
+    assert list(map(has_system, server.asked)) == [True, False]
