@@ -99,6 +99,13 @@ def test_a_reply_that_cannot_be_a_message_is_an_error(turn):
     assert the_message(turn)["error"]["type"] == "api_error"
 
 
+@pytest.mark.parametrize("depth", [100, 150, 199, 200, 201, 5000])
+def test_arguments_of_any_depth_give_a_message_or_an_error(depth):
+    arguments = '{"a":' * depth + "1" + "}" * depth
+    reply = from_chat_completion(Turn("", [("get_weather", arguments)]).completion())
+    assert reply["type"] == "error" or reply["content"][0]["input"] == json.loads(arguments)
+
+
 def test_a_stream_that_breaks_off_ends_in_an_error():
     assert streamed(sse([chunk("Hi")])[:1])["error"]["type"] == "api_error"
     limited = streamed([chunk("Hi"), {"error": {"message": "Slow down", "code": 429}}])

@@ -12,6 +12,9 @@ from chatting import LISBON, OSLO, ask, chunk, completion, markup, sse
 from messaging import WEATHER, asking, message_of, read_events, text, tool_use, user
 from pydantic import BaseModel
 from serving import closed_port, proxied, served
+from starlette.applications import Starlette
+from starlette.responses import JSONResponse
+from starlette.routing import Route
 from turns import Turn
 from wrapping import HTTP, connect, either_way, http_client
 
@@ -355,6 +358,34 @@ def test_the_proxy_pings_while_a_call_is_held():
     assert events[1] == {"type": "ping"}
     (block,) = message_of(events)["content"]
     assert block == tool_use(block["id"])
+
+
+def test_listing_models_takes_the_same_key():
+    async def models(request):
+        return JSONResponse({"data": [{"id": request.headers["authorization"]}]})
+
+    with (
+        served(Starlette(routes=[Route("/v1/models", models)])) as upstream,
+        served(create_app(f"{upstream}/v1")) as origin,
+        anthropic.Anthropic(base_url=origin, api_key="key") as client,
+    ):
+        assert [model.id for model in client.models.list().data] == ["Bearer key"]
+
+
+def test_the_proxys_key_is_checked_and_upstream_gets_its_own():
+    with ScriptedEndpoint(["Hi"]) as endpoint:
+        table = {"upstream": endpoint.base_url, "model": "local", "api_key": "own"}
+        with served(create_app(models={"claude-*": table}, api_key="key")) as origin:
+            request = asking(model="claude-haiku")
+            with anthropic_client(origin) as client:
+                assert client.messages.create(**request).model == "claude-haiku"
+                with pytest.raises(anthropic.NotFoundError, match="not_found_error"):
+                    client.messages.create(**asking())
+                with pytest.raises(anthropic.AuthenticationError, match="authentication_error"):
+                    client.with_options(api_key="wrong").messages.create(**request)
+    assert endpoint.requests[0]["model"] == "local"
+    assert endpoint.headers[0]["authorization"] == "Bearer own"
+    assert "x-api-key" not in endpoint.headers[0]
 
 
 @contextmanager

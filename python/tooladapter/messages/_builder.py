@@ -1,4 +1,4 @@
-"""Builds a message from a reply's updates, whether the reply is whole or streamed."""
+"""Turns a reply's updates into the events of a message, whether the reply is whole or streamed."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -14,7 +14,7 @@ from .._translation.fields import Fields, JsonObject, OnNotice
 from .._translation.usage import TokenCounts
 from ._errors import error_event, from_chat_error
 from ._history import call_ids
-from ._output import TEXT, THINKING, Output, with_member
+from ._output import TEXT, THINKING, Output
 from ._request import to_chat_request
 from ._settings import stop_sequences
 from ._tokens import estimate_tokens, tokens_in, usage_of
@@ -29,22 +29,8 @@ _STOP_REASONS = {
 _MATCHED_STOP_FIELDS = ("stop_reason", "matched_stop")
 
 
-def from_chat_completion(
-    completion: JsonObject, request: JsonObject | None = None, *, on_notice: OnNotice | None = None
-) -> Json:
-    """Translate a chat completion, a dict or the SDK's object, into a message.
-
-    `request` is the Messages request that it answers. An error body or a malformed completion gives
-    an error body, whose `type` is `error`. A cut-off call is dropped and reported to `on_notice`,
-    or else logged.
-    """
-    builder = MessageBuilder(request, emit=discard, on_notice=on_notice)
-    builder.read_completion(completion)
-    return builder.error or builder.as_dict()
-
-
 class MessageBuilder(ReplyBuilder):
-    """Builds one message, and emits its events on the way."""
+    """Emits every event of one message but the first."""
 
     def __init__(
         self,
@@ -61,27 +47,27 @@ class MessageBuilder(ReplyBuilder):
         is_tool = names.__contains__ if names else None
         model = model or fields.get("model", str) or ""
         super().__init__(model, is_tool, call_ids(fields), on_notice)
-        self.error: Json | None = None
-        """The error body, if the reply has failed."""
         self._request, self._chat_request, self._emit = fields, chat_request, emit
         self._id = new_id("msg")
         self._output = Output(emit)
-        self._stop_sequences = stop_sequences(fields)
+        self._stop_sequences = set(stop_sequences(fields))
         self._matched_stop: str | None = None
         self._has_broken_call = False
+
+    def envelope(self) -> Json:
+        """The message without its content and its outcome."""
+        return {"id": self._id, "type": "message", "role": "assistant", "model": self.model}
 
     def start_event(self) -> Json:
         """Upstream counts the prompt only at the end, and some clients read the count only here."""
         usage = usage_of(TokenCounts(prompt=self._estimated_prompt))
-        unfinished = {"stop_reason": None, "stop_sequence": None, "usage": usage}
-        return {"type": "message_start", "message": self._envelope() | unfinished}
-
-    def as_dict(self) -> Json:
-        return self._finished() | {"content": [block.as_dict() for block in self._output.blocks]}
-
-    def as_bytes(self) -> bytes:
-        content = b",".join(block.as_bytes() for block in self._output.blocks)
-        return with_member(self._finished(), "content", b"[%b]" % content)
+        unfinished: Json = {
+            "content": [],
+            "stop_reason": None,
+            "stop_sequence": None,
+            "usage": usage,
+        }
+        return {"type": "message_start", "message": self.envelope() | unfinished}
 
     def _is_writing_text(self) -> bool:
         return self._output.open_kind is TEXT
@@ -108,22 +94,21 @@ class MessageBuilder(ReplyBuilder):
 
     def _take_other(self, event: Event) -> None:
         if isinstance(event, Opaque) and event.place == "choice":
-            for field in _MATCHED_STOP_FIELDS:
-                if event.fields.get(field) in self._stop_sequences:
-                    self._matched_stop = event.fields[field]
+            for matched in map(event.fields.get, _MATCHED_STOP_FIELDS):
+                if isinstance(matched, str) and matched in self._stop_sequences:
+                    self._matched_stop = matched
 
     def _write_end(self) -> None:
         if self._has_broken_call:
             self._write_failure("The model made a call whose arguments are not a JSON object.")
             return
         self._output.close()
-        self._emit({"type": "message_delta", "delta": self._stop(), "usage": self._usage})
+        self._emit({"type": "message_delta", "delta": self._stop(), "usage": self._usage()})
         self._emit({"type": "message_stop"})
 
     def _write_failure(self, message: str, code: str | None = None) -> None:
         self._output.close()
-        self.error = error_event(message, code)
-        self._emit(self.error)
+        self._emit(error_event(message, code))
 
     def _explain(
         self, error: InvalidRequestError | ReplyError | UpstreamError
@@ -131,13 +116,6 @@ class MessageBuilder(ReplyBuilder):
         answer = error if isinstance(error, UpstreamError) else refusal(error)
         explained = from_chat_error(answer.status_code, answer.body)[1]["error"]
         return explained["message"], explained["type"]
-
-    def _envelope(self) -> Json:
-        identity = {"id": self._id, "type": "message", "role": "assistant", "model": self.model}
-        return {**identity, "content": []}
-
-    def _finished(self) -> Json:
-        return self._envelope() | self._stop() | {"usage": self._usage}
 
     def _stop(self) -> Json:
         if self.finish_reason in _STOP_REASONS:
@@ -154,7 +132,6 @@ class MessageBuilder(ReplyBuilder):
             reason = "end_turn"
         return {"stop_reason": reason, "stop_sequence": None}
 
-    @cached_property
     def _usage(self) -> Json:
         """Clients compact by these counts, so one that upstream left out is estimated."""
         counts = self.counts or TokenCounts(completion=tokens_in(self._output.size))

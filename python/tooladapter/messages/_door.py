@@ -7,13 +7,12 @@ from .._chat.door import FrontDoor, Headers
 from .._errors import InvalidRequestError, UpstreamError
 from .._events import FrameEncoder
 from .._json import Json, dump_bytes
-from .._translation.builder import discard
 from .._translation.fields import Fields
-from ._builder import MessageBuilder
 from ._errors import from_chat_error, status_of
 from ._request import translate_request
 from ._stream import MessagesEncoder
 from ._tokens import estimate_tokens
+from ._whole import encode_message, read_completion
 
 _JSON = {"content-type": "application/json"}
 # Headers that are meant for Anthropic's servers.
@@ -64,13 +63,10 @@ class MessagesDoor(FrontDoor):
         return InvalidRequestError(self._toolbox.field_for(error.field), error.problem)
 
     def encode_response(self, response: Json) -> bytes:
-        builder = MessageBuilder(
-            self.body, emit=discard, on_notice=self.context.on_notice, chat_request=self.sent
-        )
-        builder.read_completion(response)
-        if builder.error:
-            raise UpstreamError(status_of(builder.error), _JSON, dump_bytes(builder.error))
-        return builder.as_bytes()
+        message = read_completion(response, self.body, self.context.on_notice, self.sent)
+        if message["type"] == "error":
+            raise UpstreamError(status_of(message), _JSON, dump_bytes(message))
+        return encode_message(message)
 
     def new_encoder(self) -> FrameEncoder:
         context = self.context

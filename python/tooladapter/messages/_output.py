@@ -1,9 +1,9 @@
-"""Content blocks and the events that announce them. One block is open at a time."""
+"""The events of content blocks. One block is open at a time."""
 
 from typing import NamedTuple
 
 from .._events import Call
-from .._json import Json, dump_bytes, loads, size_of
+from .._json import Json, size_of
 from .._translation.builder import Emit
 from .._translation.turns import unknown_call_fields
 
@@ -27,45 +27,15 @@ THINKING = BlockKind("thinking", "thinking_delta", "thinking")
 TOOL_USE = BlockKind("tool_use", "input_json_delta", "partial_json")
 
 
-class Block(NamedTuple):
-    kind: BlockKind
-    start: Json
-    """The block as it is announced, before any delta."""
-    pieces: list[str]
-
-    def as_dict(self) -> Json:
-        text = "".join(self.pieces)
-        if self.kind is TOOL_USE:
-            return self.start | {"input": loads(text)}
-        signature = {"signature": _SIGNATURE} if self.kind is THINKING else {}
-        return self.start | {self.kind.key: text} | signature
-
-    def as_bytes(self) -> bytes:
-        """A call's input is copied as text, since a float cannot hold every number in JSON."""
-        if self.kind is not TOOL_USE:
-            return dump_bytes(self.as_dict())
-        arguments = "".join(self.pieces).encode(errors="backslashreplace")
-        return with_member(self.start, "input", arguments)
-
-
-def with_member(fields: Json, key: str, encoded_value: bytes) -> bytes:
-    """`fields` as JSON, with a value for `key` that is JSON already. It must have other keys."""
-    others = dump_bytes({name: value for name, value in fields.items() if name != key})
-    return b'%b,"%b":%b}' % (others[:-1], key.encode(), encoded_value)
-
-
 class Output:
-    """The `content` of one message."""
+    """Emits the `content` of one message, and keeps none of it."""
 
     def __init__(self, emit: Emit) -> None:
-        self.blocks: list[Block] = []
+        self.size = 0
+        """How many bytes have been written."""
         self.open_kind: BlockKind | None = None
         self._emit = emit
-
-    @property
-    def size(self) -> int:
-        """How many bytes have been written."""
-        return sum(size_of("".join(block.pieces)) for block in self.blocks)
+        self._index = -1
 
     def write(self, kind: BlockKind, text: str) -> None:
         """Adds text or thinking, in a new block if its kind has changed."""
@@ -87,21 +57,19 @@ class Output:
         if self.open_kind is THINKING:
             self._emit_delta({"type": "signature_delta", "signature": _SIGNATURE})
         if self.open_kind is not None:
-            self._emit({"type": "content_block_stop", "index": len(self.blocks) - 1})
+            self._emit({"type": "content_block_stop", "index": self._index})
         self.open_kind = None
 
     def _open(self, kind: BlockKind, fields: Json) -> None:
         self.close()
+        self._index += 1
         start = {"type": kind.type, **fields}
-        self._emit(
-            {"type": "content_block_start", "index": len(self.blocks), "content_block": start}
-        )
-        self.blocks.append(Block(kind, start, []))
+        self._emit({"type": "content_block_start", "index": self._index, "content_block": start})
         self.open_kind = kind
 
     def _add_piece(self, kind: BlockKind, text: str) -> None:
-        self.blocks[-1].pieces.append(text)
+        self.size += size_of(text)
         self._emit_delta({"type": kind.delta_type, kind.key: text})
 
     def _emit_delta(self, delta: Json) -> None:
-        self._emit({"type": "content_block_delta", "index": len(self.blocks) - 1, "delta": delta})
+        self._emit({"type": "content_block_delta", "index": self._index, "delta": delta})

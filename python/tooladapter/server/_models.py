@@ -12,6 +12,7 @@ from .._chat.errors import http_error
 from .._errors import UpstreamError
 from .._json import Json, dicts, dump_bytes, loads
 from .._transport.http import Answer, Headers
+from ..messages._door import MessagesDoor
 from ._routing import Router, Target
 
 # One endpoint that hangs must not hold up the answer about the others.
@@ -22,7 +23,7 @@ _logger = logging.getLogger("tooladapter.server")
 
 async def list_models(router: Router, request: Request, body: bytes) -> Answer:
     """Each name that a table gives in full, and each model of an endpoint that is routed there."""
-    query, headers = request.scope["query_string"], request.headers.raw
+    query, headers = request.scope["query_string"], _headers_of(request)
     if not router.has_tables:
         return await _get(router.targets[0], "/models", query, headers)
     listed: dict[str, Json] = {}
@@ -49,7 +50,14 @@ async def get_model(router: Router, request: Request, body: bytes) -> Answer:
     if target.is_one_name or target.is_renamed:
         return _json_answer(_entry(model))
     path = f"/models/{quote(model, safe='/:@')}"
-    return await _get(target, path, request.scope["query_string"], request.headers.raw)
+    return await _get(target, path, request.scope["query_string"], _headers_of(request))
+
+
+def _headers_of(request: Request) -> Headers:
+    """Anthropic's clients list models on the same route, with their key in their own header."""
+    headers = request.headers.raw
+    is_anthropic = "anthropic-version" in request.headers
+    return MessagesDoor.upstream_headers(headers) if is_anthropic else headers
 
 
 async def ready(router: Router, request: Request) -> Response:
