@@ -107,6 +107,27 @@ def test_a_body_at_the_limit_is_read(connect):
         assert p("/responses", RESPONSES).json()["output"][0]["name"] == "weather"
 
 
+def test_json_that_parsing_would_enlarge_is_refused():
+    dense = b'{"choices": [], "padding": [' + b"{}," * 2_000_000 + b"{}]}"
+    quoted = json.dumps({"choices": [], "a": "\\", "padding": '"[{' * 2_000_000}).encode()
+    wide = b'data: {"choices": [' + b"{}," * 50_000 + b"{}]}\n\n"
+    whole = [Reply(body=[gzip.compress(body)], headers=GZIP) for body in (dense, quoted)]
+    streams = [Reply(body=[b"data: %b\n\n" % dense]), Reply(body=[wide])]
+    with proxy(whole + streams) as (client, _), memory_under(60):
+        assert [client.post("/chat/completions", json=CHAT).status_code for _ in whole] == [
+            502,
+            200,
+        ]
+        for _ in streams:
+            assert "upstream_too_large" in client.post("/chat/completions", json=CHAT | STREAM).text
+
+
+def test_a_whole_reply_has_as_many_choices_read_as_a_stream():
+    reply = {"choices": [{"message": {"content": markup()}}] * 5000}
+    choices = tooladapter.Adapter().transform_response(reply, CHAT)["choices"]
+    assert (len(choices), sum("tool_calls" in one["message"] for one in choices)) == (5000, 1024)
+
+
 def endless(*events):
     def body():
         for _ in range(200):

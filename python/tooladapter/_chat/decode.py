@@ -10,6 +10,7 @@ from typing import Any
 from .._core import MAX_CHOICES, SseReader, read_text_chunk, sse_data
 from .._errors import InvalidRequestError, ToolAdapterError
 from .._events import (
+    MIB,
     CallFragment,
     CallKind,
     Comment,
@@ -28,6 +29,7 @@ from .._events import (
     TooLargeError,
     Update,
     Usage,
+    check_structure,
     end,
     ending_of,
     failure,
@@ -37,6 +39,8 @@ from .._shapes import error_body, split_content
 from .errors import ReportedError
 from .wire import error_in_event, like
 
+# Each part of a chunk that is split repeats the rest of it.
+_MOST_SPLIT_BYTES = 64 * MIB
 _UNFINISHED = "The upstream stream ended before the reply was complete."
 _UNREADABLE = "The upstream stream holds an event that is not JSON."
 
@@ -75,7 +79,7 @@ class SseDecoder(Decoder):
         piece = data if type(data) is bytes else _as_bytes(data)
         try:
             updates = self._reader.read(piece, self._decode)
-        except ToolAdapterError as error:  # The reader raises only for an event that is too long.
+        except ToolAdapterError as error:  # Only the limits on one event raise.
             raise TooLargeError(str(error)) from None
         if self._ending is None:
             return updates
@@ -111,8 +115,10 @@ def decode_completion(completion: Json) -> list[Update]:
     if report := error_in(completion):
         return [failure(ReportedError(report))]
     updates = []
-    for position, entry in enumerate(_entries(completion)):
-        if isinstance(entry, dict):
+    for position, entry in enumerate(_entries(completion)[: MAX_CHOICES + 1]):
+        if position == MAX_CHOICES:
+            updates.append(Update(None, [Malformed(f"there are over {MAX_CHOICES} choices")]))
+        elif isinstance(entry, dict):
             updates.append(Update(position, list(_choice_events(entry, "message")), entry))
         else:
             updates.append(Update(None, [Malformed("choices must be a list of objects")]))
@@ -169,6 +175,7 @@ def _decode_event(event: bytes) -> list[Update] | None:
     data = (sse_data(event) or b"").strip()
     if data == b"[DONE]":
         return [Update(None, [End(is_confirmed=True)], event, is_unchanged=True)]
+    check_structure(data)
     try:
         chunk, is_json = loads(data) if data else None, True
     except ValueError:
@@ -199,6 +206,8 @@ def _decode_chunk(data: Json, chunk: object) -> list[Update]:
         return [Update(None, [Failure(ReportedError(report))], chunk, is_unchanged=report is data)]
     entries = _entries(data)
     if len(entries) > 1:
+        if type(chunk) is bytes and len(entries) * len(chunk) > _MOST_SPLIT_BYTES:
+            raise TooLargeError("An upstream event is too large to be split into its choices.")
         # An update has one choice, so a chunk with several is split. The last part has the usage.
         blank = {"usage": None} if data.get("usage") else {}
         parts = [data | blank | {"choices": [entry]} for entry in entries]

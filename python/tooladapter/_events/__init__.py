@@ -1,7 +1,7 @@
 """The typed events that a reply is decoded into, and the stages that they flow through."""
 
 from .assembler import CallAssembler
-from .limits import MIB, KeptSize, TooLargeError, json_size
+from .limits import MIB, KeptSize, TooLargeError, check_structure, json_size
 from .stages import Decoder, Encoder, FrameEncoder, Pipeline, Step, UpdateStream, untouched
 from .types import (
     PROSE,
@@ -62,6 +62,7 @@ __all__ = [
     "Update",
     "UpdateStream",
     "Usage",
+    "check_structure",
     "end",
     "ending_of",
     "failure",

@@ -9,6 +9,8 @@ MIB = 1 << 20
 
 # About what it costs to keep one more piece of a text, and one more text or call.
 _PIECE_BYTES, _BLOCK_BYTES = 16, 512
+_MOST_CONTAINERS = MIB
+_NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 _TEXTS = (*PROSE, Refusal)
 
 
@@ -52,6 +54,24 @@ class KeptSize:
         if self._size > self._limit:
             limit = f"{self._limit // MIB} MiB"
             raise TooLargeError(f"The upstream reply is over the {limit} that can be kept of one.")
+
+
+def check_structure(document: bytes, size_limit: float = 0) -> None:
+    """Refuses JSON that is mostly empty objects or lists, which parsing would enlarge 25-fold.
+
+    `size_limit` is the limit on the document's bytes, if the user can raise that.
+    """
+    most = max(_MOST_CONTAINERS, size_limit / 64)
+    if len(document) <= most:
+        return
+    marks = document.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS)
+    count = is_in_string = 0
+    for start in range(0, len(marks), MIB):
+        runs = marks[start : start + MIB].split(b'"')
+        count += sum(map(len, runs[is_in_string::2]))
+        is_in_string = (is_in_string + len(runs) - 1) % 2
+        if count > most:
+            raise TooLargeError(f"The upstream reply has over {most:.0f} JSON objects and lists.")
 
 
 def json_size(value: object) -> int:

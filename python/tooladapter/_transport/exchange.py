@@ -7,7 +7,7 @@ from .._chat.decode import SseDecoder, replay
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
-from .._events import UpdateStream, failure
+from .._events import UpdateStream, check_structure, failure
 from .._io.runtime import Blocking, Reply, Runtime
 from .._json import Json, dump_bytes, loads
 from .._shapes import expected_choices
@@ -132,6 +132,7 @@ class Exchange:
         if content[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_SSE_STARTS):
             stream = self._decoded(Blocking(_in_pieces(content)), request)
             return stream if wants_stream else await collect(stream, self._door.kind)
+        check_structure(content, self._flow.max_reply_bytes)
         if (response := _json_object(content)) is None:
             if request is self._body:  # Nothing has been rewritten, so it is not ours to judge.
                 raise UpstreamError(incoming.status, incoming.headers, content)
