@@ -214,6 +214,12 @@ def test_what_is_unknown_is_dropped_with_a_notice():
     assert dropped == ["novel", "messages[0].content[1]", "messages[1].content[0]"]
 
 
+def test_a_name_in_a_notice_stays_one_short_line():
+    name = "a\n\x1b[0m" + "b" * 5000
+    _, notices = translated(asking(user({"type": name}), **{name: 1}))
+    assert [notice.isprintable() and len(notice) < 400 for notice in notices] == [True, True]
+
+
 @pytest.mark.parametrize(
     ("choice", "fields"),
     [

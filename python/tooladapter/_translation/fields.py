@@ -9,11 +9,14 @@ from .._core import Notice
 from .._errors import InvalidRequestError
 from .._json import Json
 from .._observer import LOGGER, Observer
+from .._terminal import printable
 
 JsonObject = Mapping[str, Any] | BaseModel
 """A JSON object, as a dict or as one of the SDK's models."""
 
 OnNotice = Callable[[Notice], object]
+
+_LONGEST_NAME = 200
 
 _T = TypeVar("_T")
 
@@ -107,7 +110,11 @@ def or_log(on_notice: OnNotice | None) -> OnNotice:
 
 
 def dropped(path: str, what: str) -> Notice:
-    """The notice for a part of a request that chat completions cannot express."""
+    """The notice for a part of a request that chat completions cannot express.
+
+    Both arguments may hold names that the caller chose, and the message goes into logs.
+    """
+    path, what = (printable(text[:_LONGEST_NAME]) for text in (path, what))
     return Notice("unsupported", f"{path} was dropped: chat completions cannot carry {what}")
 
 
