@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ._events import Call
 
 LOGGER = logging.getLogger("tooladapter")
+SILENT_LOGGER = logging.Logger("tooladapter.silent", logging.CRITICAL + 1)
 
 _LOSSLESS = ("repaired", "invalid_arguments", "escaped")
 # A reply can give a notice for every few bytes, and must not be able to fill the log.

@@ -67,6 +67,10 @@ class Plan(NamedTuple):
             self.options.system_role is not False if self.is_native else self.settings.system_role
         )
 
+    def without_messages(self) -> "Plan":
+        """All that reading the reply needs. A stream that holds it does not hold the history."""
+        return self._replace(request=self.request | {"messages": (), "tools": ()})
+
     def allows(self, name: str) -> bool:
         allowed = self.rule.allowed if self.rule else None
         return (

@@ -31,7 +31,10 @@ class Step:
         return updates
 
     def seconds_until_tick(self) -> float | None:
-        """How long upstream may be silent before `feed([])` has something to do."""
+        """How long upstream may be silent before `feed([])` has something to do.
+
+        None means that it never will, and a stage that gives None once always does.
+        """
         return None
 
 
@@ -48,7 +51,8 @@ class Encoder(Generic[Out]):
         return []
 
     def feed(self, updates: list[Update], /) -> list[Out]:
-        self.is_done = ending_of(updates) is not None
+        if updates and updates[-1].choice is None:
+            self.is_done = ending_of(updates) is not None
         return [updates]  # type: ignore[list-item]
 
     def seconds_until_tick(self) -> float | None:

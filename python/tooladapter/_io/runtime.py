@@ -15,6 +15,8 @@ from .streams import AsyncStream, running_loop
 
 Out = TypeVar("Out")
 
+_SUSPENDED = "a synchronous call tried to wait on an event loop"
+
 Reply = Json | UpdateStream
 """A whole response, or the updates of one if the request asked for a stream."""
 
@@ -36,6 +38,9 @@ class Runtime:
     ) -> AsyncStream[Any]:
         """`source` through the given stages. Without a decoder or encoder, that end has updates."""
         pipeline = Pipeline(decoder or Decoder(), step or Step(), encoder or Encoder())
+        # One stream with all the stages costs less for each chunk than one inside another.
+        if isinstance(source, AsyncStream) and not decoder and source.extend(*pipeline[1:]):
+            return source
         return AsyncStream(source, pipeline, timed=self.is_async)
 
     async def sleep(self, seconds: float) -> None:
@@ -61,7 +66,7 @@ def run_now(coroutine: Coroutine[Any, Any, Out]) -> Out:
         result: Out = stop.value
         return result
     coroutine.close()
-    raise RuntimeError("a synchronous call tried to wait on an event loop")
+    raise RuntimeError(_SUSPENDED)
 
 
 class Blocking(Generic[Out]):
@@ -90,7 +95,7 @@ class Blocking(Generic[Out]):
 class Unblocked(Generic[Out]):
     """A stream whose reads block, as a plain iterator again."""
 
-    def __init__(self, stream: AsyncStream[Out]) -> None:
+    def __init__(self, stream: "AsyncStream[Out] | UpdateStream") -> None:
         self._stream = stream
 
     def __iter__(self) -> "Unblocked[Out]":
@@ -98,9 +103,14 @@ class Unblocked(Generic[Out]):
 
     def __next__(self) -> Out:
         try:
-            return run_now(self._stream.__anext__())
+            # The read never suspends, so its first step ends it.
+            self._stream.__anext__().send(None)  # type: ignore[union-attr]
+        except StopIteration as stop:
+            item: Out = stop.value
+            return item
         except StopAsyncIteration:
             raise StopIteration from None
+        raise RuntimeError(_SUSPENDED)
 
     def close(self) -> None:
         run_now(self._stream.aclose())

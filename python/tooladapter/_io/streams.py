@@ -1,14 +1,13 @@
 """Drives a pipeline from an iterator or an async iterator."""
 
-import inspect
 from collections import deque
-from collections.abc import AsyncIterable, Callable, Iterable
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from .._errors import InvalidRequestError
-from .._events import Pipeline, Update, failure
+from .._events import Encoder, Pipeline, Step, Update, failure
 
 if TYPE_CHECKING:
     import asyncio
@@ -29,7 +28,7 @@ class _Driver(Generic[Out]):
         """The caller wants nothing more."""
 
     def _last_updates(self, error: Exception) -> list[Update]:
-        """The updates that stand for what the source raised, which may be only its end."""
+        """The updates for what the source or the decoder raised, which may be only the end."""
         self._is_over = True
         if self._is_closed:
             return []
@@ -67,11 +66,9 @@ class Stream(_Driver[Out]):
                 raise self._outcome(StopIteration)
             try:
                 try:
-                    item = next(self._iterator)
+                    updates = self._decoder.feed(next(self._iterator))
                 except Exception as error:
                     updates = self._last_updates(error)
-                else:
-                    updates = self._decoder.feed(item)
                 out: list[Out] = encoder.feed(self._step.feed(updates))
             except BaseException:
                 self.close()
@@ -111,13 +108,23 @@ class AsyncStream(_Driver[Out]):
     """An async iterator and context manager. Closing or cancelling it closes its source."""
 
     _reader: "TaskReader | None" = None
-    """The background reader, which is started when a stage first asks for a timeout."""
+    """The background reader, which is started by the first read if a stage needs a timeout."""
 
     def __init__(self, source: AsyncIterable[Any], pipeline: Pipeline, timed: bool = True) -> None:
         """`timed=False` is for a source whose reads block, and which has no event loop."""
         super().__init__(source, aiter(source), pipeline)
         self._is_timed = timed
+        self._has_ticks = timed and self._seconds_until_tick() is not None
         self._loop = running_loop() if timed else None
+
+    def extend(self, step: Step, encoder: Encoder[Any]) -> bool:
+        """Adds stages to an unread stream that only decodes. The result is whether it was one."""
+        if type(self._step) is not Step or type(self._encoder) is not Encoder:
+            return False
+        self._step, self._encoder = step, encoder
+        self._ready.extend(encoder.start())
+        self._has_ticks = self._is_timed and self._seconds_until_tick() is not None
+        return True
 
     def __aiter__(self) -> "AsyncStream[Out]":
         return self
@@ -128,17 +135,15 @@ class AsyncStream(_Driver[Out]):
             if self._is_over:
                 raise self._outcome(StopAsyncIteration)
             try:
-                timeout = self._seconds_until_tick() if self._is_timed else None
-                reader = self._reader or (None if timeout is None else self._start_reader())
-                if reader and not await reader.arrives_within(timeout):
+                reader = self._has_ticks and (self._reader or self._start_reader())
+                if reader and not await reader.arrives_within(self._seconds_until_tick()):
                     updates = []
                 else:
                     try:
                         item = reader.take() if reader else await self._iterator.__anext__()
+                        updates = self._decoder.feed(item)
                     except Exception as error:
                         updates = self._last_updates(error)
-                    else:
-                        updates = self._decoder.feed(item)
                 out: list[Out] = encoder.feed(self._step.feed(updates))
             except BaseException:
                 await self.aclose()
@@ -255,7 +260,7 @@ async def _close_each(closers: list[Callable[[], object]]) -> None:
     for close in closers:
         # An async generator that another task is inside refuses, like a generator.
         with suppress(RuntimeError):
-            if inspect.isawaitable(closing := close()):
+            if isinstance(closing := close(), Awaitable):
                 await closing
 
 

@@ -5,7 +5,7 @@ import re
 
 from .._core import ToolCall, is_json_object
 from .._errors import InvalidRequestError
-from .._json import as_dict, dumps
+from .._json import Json, as_dict, dumps
 from .._shapes import custom_arguments
 
 # The escapes that JSON does not need: all but those of controls, backslashes and lone surrogates,
@@ -19,27 +19,40 @@ _ESCAPE = re.compile(
 
 def past_calls(tool_calls: object, function_call: object, index: int) -> list[ToolCall]:
     if function_call and not tool_calls:
-        return [_call("", function_call, False, f"messages[{index}].function_call")]
+        try:
+            return [_call({"function": function_call})]
+        except InvalidRequestError as error:
+            field = error.field.replace(".function", f"messages[{index}].function_call", 1)
+            raise InvalidRequestError(field, error.problem) from None
     if not isinstance(tool_calls, (list, tuple)):
         raise InvalidRequestError(f"messages[{index}].tool_calls", "must be a list")
-    calls = []
-    for position, entry in enumerate(tool_calls):
-        field = f"messages[{index}].tool_calls[{position}]"
-        entry = as_dict(entry, field)
-        kind = "custom" if entry.get("type") == "custom" else "function"
-        calls.append(_call(entry.get("id"), entry.get(kind), kind == "custom", f"{field}.{kind}"))
+    calls: list[ToolCall] = []
+    try:
+        for entry in tool_calls:
+            calls.append(_call(entry if type(entry) is dict else as_dict(entry, "")))
+    except InvalidRequestError as error:
+        field = f"messages[{index}].tool_calls[{len(calls)}]{error.field}"
+        raise InvalidRequestError(field, error.problem) from None
     return calls
 
 
-def _call(id: object, described: object, is_custom: bool, field: str) -> ToolCall:
-    call = as_dict(described, field)
-    name, given = call.get("name"), call.get("input" if is_custom else "arguments")
+def _call(entry: Json) -> ToolCall:
+    """An error names its field from `entry` on, since a whole path is seldom needed."""
+    is_custom = entry.get("type") == "custom"
+    kind = "custom" if is_custom else "function"
+    call = entry.get(kind)
+    if type(call) is not dict:
+        call = as_dict(call, f".{kind}")
+    id, name = entry.get("id"), call.get("name")
     if not isinstance(name, str):
-        raise InvalidRequestError(f"{field}.name", "must be a string")
+        raise InvalidRequestError(f".{kind}.name", "must be a string")
     try:
-        arguments = custom_arguments(given or "") if is_custom else _arguments(given)
+        if is_custom:
+            arguments = custom_arguments(call.get("input") or "")
+        else:
+            arguments = _arguments(call.get("arguments"))
     except ValueError:
-        raise InvalidRequestError(field, "holds arguments that JSON cannot hold") from None
+        raise InvalidRequestError(f".{kind}", "holds arguments that JSON cannot hold") from None
     return ToolCall(id if isinstance(id, str) else "", name, arguments)
 
 
@@ -51,7 +64,8 @@ def _arguments(given: object) -> str:
         return dumps(given) if given.strip() else "{}"
     # A model reads "é" better than its escape, and copies what it reads. And a template token
     # must not hide from the escaper behind escapes that a protocol would later undo.
-    return _ESCAPE.sub(_unescape, given) if "\\u" in given or "\\/" in given else given
+    has_escapes = "\\" in given and ("\\u" in given or "\\/" in given)
+    return _ESCAPE.sub(_unescape, given) if has_escapes else given
 
 
 def _unescape(found: re.Match[str]) -> str:

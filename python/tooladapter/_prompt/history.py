@@ -1,7 +1,7 @@
 """Rewrites past calls and results as text, and places the instructions."""
 
-from collections.abc import Sequence
-from uuid import uuid4
+import os
+from collections.abc import Iterable, Sequence
 
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
@@ -9,7 +9,7 @@ from .._settings import Settings
 from .._shapes import is_text, text_part
 from .calls import past_calls
 from .escape import Escaper
-from .results import Result, ResultMatcher
+from .results import ResultMatcher
 from .turns import Content, Turn, joined, read_content
 
 
@@ -35,7 +35,11 @@ class Conversation:
         self._settings, self._escaper = settings, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
         self._after_results = after_results
-        self._turns: list[Turn] = []
+        self._turns: list[Json] = []
+        """Each is a message, whose role differs from that of the one before."""
+        self._last_role: str | None = None
+        self._joining: Turn | None = None
+        """The last turn, if it has more than one message and they are still to be joined."""
         self._matcher = ResultMatcher()
         self._is_users_turn = False
         self._user_messages: list[tuple[Json, Content]] = []
@@ -48,7 +52,7 @@ class Conversation:
             ).copy()
             role, content = message.get("role"), message.get("content")
             if type(content) is not str:
-                content = read_content(content, index)
+                content = "" if content is None else read_content(content, index)
             if self._example and role not in ("system", "developer"):
                 example, self._example = self._example, ()
                 self.read(example)
@@ -57,8 +61,9 @@ class Conversation:
                 self._add(role, message, self._assistant_content(message, content, index))
             elif role == "tool" or role == "function":
                 self._is_users_turn = True
-                id, name = _take_text(message, "tool_call_id"), _take_text(message, "name")
-                self._matcher.add_result(id, Result(name, content, message))
+                id, name = message.pop("tool_call_id", ""), message.pop("name", "")
+                result = (name if isinstance(name, str) else "", content, message)
+                self._matcher.add_result(id if isinstance(id, str) else "", result)
             elif not isinstance(role, str):
                 raise InvalidRequestError(f"messages[{index}].role", "must be a string")
             elif role in ("system", "developer") and self._is_at_start():
@@ -72,47 +77,60 @@ class Conversation:
         self._end_users_turn(self._after_results if may_answer else "")
 
     def _is_at_start(self) -> bool:
-        return not self._is_users_turn and (not self._turns or self._turns[-1].role == "system")
+        return not self._is_users_turn and self._last_role in (None, "system")
 
     def _add(self, role: str, fields: Json, content: Content) -> None:
-        if self._turns and self._turns[-1].role == role:
-            self._turns[-1].add(fields, content, self._escaper)
-        else:
-            self._turns.append(Turn(role, fields, content))
+        if role == self._last_role:
+            self._joining = self._joining or Turn(role, self._turns[-1], self._turns[-1]["content"])
+            self._joining.add(fields, content, self._escaper)
+            return
+        if self._joining:
+            self._join()
+        fields["role"] = self._last_role = role
+        fields["content"] = content
+        self._turns.append(fields)
+
+    def _join(self) -> None:
+        if self._joining:
+            self._turns[-1], self._joining = self._joining.message(), None
 
     def _assistant_content(self, message: Json, content: Content, index: int) -> Content:
         tool_calls = message.pop("tool_calls", None)
         function_call = message.pop("function_call", None)
         if not tool_calls and not function_call:
             return _as_answer(content) if self._wraps_answers and content else content
-        calls = past_calls(tool_calls, function_call, index)
-        self._matcher.add_calls(calls)
-        written = self._settings.protocol.render_calls(list(map(self._escaper.call, calls)))
+        safe_calls = []
+        for call in past_calls(tool_calls, function_call, index):
+            self._matcher.add_call(call)
+            safe_calls.append(self._escaper.call(call))
+        written = self._settings.protocol.render_calls(safe_calls)
         return joined([content, written]) if content else written
 
     def _end_users_turn(self, after_results: str) -> None:
         if not self._is_users_turn:
             return
         results = self._matcher.end_turn()
-        for result in results:
-            self._add("user", result.fields, self._rendered(result))
-        if results and after_results and not self._user_messages:
+        for tool, content, fields in results:
+            if isinstance(content, str):
+                self._add("user", fields, self._rendered_text(tool, content))
+            else:
+                self._add("user", fields, self._rendered_parts(tool, content))
+        if after_results and results and not self._user_messages:
             self._add("user", {}, after_results)
-        for fields, content in self._user_messages:
-            self._add("user", fields, content)
-        self._user_messages.clear()
+        if self._user_messages:
+            for fields, content in self._user_messages:
+                self._add("user", fields, content)
+            self._user_messages.clear()
         self._is_users_turn = False
 
-    def _rendered(self, result: Result) -> Content:
-        if isinstance(result.content, str):
-            return self._rendered_text(result.tool, result.content)
+    def _rendered_parts(self, tool: str, parts: list[Json]) -> Content:
         # The text is rendered as one piece, with a stand-in where each other part goes.
-        parts, stand_in = result.content, uuid4().hex
+        others = [part for part in parts if not is_text(part)]
+        stand_in = os.urandom(16).hex()
         text = "\n".join(part["text"] if is_text(part) else stand_in for part in parts)
-        first, *following = self._rendered_text(result.tool, text).split(stand_in)
+        first, *following = self._rendered_text(tool, text).split(stand_in)
         # A text part's own fields, such as `cache_control`, apply to all that comes up to it.
         extra = {key: value for part in filter(is_text, parts) for key, value in part.items()}
-        others = [part for part in parts if not is_text(part)]
         if not others and len(extra) <= 2:
             return first
         rendered = [text_part(first)]
@@ -128,32 +146,30 @@ class Conversation:
 
     def messages(self, instructions: str, last_word: str, system_role: bool | str) -> list[Json]:
         """`instructions` open the conversation, and `last_word` ends its last user turn."""
+        self._join()
         turns = self._turns
-        system = turns.pop(0) if turns and turns[0].role == "system" else None
+        system = turns.pop(0) if turns and turns[0]["role"] == "system" else None
         if system is not None:
-            system.contents.append(instructions)
+            system["content"] = joined([system["content"], instructions])
         elif instructions:
-            system = Turn("system", {}, instructions)
+            system = {"role": "system", "content": instructions}
             system_role = system_role is True
         if system is not None and system_role:
             turns.insert(0, system)
         elif system is not None:
-            self._user_turn(turns, 0).contents[:0] = system.contents
+            first = self._user_turn(turns, 0)
+            first["content"] = joined([system["content"], first["content"]])
         if last_word:
-            self._user_turn(turns[::-1], len(turns)).contents.append(last_word)
-        return [turn.message() for turn in turns]
+            last = self._user_turn(reversed(turns), len(turns))
+            last["content"] = joined([last["content"], last_word])
+        return turns
 
-    def _user_turn(self, turns: list[Turn], otherwise_at: int) -> Turn:
+    def _user_turn(self, turns: Iterable[Json], otherwise_at: int) -> Json:
         for turn in turns:
-            if turn.role == "user":
+            if turn["role"] == "user":
                 return turn
-        self._turns.insert(otherwise_at, Turn("user", {}, ""))
+        self._turns.insert(otherwise_at, {"role": "user", "content": ""})
         return self._turns[otherwise_at]
-
-
-def _take_text(message: Json, key: str) -> str:
-    value = message.pop(key, None)
-    return value if isinstance(value, str) else ""
 
 
 def _as_answer(content: Content) -> Content:

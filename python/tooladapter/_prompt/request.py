@@ -2,7 +2,7 @@
 
 from .._core import Notice, Toolset, hosted_tools
 from .._json import Json, plain
-from .._observer import Observer, Stopwatch
+from .._observer import SILENT_LOGGER, Observer, Stopwatch
 from .._plan import TOOL_FIELDS, Plan
 from .._settings import Settings
 from .constraint import calls_format
@@ -20,6 +20,11 @@ def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) ->
     if notice := escaper.notice():
         observer.notice(notice)
     return instructions
+
+
+def upstream_request_again(plan: Plan) -> Json:
+    """What `upstream_request` gave before. Its notices and metrics are not repeated."""
+    return upstream_request(plan._replace(observer=Observer(SILENT_LOGGER)))
 
 
 def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:

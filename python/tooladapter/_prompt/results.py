@@ -6,8 +6,7 @@ like that is labelled instead.
 """
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from .._core import ToolCall
 from .._json import Json
@@ -19,93 +18,91 @@ _NO_RESULT = "(No result was given for this call.)"
 _LONGEST_QUOTE = 200
 
 
-class Result(NamedTuple):
-    tool: str
-    """The name of the tool, or "" if it is not known."""
-    content: Content
-    fields: Json
-    """What else its message held."""
+Result = tuple[str, Content, Json]
+"""The tool's name, or "" if that is not known, the content, and what else the message held."""
 
-
-class _Unmatched(NamedTuple):
-    has_id: bool
-    result: Result
+_Slot = tuple[ToolCall, list[Result]]
+"""A call, and the results that answer it."""
 
 
 class ResultMatcher:
     """Is given the calls of one assistant turn, then the results that follow it, and so on."""
 
     def __init__(self) -> None:
-        self._earlier: dict[str, ToolCall] = {}
-        self._calls: list[ToolCall] = []
-        # Some servers give every call of a turn the same id, so an id can have several positions.
-        self._positions: dict[str, deque[int]] = {}
-        self._answers: dict[int, list[Result]] = {}
+        self._earlier: dict[str, _Slot] = {}
+        self._slots: list[_Slot] = []
+        self._slot_of: dict[str, _Slot] = {}
+        """Where the next result with each id goes."""
+        self._next_slots: dict[str, deque[_Slot]] = {}
+        """Where those after it go. Some servers give every call of a turn the same id."""
         self._late: list[Result] = []
-        self._unmatched: list[_Unmatched] = []
+        self._unmatched: list[tuple[bool, Result]] = []
+        """The results that no id places, and whether each has one at all."""
 
-    def add_calls(self, calls: Iterable[ToolCall]) -> None:
-        for call in calls:
-            if call.id:
-                self._positions.setdefault(call.id, deque()).append(len(self._calls))
-            self._calls.append(call)
+    def add_call(self, call: ToolCall) -> None:
+        slot: _Slot = (call, [])
+        self._slots.append(slot)
+        if call.id and self._slot_of.setdefault(call.id, slot) is not slot:
+            self._next_slots.setdefault(call.id, deque()).append(slot)
 
     def add_result(self, id: str, result: Result) -> None:
-        if positions := self._positions.get(id):
-            position = positions.popleft() if len(positions) > 1 else positions[0]
-            self._answers.setdefault(position, []).append(result)
-        elif call := self._earlier.get(id):
-            name, arguments = _shortened(call.name), _shortened(call.arguments)
+        if slot := self._slot_of.get(id):
+            slot[1].append(result)
+            if self._next_slots and (following := self._next_slots.get(id)):
+                self._slot_of[id] = following.popleft()
+        elif slot := self._earlier.get(id):
+            name, arguments = _shortened(slot[0].name), _shortened(slot[0].arguments)
             self._late.append(_labelled(result, name, f"the earlier call to {name} {arguments}"))
         else:
-            self._unmatched.append(_Unmatched(bool(id), result))
+            self._unmatched.append((bool(id), result))
 
     def end_turn(self) -> list[Result]:
         """One result for each call, in order, and then those that answer none of them."""
-        others = [*self._late, *self._place_unmatched()] if self._unmatched else self._late
-        results = [
-            _merged(call.name, self._answers.get(position))
-            for position, call in enumerate(self._calls)
-        ]
-        self._earlier |= {call.id: call for call in self._calls if call.id}
-        self._calls, self._late, self._unmatched = [], [], []
-        self._positions, self._answers = {}, {}
-        return results + others
+        if self._unmatched:
+            self._late += self._place_unmatched()
+            self._unmatched = []
+        results = []
+        for call, answers in self._slots:
+            _, content, fields = answers[0] if len(answers) == 1 else _merged(answers)
+            results.append((call.name, content, fields))
+            answers.clear()
+        if self._late:
+            results += self._late
+            self._late = []
+        self._earlier |= self._slot_of
+        self._slots, self._slot_of, self._next_slots = [], {}, {}
+        return results
 
     def _place_unmatched(self) -> Iterator[Result]:
         """Gives unanswered calls the results with no known id, and yields those left over."""
         # If no id matched at all, the client has rewritten the ids, and only the order is left.
-        ids_are_reliable = bool(self._answers)
-        candidates: dict[str, deque[int]] = defaultdict(deque)
-        for position, call in enumerate(self._calls):
-            candidates[""].append(position)
-            candidates[call.name].append(position)
+        ids_are_reliable = any(answers for _, answers in self._slots)
+        candidates: dict[str, deque[list[Result]]] = defaultdict(deque)
+        for call, answers in self._slots:
+            candidates[""].append(answers)
+            candidates[call.name].append(answers)
         for has_id, result in self._unmatched:
-            positions = candidates[result.tool]
-            while positions and positions[0] in self._answers:
-                positions.popleft()
-            if positions and not (has_id and ids_are_reliable):
-                self._answers[positions[0]] = [result]
+            waiting = candidates[result[0]]
+            while waiting and waiting[0]:
+                waiting.popleft()
+            if waiting and not (has_id and ids_are_reliable):
+                waiting[0].append(result)
             else:
-                name = _shortened(result.tool)
+                name = _shortened(result[0])
                 yield _labelled(result, name, f"another call{name and f' to {name}'}")
 
 
-def _merged(tool: str, results: list[Result] | None) -> Result:
+def _merged(results: list[Result]) -> Result:
     """Everything that answers one call, as one result."""
     if not results:
-        return Result(tool, _NO_RESULT, {})
-    if len(results) == 1:
-        return Result(tool, results[0].content, results[0].fields)
-    parts = [part for result in results for part in _as_parts(result.content)]
-    fields = {key: value for result in reversed(results) for key, value in result.fields.items()}
-    return Result(tool, parts, fields)
+        return "", _NO_RESULT, {}
+    parts = [part for _, content, _ in results for part in _as_parts(content)]
+    return "", parts, {key: value for *_, more in reversed(results) for key, value in more.items()}
 
 
 def _labelled(result: Result, tool: str, call: str) -> Result:
-    return Result(
-        tool, [text_part(f"Result of {call}:"), *_as_parts(result.content)], result.fields
-    )
+    _, content, fields = result
+    return tool, [text_part(f"Result of {call}:"), *_as_parts(content)], fields
 
 
 def _as_parts(content: Content) -> list[Json]:

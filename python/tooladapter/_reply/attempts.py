@@ -54,6 +54,8 @@ class _Draft:
         """`reask` numbers the try, from 0. `room` is how many bytes may be held."""
         self.choice, self.reask, self.hold = choice, reask, hold
         self.held: list[Update] = []
+        self.live_kinds: set[type] = set()
+        """The kinds of text that have begun to go out. More of them needs no thought."""
         self.follows_nudged_answer = False
         self.stands = False
         """A nudge has brought nothing better, so the choice is not asked for again."""
@@ -101,6 +103,7 @@ class _Draft:
             is_kept = self.hold is not _Hold.NOT_YET and not isinstance(event, Start)
             (kept if is_kept else passed).append(event)
         if kept:
+            self.live_kinds.clear()
             self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, PROSE))
         if self.is_final or self._room < 0:
             self.hold, released, self.held = _Hold.NEVER, self.held, []
@@ -142,7 +145,7 @@ class Attempts(Step):
         self.fault: Fault | None = None
         self.choices_to_reask: list[int] = []
         self.reasks = 0
-        self._plan, self._streaming = plan, streaming
+        self._plan, self._streaming = plan.without_messages(), streaming
         self._best: dict[int, _Draft] = {}
         """For each choice, the draft that is delivered unless a later try does better."""
         self._sent: defaultdict[int, dict[type, int]] = defaultdict(dict)
@@ -168,6 +171,8 @@ class Attempts(Step):
         self._reader = _Try(self._plan, streaming=self._streaming, choice_count=count)
         self._reader.reads_past_violations = self._may_reask
         self._reader.nudger = self._nudger
+        self.is_settled = not self._may_reask
+        """It is certain that no more will be asked for."""
 
     def seconds_until_tick(self) -> float | None:
         return self._reader.seconds_until_tick()
@@ -175,6 +180,10 @@ class Attempts(Step):
     def feed(self, updates: list[Update], /) -> list[Update]:
         out: list[Update] = []
         for update in self._reader.feed(self._continuing(updates) if self.reasks else updates):
+            draft = None if (index := update.choice) is None else self._drafts.get(index)
+            if draft and draft.live_kinds.issuperset(map(type, update.events)):
+                out.append(update)
+                continue
             last = update.events[-1] if update.events else None
             if isinstance(last, Usage):
                 self._usage = _add_usage(last.counts, self._earlier_usage)
@@ -183,12 +192,13 @@ class Attempts(Step):
                     update = update.with_events(list(update.events[:-1]))
                 elif update.choice is None:
                     self._usage_update = [update]
-            if update.choice is not None:
-                draft = self._drafts.get(update.choice) or self._add_draft(update.choice)
+            if index is not None:
+                draft = draft or self._add_draft(index)
                 for admitted in draft.admit(update):
                     out.append(self._deliver(draft, admitted))
                 if draft.is_final and len(self._drafts) == 1:
                     self._reader.reads_past_violations = False
+                    self.is_settled |= self._reader.choice_count == 1
             elif ending_of([update]):
                 out += self._end_try(update)
             elif not isinstance(last, Usage):
@@ -229,6 +239,8 @@ class Attempts(Step):
         for event in update.events:
             follows_earlier_try = sent.get(type(event), draft.reask) != draft.reask
             sent[type(event)] = draft.reask
+            if isinstance(event, PROSE) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
+                draft.live_kinds.add(type(event))
             if follows_earlier_try and isinstance(event, PROSE):
                 events.append(_as_new_paragraph(event))
             elif not (type(event) is Suspicion or (follows_earlier_try and type(event) is Start)):

@@ -26,7 +26,7 @@ class ReplyReader(Step):
     def __init__(self, plan: Plan, *, streaming: bool, choice_count: int | None = None) -> None:
         self.choices: dict[int, ChoiceReader] = {}
         self._plan, self._streaming = plan, streaming
-        self._choice_count = choice_count or expected_choices(plan.request)
+        self.choice_count = choice_count or expected_choices(plan.request)
         self._usage: list[Update] = []
         collects = streaming and plan.options.policy is ToolPolicy.COLLECT_THEN_STOP
         self._has_window = collects and plan.options.collect_window is not None
@@ -80,7 +80,7 @@ class ReplyReader(Step):
 
     def _are_all_closed(self) -> bool:
         is_any_open = any(choice.state is OPEN for choice in self.choices.values())
-        return len(self.choices) >= self._choice_count and not is_any_open
+        return len(self.choices) >= self.choice_count and not is_any_open
 
     def _is_spent(self) -> bool:
         """Whether upstream is still writing, though nothing more of it will be used."""

@@ -152,7 +152,8 @@ class ReplyBuilder(ABC):
     def _take(self, event: Event) -> None:
         match event:
             case Text():
-                self._add_calls(self._assembler.release())
+                if self._assembler.is_waiting:
+                    self._add_calls(self._assembler.release())
                 self._add_text(event.text)
             case Reasoning() | NativeReasoning():
                 self._write_reasoning(event.text)
@@ -196,11 +197,14 @@ class ReplyBuilder(ABC):
             self._write_text("".join(self._held_space))
 
     def _add_text(self, text: str) -> None:
-        self._held_space.append(text)
         # Whitespace opens no text: before a call, some clients take it for the final answer.
-        if self._is_writing_text() or not text.isspace():
-            self._write_text("".join(self._held_space))
+        if text.isspace() and not self._is_writing_text():
+            self._held_space.append(text)
+        elif self._held_space:
+            self._write_text("".join([*self._held_space, text]))
             self._held_space.clear()
+        else:
+            self._write_text(text)
 
     def _end_calls(self, *, is_cut: bool) -> None:
         self._add_calls(self._assembler.finish(is_cut=is_cut, on_notice=self._on_notice))

@@ -1,7 +1,7 @@
 """Checked reading of a request, so that every complaint and notice names the field concerned."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
@@ -33,9 +33,11 @@ _KIND_NAMES: dict[type, str] = {
 class Fields:
     """An object and the path to it. A null field reads as a missing one."""
 
-    __slots__ = ("data", "path")
+    __slots__ = ("_index", "_path", "data")
 
-    def __init__(self, value: object, path: str = "") -> None:
+    def __init__(self, value: object, path: str = "", index: int | None = None) -> None:
+        """With an `index`, `value` is that item of the list at `path`."""
+        self._path, self._index = path, index
         if isinstance(value, dict):
             data = value
         elif isinstance(value, BaseModel):
@@ -43,9 +45,12 @@ class Fields:
         elif isinstance(value, Mapping):
             data = dict(value)
         else:
-            raise InvalidRequestError(path or "body", "must be an object")
+            raise InvalidRequestError(self.path or "body", "must be an object")
         self.data: Json = data
-        self.path = path
+
+    @property
+    def path(self) -> str:
+        return self._path if self._index is None else f"{self._path}[{self._index}]"
 
     def has(self, key: str) -> bool:
         """Whether the field is there, of whatever type."""
@@ -54,21 +59,24 @@ class Fields:
     def get(self, key: str, kind: type[_T]) -> _T | None:
         """An optional field. `float` stands for any number."""
         value = self.data.get(key)
-        if value is None or _is_a(kind, value):
-            return cast("_T | None", value)
+        if value is None or type(value) is kind or _is_a(kind, value):
+            return value
         raise self.error(key, f"must be {_KIND_NAMES[kind]}")
 
     def require(self, key: str, kind: type[_T]) -> _T:
         """A required field."""
-        value = self.get(key, kind)
+        value: _T | None = self.data.get(key)
+        if type(value) is not kind:
+            value = self.get(key, kind)
         if value is None:
             raise self.error(key, "is required")
         return value
 
     def name(self, key: str = "name") -> str:
         """A required string that identifies something, and so cannot be empty."""
-        if value := self.require(key, str):
-            return value
+        if value := self.data.get(key):
+            return value if type(value) is str else self.require(key, str)
+        self.require(key, str)
         raise self.error(key, "must not be empty")
 
     def one_of(self, key: str, *allowed: str) -> str:
@@ -80,7 +88,10 @@ class Fields:
 
     def pick(self, **kinds: type) -> Json:
         """Those of the named optional fields that are there."""
-        return {key: self.get(key, kind) for key, kind in kinds.items() if self.has(key)}
+        data = self.data
+        return {
+            key: self.get(key, kind) for key, kind in kinds.items() if data.get(key) is not None
+        }
 
     def child(self, key: str) -> "Fields":
         """An object; an empty one if the field is missing."""
@@ -94,14 +105,14 @@ class Fields:
         if not isinstance(values, (list, tuple)):
             raise self.error(key, f"must be {expected}")
         path = self._path_to(key)
-        return [Fields(value, f"{path}[{index}]") for index, value in enumerate(values)]
+        return [Fields(value, path, index) for index, value in enumerate(values)]
 
     def error(self, key: str, problem: str) -> InvalidRequestError:
         """The error to raise about one field."""
         return InvalidRequestError(self._path_to(key), problem)
 
     def _path_to(self, key: str) -> str:
-        return f"{self.path}.{key}" if self.path else key
+        return f"{self.path}.{key}" if self._path else key
 
 
 def or_log(on_notice: OnNotice | None) -> OnNotice:

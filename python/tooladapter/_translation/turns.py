@@ -1,10 +1,9 @@
 """Lays a conversation's turns out as chat messages."""
 
 import re
-from dataclasses import dataclass, field
 
 from .._json import Json
-from .._shapes import is_text, text_part
+from .._shapes import text_part
 
 _NOT_IN_AN_ID = re.compile(r"[^\w.:-]")
 # What chat and Responses define for a call, and what their clients add for their own use.
@@ -17,39 +16,44 @@ _CALL_FIELDS = frozenset(
 
 def unknown_call_fields(call: Json) -> Json:
     """The fields that the endpoint put on a call and may want back, such as a thought signature."""
+    if _CALL_FIELDS.issuperset(call):
+        return {}
     return {key: call[key] for key in call if key not in _CALL_FIELDS and call[key] is not None}
 
 
-def text_of(parts: list[Json]) -> str:
-    """The text parts as one string, which is the only form that every endpoint takes."""
-    return "\n".join(part["text"] for part in parts if is_text(part))
+def text_and_media(parts: list[Json]) -> tuple[str, list[Json]]:
+    """The text parts as one string, the only form that every endpoint takes, and the others."""
+    texts, media = [], []
+    for part in parts:
+        if part["type"] == "text":
+            texts.append(part["text"])
+        else:
+            media.append(part)
+    return "\n".join(texts), media
 
 
-def media_of(parts: list[Json]) -> list[Json]:
-    """The parts that are not text."""
-    return [part for part in parts if not is_text(part)]
-
-
-@dataclass
 class Turn:
     """What one role said at one time. An assistant's turn also has the results of its calls."""
 
-    role: str
-    parts: list[Json] = field(default_factory=list)
-    reasoning: list[str] = field(default_factory=list)
-    calls: list[Json] = field(default_factory=list)
-    results: list[tuple[Json, list[Json]]] = field(default_factory=list)
-    """Each result's `tool_call_id` or `name`, and its parts."""
+    __slots__ = ("calls", "parts", "reasoning", "results", "role")
+
+    def __init__(self, role: str) -> None:
+        self.role = role
+        self.parts: list[Json] = []
+        self.reasoning: list[str] = []
+        self.calls: list[Json] = []
+        self.results: list[tuple[Json, list[Json]]] = []
+        """Each result's `tool_call_id` or `name`, and its parts."""
 
     def messages(self) -> list[Json]:
-        media = media_of(self.parts)
+        text, media = text_and_media(self.parts) if self.parts else ("", [])
         if self.role == "user":
-            return [{"role": "user", "content": self.parts if media else text_of(self.parts)}]
+            return [{"role": "user", "content": self.parts if media else text}]
         # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
-        messages = [self._own_message()] if self.parts or self.calls else []
+        messages = [self._own_message(text)] if self.parts or self.calls else []
         for address, parts in self.results:
-            text = text_of(parts)
-            if attached := media_of(parts):
+            text, attached = text_and_media(parts)
+            if attached:
                 # The id is outside text, which must not reach a user message as markup.
                 call_id = _NOT_IN_AN_ID.sub("_", address.get("tool_call_id", ""))
                 source = f"call {call_id}" if call_id else "a tool"
@@ -60,10 +64,10 @@ class Turn:
             messages.append({"role": "user", "content": media})
         return messages
 
-    def _own_message(self) -> Json:
-        message: Json = {"role": self.role, "content": text_of(self.parts)}
+    def _own_message(self, text: str) -> Json:
+        message: Json = {"role": self.role, "content": text}
         if self.reasoning:
             message["reasoning_content"] = "\n".join(self.reasoning)
         if self.calls:
-            message.update(content=message["content"] or None, tool_calls=self.calls)
+            message["content"], message["tool_calls"] = text or None, self.calls
         return message

@@ -46,6 +46,7 @@ class Exchange:
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
         self._report = Report(self._observer, sender.headers, sender.query)
+        self._call: FrontDoor | None = None
         self._latest: Incoming | None = None
         self._accepted: Incoming | None = None
         """The last reply whose status was a success. The answer has its status and headers."""
@@ -79,6 +80,8 @@ class Exchange:
         body: bytes | StreamedBody
         if not isinstance(reply, dict):
             body, content_type = StreamedBody(reply, door.new_encoder()), "text/event-stream"
+            # The stream may last long, and its layers keep what they need of the request.
+            self._content, self._body, self._call = b"", {}, None
         else:
             body, content_type = self._encoded(door.encode_response(reply)), "application/json"
         has_type = headers.get("content-type", "").startswith(content_type)
@@ -120,7 +123,8 @@ class Exchange:
 
     async def _send(self, request: Json) -> Reply:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
-        self._call.sent = request
+        if self._call is not None:
+            self._call.sent = request
         incoming = self._latest = await self._sender.post(self._outgoing(request))
         self._report.note_upstream_id(incoming.headers.get("x-request-id"))
         await incoming.raise_for_status()

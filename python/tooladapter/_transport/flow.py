@@ -140,7 +140,7 @@ class Flow:
 
 async def _ask(runtime: Runtime, watch: Stopwatch | None, plan: Plan, send: Send) -> Reply:
     if plan.is_active:
-        return await ReaskLoop(plan, watch, send, runtime).reply()
+        return await ReaskLoop(plan, send, runtime).reply(watch)
     upstream = upstream_request(plan)
     is_untouched = len(upstream) == len(plan.request) and not plan.is_translated
     return await send(plan.request if is_untouched else upstream)

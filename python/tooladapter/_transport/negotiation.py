@@ -24,6 +24,7 @@ from .._events import (
 from .._io.runtime import Blocking, Reply, Runtime, Send
 from .._json import Json, dicts
 from .._plan import Plan
+from .._prompt.request import upstream_request_again
 from .native_check import NativeCheck, Support
 from .quirks import OF_ONE_REQUEST, Quirk, Quirks, avoiding, quirks_shown_by, rules_out_native
 
@@ -121,6 +122,8 @@ class Negotiation:
                     raise
                 continue
             if not isinstance(reply, dict):
+                if self._plan.is_active and not self._plan.is_native:
+                    self._sent = {}  # A prompt is as large as its request, and can be rewritten.
                 return reply
             if not (report := error_in(reply)):
                 self._remember()
@@ -145,8 +148,11 @@ class Negotiation:
         )
 
     def _send(self, request: Json) -> Awaitable[Reply]:
-        self._sent = avoiding(self._quirks, self._plan, request) if self._quirks else request
+        self._sent = self._as_sent(request)
         return self._upstream(self._sent)
+
+    def _as_sent(self, request: Json) -> Json:
+        return avoiding(self._quirks, self._plan, request) if self._quirks else request
 
     def _concede(self, error: Exception) -> bool:
         """Whether `error` shows a new quirk, so that another request may fare better."""
@@ -178,6 +184,8 @@ class Negotiation:
         updates = await self._stream.__anext__()
         events = [event for update in updates for event in update.events]
         first = next((event for event in events if type(event) not in (Start, Comment)), None)
+        if isinstance(first, Failure) and not self._sent:
+            self._sent = self._as_sent(upstream_request_again(self._plan))
         if isinstance(first, Failure) and not self._is_closed and self._concede(first.error):
             await self._stream.aclose()
             self._stream = await self._next_stream()
@@ -186,6 +194,8 @@ class Negotiation:
             return []
         if first is not None:
             self._next = self._stream.__anext__
+            self._given = self._plan = self._plan.without_messages()
+            self._sent = {}
             if not isinstance(first, Failure):
                 self._remember()
             if isinstance(first, NativeReasoning) and first.fields == ("reasoning",):

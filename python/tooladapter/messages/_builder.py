@@ -139,7 +139,8 @@ class MessageBuilder(ReplyBuilder):
 
     @cached_property
     def _estimated_prompt(self) -> int:
+        request, sent = self._request, self._chat_request
+        self._request, self._chat_request = Fields({}), None  # A stream should not hold them.
         with suppress(InvalidRequestError):  # The request may be unknown, or given only in part.
-            sent = self._chat_request or to_chat_request(self._request.data, on_notice=discard)
-            return estimate_tokens(sent)
+            return estimate_tokens(sent or to_chat_request(request.data, on_notice=discard))
         return 0

@@ -44,9 +44,11 @@ def to_messages(request: Fields, toolbox: Toolbox, on_notice: OnNotice) -> list[
 
 def call_ids(request: Fields) -> set[str]:
     """The ids of the calls in the conversation so far."""
-    messages = request.children("messages")
-    ids = (block.data.get("id") for message in messages for block in blocks_in(message))
-    return {call_id for call_id in ids if isinstance(call_id, str)}
+    ids = set()
+    for message in request.children("messages"):
+        if message.data.get("role") == "assistant":
+            ids.update(str(block.data.get("id")) for block in blocks_in(message))
+    return ids
 
 
 class _History:
@@ -90,8 +92,8 @@ class _History:
         for block in blocks:
             match block.require("type", str):
                 case "tool_use":
-                    turn.calls.append(_call(block))
-                    self._call_ids.add(block.name("id"))
+                    turn.calls.append(call := _call(block))
+                    self._call_ids.add(call["id"])
                 case "thinking":
                     turn.reasoning += filter(None, [block.require("thinking", str)])
                 case "redacted_thinking":
@@ -100,11 +102,8 @@ class _History:
                     turn.parts += parts_of([block], self._on_notice)
 
     def _add_result(self, result: Fields) -> None:
-        call_id, blocks = result.name("tool_use_id"), blocks_in(result)
-        parts = parts_of(blocks, self._on_notice)
-        for block in blocks:
-            if block.data["type"] == "tool_reference":
-                self._toolbox.load(block.name("tool_name"))
+        call_id, content = result.name("tool_use_id"), result.data.get("content")
+        parts = [text_part(content)] if isinstance(content, str) else self._parts_of(result)
         if result.get("is_error", bool):
             parts = _as_error(parts)
         # If its call was trimmed away, the endpoint judges whether that will do.
@@ -112,6 +111,14 @@ class _History:
             self.turns.append(Turn("tool"))
         turn = self._assistant_turn if call_id in self._call_ids else self.turns[-1]
         turn.results.append(({"tool_call_id": call_id}, parts))
+
+    def _parts_of(self, result: Fields) -> list[Json]:
+        blocks = blocks_in(result)
+        parts = parts_of(blocks, self._on_notice)
+        for block in blocks:
+            if block.data["type"] == "tool_reference":
+                self._toolbox.load(block.name("tool_name"))
+        return parts
 
     def _turn_of(self, role: str) -> Turn:
         """The turn that a message belongs to. Neighbouring messages of one role are one turn."""
@@ -121,13 +128,16 @@ class _History:
 
 
 def _call(block: Fields) -> Json:
+    given = block.data.get("input")
     try:
-        arguments = dumps(block.child("input").data)
+        arguments = dumps(given if type(given) is dict else block.child("input").data)
     except ValueError:
         raise block.error("input", "must hold only JSON values") from None
     function = {"name": block.name(), "arguments": arguments}
     call = {"id": block.name("id"), "type": "function", "function": function}
-    return call | unknown_call_fields(block.child(UPSTREAM_FIELDS).data)
+    if UPSTREAM_FIELDS in block.data:
+        call |= unknown_call_fields(block.child(UPSTREAM_FIELDS).data)
+    return call
 
 
 def _as_error(parts: list[Json]) -> list[Json]:

@@ -20,9 +20,12 @@ def estimate_tokens(chat_request: JsonObject) -> int:
     size, tokens = _json_size(request.get("tools")), 0
     for message in dicts(request.get("messages")):
         text, attachments = split_content(message.get("content"))
-        reasoning, _ = split_content(message.get("reasoning_content"))
-        size += size_of(text) + size_of(reasoning) + _json_size(message.get("tool_calls"))
+        size += size_of(text)
         tokens += _TOKENS_PER_MESSAGE + _TOKENS_PER_ATTACHMENT * len(attachments)
+        if reasoning := message.get("reasoning_content"):
+            size += size_of(split_content(reasoning)[0])
+        if calls := message.get("tool_calls"):
+            size += _json_size(calls)
     return tokens + tokens_in(size)
 
 

@@ -11,7 +11,7 @@ from .._shapes import TOKEN_LIMIT_REASONS
 from .._translation.builder import Emit, ReplyBuilder, discard
 from .._translation.fields import Fields, JsonObject, OnNotice
 from ._envelope import new_response
-from ._items import call_ids, input_items
+from ._items import Item, call_ids, input_items
 from ._output import REASONING, REFUSAL, TEXT, Output
 from ._tools import Toolbox
 from ._values import error_of, logprobs_of, usage_of
@@ -47,9 +47,11 @@ class ResponseBuilder(ReplyBuilder):
         emit: Emit,
         on_notice: OnNotice | None,
         model: str | None = None,
+        items: list[Item] | None = None,
     ) -> None:
+        """`items` are those of `request`, if they have been read already."""
         fields = Fields({} if request is None else request)
-        items = input_items(fields)
+        items = items or input_items(fields)
         self._response = new_response(fields, items, model)
         # What the request loses was reported when it was translated.
         self._toolbox = Toolbox(fields, items, on_notice=discard)

@@ -9,10 +9,10 @@ from .._translation.fields import Fields, OnNotice, dropped
 
 def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
     """A required field that holds a string or a list of parts."""
-    if not item.has(key):
+    if isinstance(given := item.data.get(key), str):
+        return [text_part(given)]
+    if given is None:
         raise item.error(key, "is required")
-    if isinstance(item.data[key], str):
-        return [text_part(item.data[key])]
     parts = []
     for part in item.children(key, "a string or a list"):
         kind = part.require("type", str)

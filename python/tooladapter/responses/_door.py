@@ -6,7 +6,9 @@ from .._chat.overflow import overflow_in
 from .._errors import UpstreamError
 from .._events import FrameEncoder
 from .._json import Json, dump_bytes
-from ._builder import from_chat_completion
+from .._translation.builder import discard
+from .._translation.fields import Fields
+from ._builder import ResponseBuilder
 from ._request import translate_request
 from ._settings import null_settings
 from ._stream import ResponsesEncoder
@@ -18,12 +20,18 @@ class ResponsesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         context = self.context
-        request = translate_request(self.body, context.on_notice, keeps_tools=True)
+        request, self._items = translate_request(
+            Fields(self.body), context.on_notice, keeps_tools=True
+        )
         # A caller's null wins over a middleware's default.
         return null_settings(self.body) | request if context.has_middleware else request
 
     def encode_response(self, response: Json) -> Json:
-        encoded = from_chat_completion(response, self.body, on_notice=self.context.on_notice)
+        builder = ResponseBuilder(
+            self.body, items=self._items, emit=discard, on_notice=self.context.on_notice
+        )
+        builder.read_completion(response)
+        encoded = builder.response
         if encoded["status"] == "failed":
             raise http_error(502, **encoded["error"])
         return encoded
@@ -42,7 +50,8 @@ class ResponsesDoor(FrontDoor):
         return UpstreamError(400, error.headers, dump_bytes({"error": fields}))
 
     def new_encoder(self) -> FrameEncoder:
-        return ResponsesEncoder(self.body, self.context.on_notice, self.context.clock)
+        context = self.context
+        return ResponsesEncoder(self.body, context.on_notice, context.clock, items=self._items)
 
 
 def _is_overflow(error: UpstreamError) -> bool:

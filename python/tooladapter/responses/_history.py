@@ -5,8 +5,6 @@ for all that the model wrote at a time, with the results of its calls straight a
 are gathered into turns, and the turns are laid out at the end.
 """
 
-from collections import defaultdict, deque
-
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
 from .._shapes import custom_arguments, text_part
@@ -37,8 +35,8 @@ class _History:
         self.turns: list[Turn] = []
         self._toolbox = toolbox
         self._on_notice = on_notice
-        self._unanswered: defaultdict[str, deque[Turn]] = defaultdict(deque)
-        """For each id, the turn of each call that awaits its result. Calls may share an id."""
+        self._unanswered: dict[str, tuple[Turn, int]] = {}
+        """For each id, the latest turn to use it, and how many calls there await its results."""
 
     def add(self, item_type: str, item: Fields) -> None:
         match item_type:
@@ -74,7 +72,8 @@ class _History:
             self._assistant_turn().parts += parts
         else:
             # Few endpoints know the developer role.
-            self.turns.append(Turn("user" if role == "user" else "system", parts))
+            self.turns.append(Turn("user" if role == "user" else "system"))
+            self.turns[-1].parts = parts
 
     def _add_reasoning(self, item: Fields) -> None:
         parts = item.children("content") or item.children("summary")
@@ -86,28 +85,31 @@ class _History:
     def _add_call(self, item: Fields, tool: ToolId, arguments: str) -> None:
         call_id = item.name("call_id")
         function = {"name": self._toolbox.name_of(tool), "arguments": arguments}
-        turn, waiting = self._assistant_turn(), self._unanswered[call_id]
-        if waiting and waiting[-1] is not turn:
-            waiting.clear()  # The id is in use again, so an earlier turn's call went unanswered.
-        waiting.append(turn)
+        turn = self._assistant_turn()
+        latest, count = self._unanswered.get(call_id, (None, 0))
+        self._unanswered[call_id] = turn, count + 1 if latest is turn else 1
         call = {"id": call_id, "type": "function", "function": function}
-        turn.calls.append(call | unknown_call_fields(item.data))
+        call |= unknown_call_fields(item.data)
+        turn.calls.append(call)
 
     def _add_result(self, item: Fields, parts: list[Json]) -> None:
-        if item.has("name") and not item.has("call_id"):
-            address, waiting = {"name": item.name()}, None
+        if "name" in item.data and item.has("name") and not item.has("call_id"):
+            call_id, address = "", {"name": item.name()}
         else:
             call_id = item.name("call_id")
-            address, waiting = {"tool_call_id": call_id}, self._unanswered[call_id]
-        if waiting:
-            waiting.popleft().results.append((address, parts))
-        else:  # It answers no open call, and so stays where it is.
-            self.turns.append(Turn("tool", results=[(address, parts)]))
+            address = {"tool_call_id": call_id}
+        turn, count = self._unanswered.pop(call_id, (None, 0))
+        if turn is None:  # It answers no open call, and so stays where it is.
+            self.turns.append(turn := Turn("tool"))
+        elif count > 1:
+            self._unanswered[call_id] = turn, count - 1
+        turn.results.append((address, parts))
 
     def _assistant_turn(self) -> Turn:
-        if not self.turns or self.turns[-1].role != "assistant" or self.turns[-1].results:
-            self.turns.append(Turn("assistant"))
-        return self.turns[-1]
+        turn = self.turns[-1] if self.turns else None
+        if turn is None or turn.results or turn.role != "assistant":
+            self.turns.append(turn := Turn("assistant"))
+        return turn
 
 
 def _is_run_by_client(search: Fields) -> bool:

@@ -11,7 +11,8 @@ def input_items(request: Fields) -> list[Item]:
     text = request.data.get("input")
     if isinstance(text, str):
         return [("message", Fields({"role": "user", "content": text}, "input"))]
-    return [(_type_of(item), item) for item in request.children("input", "a string or a list")]
+    items = request.children("input", "a string or a list")
+    return [(item.get("type", str) or _implied_type(item), item) for item in items]
 
 
 def call_ids(items: list[Item]) -> set[str]:
@@ -20,8 +21,6 @@ def call_ids(items: list[Item]) -> set[str]:
     return {call_id for call_id in ids if isinstance(call_id, str)}
 
 
-def _type_of(item: Fields) -> str:
-    if declared := item.get("type", str):
-        return declared
+def _implied_type(item: Fields) -> str:
     is_bare_id = item.has("id") and not item.has("role") and not item.has("content")
     return "item_reference" if is_bare_id else "message"

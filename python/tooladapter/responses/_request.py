@@ -3,7 +3,7 @@
 from .._json import Json
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
 from ._history import to_messages
-from ._items import input_items
+from ._items import Item, input_items
 from ._settings import chat_settings, refuse_stored_state
 from ._tool_choice import tool_fields
 from ._tools import Toolbox
@@ -17,14 +17,16 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
 
     Raises `InvalidRequestError` if the request is malformed or needs stored state.
     """
-    return translate_request(request, or_log(on_notice))
+    return translate_request(Fields(request), or_log(on_notice))[0]
 
 
 def translate_request(
-    request: JsonObject, on_notice: OnNotice, *, keeps_tools: bool = False
-) -> Json:
-    """`keeps_tools` is as for `tool_fields`."""
-    fields = Fields(request)
+    fields: Fields, on_notice: OnNotice, *, keeps_tools: bool = False
+) -> tuple[Json, list[Item]]:
+    """The chat request, and the items that it was made from.
+
+    `keeps_tools` is as for `tool_fields`.
+    """
     refuse_stored_state(fields)
     items = input_items(fields)
     toolbox = Toolbox(fields, items, on_notice)
@@ -38,4 +40,4 @@ def translate_request(
         **chat_settings(fields, items, on_notice),
         "messages": messages,
         **tool_fields(fields, toolbox, keeps_tools=keeps_tools),
-    }
+    }, items

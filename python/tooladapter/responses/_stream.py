@@ -9,6 +9,7 @@ from .._json import Json
 from .._translation.fields import JsonObject, OnNotice
 from .._translation.stream import EventEncoder, StreamAdapter
 from ._builder import ResponseBuilder
+from ._items import Item
 
 
 class ResponsesEncoder(EventEncoder):
@@ -21,11 +22,12 @@ class ResponsesEncoder(EventEncoder):
         clock: Callable[[], float],
         interval: float = 1.0,
         model: str | None = None,
+        items: list[Item] | None = None,
     ) -> None:
         super().__init__(clock, interval)
         self._sequence_numbers = count()
         self.builder = ResponseBuilder(
-            request, model=model, emit=self.events.append, on_notice=on_notice
+            request, model=model, items=items, emit=self.events.append, on_notice=on_notice
         )
         self.events += [self._announcement("created"), self.idle_event()]
 

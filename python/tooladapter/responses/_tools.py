@@ -46,6 +46,8 @@ class Toolbox:
     def __init__(self, request: Fields, items: list[Item], on_notice: OnNotice) -> None:
         self._on_notice = on_notice
         self._tools: dict[ToolId, _Tool] = {}
+        self._declared: dict[tuple[str, str, str | None], ToolId] = {}
+        """Each of those under its own fields, since making a `ToolId` costs more than a look-up."""
         self._names: dict[ToolId, str] = {}
         self._ids: dict[str, ToolId] = {}
         self._last_numbers: dict[tuple[str, int], int] = {}
@@ -97,8 +99,11 @@ class Toolbox:
         """The tool that a past call or a reference means, declared or not."""
         if kind == "tool_search":
             return TOOL_SEARCH
-        exact = ToolId(kind, mention.name(), mention.get("namespace", str) or None)
-        if exact in self._tools or exact.namespace:
+        name, namespace = mention.name(), mention.get("namespace", str) or None
+        if declared := self._declared.get((kind, name, namespace)):
+            return declared
+        exact = ToolId(kind, name, namespace)
+        if namespace:
             return exact
         # Some clients leave the namespace out, and `tool_choice` spells it `namespace.name`.
         matches = self._by_mention[kind, exact.name]
@@ -159,6 +164,7 @@ class Toolbox:
                 self._by_namespace[namespace].append(tool)
                 for mention in (tool.name, f"{namespace}.{tool.name}"):
                     self._by_mention[tool.kind, mention].append(tool)
+            self._declared[tool] = tool
             self._tools[tool] = _Tool(
                 function=_function_of(tool, member),
                 namespace_description=definition.get("description", str) if namespace else None,

@@ -67,7 +67,9 @@ class Relay:
             except UpstreamError as error:
                 await writer.fail(error)
             else:
-                await _unless_disconnected(self._respond(request, body, writer), request.receive)
+                responding = self._respond(request, body, writer)
+                del body  # It may be large, and a stream may last long.
+                await _unless_disconnected(responding, request.receive)
 
     async def _respond(self, request: Request, body: bytes, writer: AnswerWriter) -> None:
         try:
@@ -75,6 +77,7 @@ class Relay:
         except Exception as error:
             await writer.fail(explained(error))
         else:
+            del body
             await writer.write(answer)
 
 
