@@ -65,6 +65,7 @@ requests = st.fixed_dictionaries(
     },
 ).map(lambda fields: ask(**fields))
 OPTIONS = {
+    "mode": "native",
     "max_calls": 1,
     "max_collect_bytes": 40,
     "cancel_upstream": False,
