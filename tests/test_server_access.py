@@ -3,7 +3,8 @@
 import json
 
 import pytest
-from test_server import CHAT, POSTS, STREAM, error_of, proxy
+from serving import wait_until
+from test_server import CHAT, POSTS, STREAM, error_of, metric, proxy
 
 from tooladapter import InvalidRequestError
 from tooladapter._transport.doors import DOORS
@@ -51,6 +52,7 @@ def test_another_sites_page_is_refused_on_every_route():
         responses = [post_as_page(client, foreign[0], path) for path in EVERY_POST]
         responses += [client.get("/models", headers=origin), preflight(client, foreign[0])]
         responses.append(client.get(client.base_url.join("/metrics"), headers=origin))
+        wait_until(lambda: metric(client, "tooladapter_http_requests_total", status="403") > 12)
     assert {response.status_code for response in responses} == {403}
     assert not any("access-control-allow-origin" in response.headers for response in responses)
     assert endpoint.requests == []

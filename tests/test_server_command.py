@@ -1,11 +1,13 @@
 """`tooladapter serve`, as a real process."""
 
+import json
 import os
 import select
 import signal
 import socket
 import threading
 from contextlib import ExitStack
+from itertools import repeat
 from urllib.parse import urlsplit
 
 import psutil
@@ -14,6 +16,7 @@ from serving import PATIENCE, is_listening, serve_command, wait_until
 from test_server import (
     CHAT,
     HELLO,
+    PLAIN,
     RESPONSES,
     STREAM,
     STREAMS,
@@ -120,6 +123,18 @@ def test_a_half_sent_request_times_out():
             while not select.select([caller], [], [], 0.05)[0]:
                 caller.sendall(b" ")  # A trickle does not keep it open.
             assert caller.recv(12) == b"HTTP/1.1 408"
+
+
+def test_a_caller_who_stops_reading_is_dropped():
+    body = json.dumps(PLAIN | STREAM).encode()
+    with (
+        ScriptedEndpoint([Reply(body=repeat(HELLO.replace(b"Hello", b"x" * 99_999)))]) as endpoint,
+        serve_command("--upstream", endpoint.base_url, "--timeout", "1") as (url, _),
+        half_sent(url, b"POST /v1/chat/completions HTTP/1.1\r\nhost: localhost\r\n") as caller,
+        client_of(url) as client,
+    ):
+        caller.sendall(b"content-length: %d\r\n\r\n%b" % (len(body), body))
+        wait_until(lambda: metric(client, "tooladapter_http_requests_total") == 1)
 
 
 def test_a_half_sent_request_does_not_hold_off_sigterm():

@@ -96,6 +96,15 @@ def test_no_key_is_recorded(tmp_path):
     assert lines_of(path)[-1]["request"]["max_tokens"] == 9
 
 
+def test_a_wrapped_functions_keys_are_not_recorded():
+    lines = []
+    reply = {"choices": [{"message": {"content": RIGHT}, "finish_reason": "stop"}]}
+    ask = Adapter(trace=lines.append).wrap_callable(lambda *_, **__: reply)
+    ask(**CHAT, api_key=KEY, api_base="http://localhost?key=secret", client=io.StringIO("secret"))
+    assert "secret" not in json.dumps(lines)
+    assert (lines[0]["request"]["api_key"], len(lines[0]["choices"][0]["calls"])) == ("[hidden]", 1)
+
+
 def test_the_proxy_traces_every_api_and_names_the_request(tmp_path):
     path = tmp_path / "trace.jsonl"
     with proxy(lambda _: RIGHT, trace=str(path)) as (client, _), ThreadPoolExecutor() as pool:

@@ -128,19 +128,15 @@ def _request_entries(request: Json, shown: set[bytes]) -> Iterator[Entry]:
     if repeated := len(messages) - len(new):
         yield "earlier", f"({repeated} message{'s' * (repeated > 1)}, shown above)"
     for message in new:
-        yield _role(message), _text_of(message)
+        # A caller can give any role, which must not pass for one of the other labels.
+        role, text = str(message.get("role")), _text_of(message)
+        yield (_ROLE_LABELS[role], text) if role in _ROLE_LABELS else ("other", f"({role}) {text}")
 
 
 def _is_new(digest: bytes, shown: set[bytes]) -> bool:
     is_new = digest not in shown
     shown.add(digest)
     return is_new
-
-
-def _role(message: Json) -> str:
-    """A caller can give any role, which must not pass for one of the other labels."""
-    role = message.get("role")
-    return _ROLE_LABELS.get(role, "other") if isinstance(role, str) else "other"
 
 
 def _text_of(message: Json) -> str:

@@ -10,17 +10,15 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.routing import Match, Route
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from .._chat.door import FrontDoor
 from .._chat.errors import http_error
-from .._errors import InvalidRequestError
+from .._errors import InvalidRequestError, UpstreamError
 from .._transport.credentials import key_in
-from ._writer import AnswerWriter
 
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://(\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(?::(\d+))?/?", re.ASCII)
 _DEFAULT_PORTS = {("http", "80"), ("https", "443")}
 
-DoorOf = Callable[[Scope], type[FrontDoor]]
-"""Finds the API that a request speaks, which gives the shape of its errors."""
+Refusal = Callable[[UpstreamError, Scope], ASGIApp]
+"""Gives the app that answers a request with an error."""
 
 
 def is_loopback(host: str) -> bool:
@@ -55,8 +53,8 @@ class OriginCheck:
     Other schemes than the web's belong to installed programs, such as editors and extensions.
     """
 
-    def __init__(self, app: ASGIApp, allowed: Collection[str], door_of: DoorOf) -> None:
-        self._app, self._allowed, self._door_of = app, allowed, door_of
+    def __init__(self, app: ASGIApp, allowed: Collection[str], refusal: Refusal) -> None:
+        self._app, self._allowed, self._refusal = app, allowed, refusal
         everything = ["*"]
         self._with_cors = CORSMiddleware(
             app,
@@ -73,7 +71,7 @@ class OriginCheck:
         elif origin is not None and _is_foreign_page(origin.lower()):
             message = "Web pages of this origin may not call the proxy. See --allow-origin."
             error = http_error(403, message, "origin_not_allowed")
-            await AnswerWriter(send, self._door_of(scope)).fail(error)
+            await self._refusal(error, scope)(scope, receive, send)
         else:
             await self._app(scope, receive, send)
 
@@ -88,8 +86,8 @@ def _is_foreign_page(origin: str) -> bool:
 class KeyCheck:
     """Demands the proxy's own key, and removes it so that no upstream sees it."""
 
-    def __init__(self, app: ASGIApp, key: str, door_of: DoorOf, public: Collection[Route]) -> None:
-        self._app, self._key, self._door_of, self._public = app, key.encode(), door_of, public
+    def __init__(self, app: ASGIApp, key: str, refusal: Refusal, public: Collection[Route]) -> None:
+        self._app, self._key, self._refusal, self._public = app, key.encode(), refusal, public
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http" or self._is_public(scope):
@@ -102,7 +100,7 @@ class KeyCheck:
         message = "The proxy's key is missing or wrong. Send it as a bearer token or as x-api-key."
         error = http_error(401, message, "invalid_api_key")
         error.headers = {**error.headers, "www-authenticate": "Bearer"}
-        await AnswerWriter(send, self._door_of(scope)).fail(error)
+        await self._refusal(error, scope)(scope, receive, send)
 
     def _is_public(self, scope: Scope) -> bool:
         return any(route.matches(scope)[0] is Match.FULL for route in self._public)

@@ -10,11 +10,11 @@ from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
-from starlette.types import Scope
+from starlette.types import ASGIApp, Scope
 
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
-from .._errors import InvalidRequestError
+from .._errors import InvalidRequestError, UpstreamError
 from .._io.runtime import ASYNC
 from .._transport.credentials import checked_key
 from .._transport.doors import DOORS
@@ -27,6 +27,7 @@ from ._models import get_model, list_models, ready
 from ._relay import Handler, OpenRequests, Relay
 from ._routing import Router, check_seconds
 from ._upstream import UpstreamSender
+from ._writer import AnswerWriter
 
 if TYPE_CHECKING:
     from ..middleware import Middleware
@@ -85,6 +86,10 @@ def create_app(
         app = metrics.measured(name, Relay(handler, door, limits, requests))
         return routing.Route(f"/v1{path}", app, methods=[method])
 
+    def refused(error: UpstreamError, scope: Scope) -> ASGIApp:
+        door = _door_of(scope)
+        return metrics.measured("refused", lambda _, __, send: AnswerWriter(send, door).fail(error))
+
     @asynccontextmanager
     async def lifespan(app: Starlette) -> AsyncIterator[None]:
         yield
@@ -107,9 +112,9 @@ def create_app(
     app.router.redirect_slashes = False
     app.state.router, app.state.requests = router, requests
     if api_key is not None:
-        app.add_middleware(KeyCheck, checked_key(api_key, "api_key"), _door_of, probes)
+        app.add_middleware(KeyCheck, checked_key(api_key, "api_key"), refused, probes)
     # This is outermost, since a browser sends no key when it asks whether a page may call.
-    app.add_middleware(OriginCheck, checked_origins(allow_origins), _door_of)
+    app.add_middleware(OriginCheck, checked_origins(allow_origins), refused)
     return app
 
 

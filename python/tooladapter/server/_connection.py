@@ -1,4 +1,4 @@
-"""Closes connections that hold half a request, which uvicorn alone would keep for ever."""
+"""Closes connections whose caller has stalled, which uvicorn alone would keep for ever."""
 
 import asyncio
 from typing import Any
@@ -13,15 +13,19 @@ class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
     """Times the wait for a request's headers. The app times the body, since it can answer."""
 
     _timer: asyncio.TimerHandle | None = None
+    _write_timer: asyncio.TimerHandle | None = None
+    _is_unused = True
 
-    def __init__(self, request_timeout: float | None, **arguments: Any) -> None:
+    def __init__(
+        self, request_timeout: float | None, write_timeout: float | None, **arguments: Any
+    ) -> None:
+        """`write_timeout` is how long a caller may leave its answer unread."""
         super().__init__(**arguments)
-        self._request_timeout = request_timeout
+        self._request_timeout, self._write_timeout = request_timeout, write_timeout
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self._close_after(self.config.timeout_keep_alive)
-        self._is_unused = True
 
     def data_received(self, data: bytes) -> None:
         super().data_received(data)
@@ -34,7 +38,21 @@ class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
 
     def connection_lost(self, error: Exception | None) -> None:
         self._close_after(None)
+        self._stop_write_timer()
         super().connection_lost(error)
+
+    def pause_writing(self) -> None:
+        super().pause_writing()
+        if self._write_timeout is not None:
+            self._write_timer = self.loop.call_later(self._write_timeout, self.transport.abort)
+
+    def resume_writing(self) -> None:
+        self._stop_write_timer()
+        super().resume_writing()
+
+    def _stop_write_timer(self) -> None:
+        if self._write_timer is not None:
+            self._write_timer.cancel()
 
     def shutdown(self) -> None:
         super().shutdown()
@@ -47,4 +65,6 @@ class Connection(AutoHTTPProtocol):  # type: ignore[misc,valid-type]
     def _close_after(self, seconds: float | None) -> None:
         if self._timer is not None:
             self._timer.cancel()
-        self._timer = seconds and self.loop.call_later(seconds, self.transport.close)  # type: ignore[assignment]
+        self._timer = (
+            None if seconds is None else self.loop.call_later(seconds, self.transport.close)
+        )

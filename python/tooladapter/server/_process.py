@@ -55,7 +55,7 @@ def serve(
     log_level: str,
 ) -> None:
     """Serves until SIGTERM or SIGINT. `settings` are the arguments of `create_app`."""
-    connection: Any = partial(Connection, settings["request_timeout"])
+    connection: Any = partial(Connection, settings["request_timeout"], settings["timeout"])
     config = uvicorn.Config(
         partial(_worker_app, log_level, settings),
         factory=True,
