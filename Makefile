@@ -40,9 +40,9 @@ litellm: build .venv/has-test
 	.venv/bin/python $(INSTALL) --target target/litellm litellm
 	PYTHONPATH=target/litellm .venv/bin/pytest --quiet tests/check_litellm.py
 
-# The oldest pydantic that is declared, and each major version of openai.
+# The oldest openai and pydantic that are declared, and each major version of openai.
 compat: build .venv/has-test
-	set -e; for pins in "openai==1.109.* pydantic==2.7.0" "openai==2.*" "openai==3.*"; do \
+	set -e; for pins in "openai==1.109.1 pydantic==2.7.0" "openai==2.*" "openai==3.*"; do \
 		rm -rf target/compat; set -f; .venv/bin/python $(INSTALL) --target target/compat $$pins; \
 		PYTHONPATH=target/compat .venv/bin/pytest --quiet tests/test_wrap.py tests/test_types.py; \
 	done

@@ -9,7 +9,8 @@ from servers import Server, has_system, native_call, refusal
 from tooladapter import Adapter
 
 # Without these, importing LiteLLM fetches its tables from the internet.
-for table in ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS"):
+TABLES = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
+for table in TABLES.split():
     os.environ[f"LITELLM_LOCAL_{table}"] = "True"
 import litellm  # noqa: E402
 

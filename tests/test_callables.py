@@ -103,6 +103,15 @@ def test_a_templates_exception_and_an_unknown_keyword_are_refusals(stream):
     assert read(reply, stream) == calling(IN_LISBON)
 
 
+def test_a_stream_that_can_be_iterated_both_ways_suits_a_plain_function():
+    class Either(Source):
+        def __aiter__(self):
+            raise AssertionError("there is no event loop")
+
+    reply = Adapter().wrap_callable(lambda _: Either(chunks(LISBON)))(ask(), stream=True)
+    assert gathered(reply) == calling(IN_LISBON)
+
+
 def test_middleware_applies_and_closing_closes_the_source():
     class Seed(Middleware):
         def transform_request(self, request):

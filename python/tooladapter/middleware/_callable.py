@@ -81,7 +81,9 @@ async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json
         return response
     if runtime.is_async and isinstance(result, AsyncIterable):
         return runtime.stream(result, decoder=_CopyDecoder())
-    if inspect.isawaitable(result) or isinstance(result, AsyncIterable):
+    # LiteLLM's streams can be iterated both ways.
+    is_async_only = isinstance(result, AsyncIterable) and not isinstance(result, Iterable)
+    if inspect.isawaitable(result) or is_async_only:
         if inspect.iscoroutine(result):
             result.close()
         raise InvalidRequestError("function", "gave an async result, so must be an `async def`")
