@@ -3,31 +3,39 @@
 import argparse
 import json
 import os
-import textwrap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._adapter import wrap
 from .._errors import ToolAdapterError
+from .._eval.command import json_object
 from .._extras import require
 from .._json import Json
+from .._terminal import printable
 
-_MOST_TURNS = 4
-_QUESTION = "What is the weather like in Lisbon right now?"
-_WEATHER = {"lisbon": {"celsius": 19, "sky": "sunny"}, "oslo": {"celsius": -3, "sky": "snowing"}}
-_TOOL = {
-    "type": "function",
-    "function": {
-        "name": "get_weather",
-        "description": "The current weather in a city.",
-        "parameters": {
-            "type": "object",
-            "properties": {"city": {"type": "string", "description": "The city's name"}},
-            "required": ["city"],
-        },
-    },
+_MOST_TURNS = 6
+_QUESTION = "Track parcel PX-42, and tell me the weather in the city where it is."
+
+
+class _Tool(NamedTuple):
+    """A tool that looks one string up in made-up data."""
+
+    description: str
+    parameter: str
+    data: dict[str, Json]
+
+
+_TOOLS = {
+    "track_parcel": _Tool(
+        "Find the city where a parcel is.", "parcel_id", {"px-42": {"city": "Lisbon"}}
+    ),
+    "get_weather": _Tool(
+        "Get the current weather in a city.",
+        "city",
+        {"lisbon": {"celsius": 19, "sky": "sunny"}, "oslo": {"celsius": -3, "sky": "snowing"}},
+    ),
 }
 
 
@@ -35,6 +43,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--base-url", metavar="URL", help="run live against this endpoint")
     parser.add_argument("--model", help="the model to ask there")
     parser.add_argument("--stream", action="store_true", help="stream the replies")
+    parser.add_argument(
+        "--extra-body", type=json_object, metavar="JSON", help="more fields for each live request"
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -43,14 +54,21 @@ def run(arguments: argparse.Namespace) -> int:
 
     if (arguments.base_url is None) != (arguments.model is None):
         raise ToolAdapterError("--base-url and --model go together")
+    if arguments.extra_body and arguments.base_url is None:
+        raise ToolAdapterError("--extra-body is for a live run, with --base-url")
 
     class Onlooker(Middleware):
         """Shows what passes between the adapter and the model."""
 
         on_raw_text = True
+        is_first_request = True
 
         def transform_request(self, request: Json) -> Json:
-            _show("The model is sent", request["messages"][-1]["content"])
+            first, last = request["messages"][0], request["messages"][-1]
+            if self.is_first_request and first is not last:
+                _show("The tools become a system message", first["content"])
+            self.is_first_request = False
+            _show("The model is sent", last["content"])
             return request
 
         def transform_response(self, response: Json, request: Json) -> Json:
@@ -64,7 +82,8 @@ def run(arguments: argparse.Namespace) -> int:
         key = os.environ.get("OPENAI_API_KEY") if arguments.base_url else None
         try:
             with openai.OpenAI(base_url=base_url, api_key=key or "unused") as client:
-                _converse(wrap(client, middleware=[Onlooker()]), model, arguments.stream)
+                fields = {"model": model, "extra_body": arguments.extra_body}
+                _converse(wrap(client, middleware=[Onlooker()]), fields, arguments.stream)
         except openai.OpenAIError as error:
             raise ToolAdapterError(f"{base_url}: {error}") from None
     return 0
@@ -86,10 +105,11 @@ def _endpoint(base_url: str | None, model: str | None) -> Iterator[tuple[str, st
         yield endpoint.base_url, recording["model"]
 
 
-def _converse(client: Any, model: str, stream: bool) -> None:
+def _converse(client: Any, fields: Json, stream: bool) -> None:
     messages: list[Any] = [{"role": "user", "content": _QUESTION}]
-    request = {"model": model, "messages": messages, "tools": [_TOOL], "temperature": 0}
-    _show("You ask, offering the tool get_weather", _QUESTION)
+    tools = [_definition(name, tool) for name, tool in _TOOLS.items()]
+    request = {**fields, "messages": messages, "tools": tools, "temperature": 0}
+    _show(f"You ask, offering the tools {' and '.join(_TOOLS)}", _QUESTION)
     for _ in range(_MOST_TURNS):
         message = _ask(client, request, stream)
         if not message.tool_calls:
@@ -98,11 +118,22 @@ def _converse(client: Any, model: str, stream: bool) -> None:
         messages.append(message)
         for call in message.tool_calls:
             _show("You get a real tool call", f"{call.function.name}({call.function.arguments})")
-            city = str(json.loads(call.function.arguments).get("city")).lower()
-            result = json.dumps(_WEATHER.get(city, {"error": "unknown city"}))
+            result = _run(_TOOLS[call.function.name], json.loads(call.function.arguments))
             _show("Your tool, with made-up data, returns", result)
             messages.append({"role": "tool", "tool_call_id": call.id, "content": result})
     raise ToolAdapterError(f"the model was still calling tools after {_MOST_TURNS} turns")
+
+
+def _definition(name: str, tool: _Tool) -> Json:
+    properties = {tool.parameter: {"type": "string"}}
+    parameters = {"type": "object", "properties": properties, "required": [tool.parameter]}
+    function = {"name": name, "description": tool.description, "parameters": parameters}
+    return {"type": "function", "function": function}
+
+
+def _run(tool: _Tool, arguments: Json) -> str:
+    key = str(arguments.get(tool.parameter)).lower()
+    return json.dumps(tool.data.get(key, {"error": f"unknown {tool.parameter}"}))
 
 
 def _ask(client: Any, request: Json, stream: bool) -> Any:
@@ -121,7 +152,7 @@ class _Typist:
     def feed(self, chunk: Json) -> list[Json]:
         for choice in chunk.get("choices") or ():
             text = choice["delta"].get("content") or ""
-            print(text.replace("\n", "\n    "), end="", flush=True)
+            print(_indented(text), end="", flush=True)
             if choice.get("finish_reason"):
                 print()
         return [chunk]
@@ -131,4 +162,8 @@ class _Typist:
 
 
 def _show(heading: str, text: str) -> None:
-    print(f"\n{heading}:\n{textwrap.indent(text, '    ')}", flush=True)
+    print(f"\n{heading}:\n    {_indented(text)}", flush=True)
+
+
+def _indented(text: str) -> str:
+    return "\n    ".join(map(printable, text.split("\n")))
