@@ -2,6 +2,8 @@
 
 import dataclasses
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 from chatting import TOOLS, Answer, ask, called, every_way, result, sent, user
@@ -116,3 +118,12 @@ def test_nothing_invites_an_answer_when_a_call_is_required(model):
     last = sent(ask(*LOOP, model=model, tool_choice="required"), after_results="Answer.")[-1]
     assert last["content"].endswith("You must call a tool in this reply.")
     assert "Answer." not in last["content"]
+
+
+def test_the_manual_shows_every_default_prompt_in_full():
+    page = (Path(__file__).parents[1] / "docs" / "prompts.md").read_text(encoding="utf-8")
+    adapters = [Adapter(protocol=name) for name in ("hermes", "json", "tagged", "xml", "glm")]
+    prompts = [adapter.build_tool_prompt(["f"]) for adapter in adapters]
+    prompts += [Adapter().build_tool_prompt(["f"], model=pattern) for pattern in PROFILES]
+    for written in prompts:
+        assert re.sub(r'(?m)^(?:f|\{"name": "f".*)$', "{tools}", written) in page

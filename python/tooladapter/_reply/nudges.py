@@ -68,7 +68,9 @@ class Nudger:
         return None
 
     def _is_announcement(self, text: str) -> bool:
-        return bool(_ANNOUNCEMENT.search(text) or _EXCUSE.search(text) or any(self._named(text)))
+        # "Let me help. What do you need?" is a question, and the turn is the user's.
+        is_promise = "?" not in text and _ANNOUNCEMENT.search(text)
+        return bool(is_promise or _EXCUSE.search(text) or any(self._named(text)))
 
     def _named(self, text: str) -> Iterator[str]:
         """The tools that `text` names, other than those that have just been used."""
@@ -95,6 +97,6 @@ class Nudger:
                 return Nudge(
                     "guessed",
                     f"You guessed the {key[:_LONGEST_NAME]}, so that call was not run. "
-                    f"Look it up first. Reply with a call to one of: {', '.join(sources)}.",
+                    f"Look it up first. Reply with only a call to one of: {', '.join(sources)}.",
                 )
         return None

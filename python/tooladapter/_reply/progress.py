@@ -21,6 +21,10 @@ _ID_KEY = re.compile(r"(?:^|_)(?i:id)$|[a-z]I[dD]$")
 _PLACEHOLDER = re.compile(r"<[\w -]+>")
 _IDENTIFIER = re.compile(r"(?=\D*\d|[^@]*@|[^_]*_)[\w@.#-]+")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d\d?-\d\d?-\d{4}|\d+(?:[ap]m)", re.I)
+_READING_NAME = re.compile(
+    r"(?:^|[_.-])(?:get|list|find|search|look|read|check|fetch|query|show|view|describe)", re.I
+)
+_CLOCK_TIME = re.compile(r"(\d\d?):\d\d")
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _NUMBER_WORD = re.compile(
     r"\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen|twenty|thirty|forty"
@@ -86,26 +90,33 @@ class Progress:
         return next((key for key, value in members if self._is_guess(key, value)), None)
 
     def _is_guess(self, key: str, value: object) -> bool:
-        if isinstance(value, str):
-            return _is_identifier(key, value) and not self._is_known(value)
-        if type(value) not in (int, float):
-            return False
+        if not isinstance(value, str):
+            return type(value) in (int, float) and self._is_new_number(str(value))
+        if time := _CLOCK_TIME.fullmatch(value):
+            return self._is_new_number(time[1]) and self._is_new_number(str(int(time[1]) % 12))
+        return _is_identifier(key, value) and not self._is_known(value)
+
+    def _is_new_number(self, number: str) -> bool:
         # Once there are results, a new number is most likely arithmetic on them.
-        if self.tools_used or _digits(str(value)) in self._known_numbers | {"", "1"}:
-            return False
-        return not _NUMBER_WORD.search(self._known_text)
+        is_plausible = self.tools_used or _digits(number) in ("", "1")
+        return not (is_plausible or _digits(number) in self._known_numbers or self._spells_numbers)
+
+    @cached_property
+    def _spells_numbers(self) -> bool:
+        return bool(_NUMBER_WORD.search(self._known_text))
 
     def _is_known(self, value: str) -> bool:
         self._searches_left -= 1
         return self._searches_left < 0 or value.casefold() in self._known_text
 
     def tools_that_could_give(self, name: str, key: str) -> list[str]:
-        """The tools other than `name` that can be called without the argument `key`."""
-        return [
+        """The other tools that can be called without `key`, or those of them that only read."""
+        names = [
             function["name"]
             for function in self._functions
             if function["name"] != name and key not in _required(function)
         ]
+        return list(filter(_READING_NAME.search, names)) or names
 
 
 def _required(function: Json) -> Iterator[object]:
