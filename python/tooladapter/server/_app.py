@@ -112,9 +112,10 @@ def create_app(
     app.router.redirect_slashes = False
     app.state.router, app.state.requests = router, requests
     if api_key is not None:
-        app.add_middleware(KeyCheck, checked_key(api_key, "api_key"), refused, probes)
+        key = checked_key(api_key, "api_key")
+        app.add_middleware(KeyCheck, key=key, refusal=refused, public=probes)
     # This is outermost, since a browser sends no key when it asks whether a page may call.
-    app.add_middleware(OriginCheck, checked_origins(allow_origins), refused)
+    app.add_middleware(OriginCheck, allowed=checked_origins(allow_origins), refusal=refused)
     return app
 
 
