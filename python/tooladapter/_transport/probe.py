@@ -181,11 +181,12 @@ class Probe:
             )
             options = {} if self._is_native else {"keep_special_tokens": True}
             return Result("stripped", explanation, options)
-        kept = [marker for marker in _MARKERS if marker in usual.text]
-        explanation = "skip_special_tokens: false reveals nothing more"
-        if kept:
-            return Result("no loss seen", f"The model wrote {', '.join(kept)}, and {explanation}.")
-        return Result("unknown", f"No call marker came back when asked for, and {explanation}.")
+        kept = sum(marker in usual.text for marker in _MARKERS)
+        explanation = (
+            f"The model repeated {kept} of {len(_MARKERS)} call markers, "
+            "and skip_special_tokens: false reveals no more."
+        )
+        return Result("no loss seen" if kept else "unknown", explanation)
 
     @property
     def _room(self) -> int:
