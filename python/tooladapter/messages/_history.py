@@ -44,7 +44,7 @@ def to_messages(request: Fields, toolbox: Toolbox, on_notice: OnNotice) -> list[
 
 def call_ids(request: Fields) -> set[str]:
     """The ids of the calls in the conversation so far."""
-    ids = set()
+    ids: set[str] = set()
     for message in request.children("messages"):
         if message.data.get("role") == "assistant":
             ids.update(str(block.data.get("id")) for block in blocks_in(message))
