@@ -108,8 +108,8 @@ def test_a_body_at_the_limit_is_read(connect):
 
 
 def test_json_that_parsing_would_enlarge_is_refused():
-    dense = b'{"choices": [], "padding": [' + b"{}," * 2_000_000 + b"{}]}"
-    quoted = json.dumps({"choices": [], "a": "\\", "padding": '"[{' * 2_000_000}).encode()
+    dense = b'{"choices": [], "padding": [' + b"{}," * 1_100_000 + b"{}]}"
+    quoted = json.dumps({"choices": [], "a": "\\", "padding": '"[{' * 1_100_000}).encode()
     wide = b'data: {"choices": [' + b"{}," * 50_000 + b"{}]}\n\n"
     whole = [Reply(body=[gzip.compress(body)], headers=GZIP) for body in (dense, quoted)]
     streams = [Reply(body=[b"data: %b\n\n" % dense]), Reply(body=[wide])]
