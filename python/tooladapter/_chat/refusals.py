@@ -13,8 +13,8 @@ from .._json import loads
 
 # An error inside a reply, or one that a function raises, may have no status of its own.
 _STATUSES = (400, 404, 422, 500, 501, 502, None)
-# These members quote the request or the model, so their words are not the endpoint's.
-_QUOTING_KEYS = ("input", "failed_generation")
+# These members quote the request or the model, or only classify the error.
+_SKIPPED_KEYS = ("input", "failed_generation", "type", "status")
 _LONGEST_BODY = 1 << 20
 _LONGEST_COMPLAINT = 4000
 
@@ -113,7 +113,7 @@ def _strings_in(value: object) -> Iterator[str]:
     if isinstance(value, str):
         yield value
     elif isinstance(value, dict):
-        yield from _strings_in([item for key, item in value.items() if key not in _QUOTING_KEYS])
+        yield from _strings_in([item for key, item in value.items() if key not in _SKIPPED_KEYS])
     elif isinstance(value, list):
         for item in value:
             yield from _strings_in(item)
