@@ -9,9 +9,7 @@
 """
 
 from importlib import import_module as _import_module
-from types import ModuleType as _ModuleType
 
-from ._adapter import Adapter, wrap, wrap_http_client
 from ._core import VERSION as _VERSION
 from ._core import (
     Notice,
@@ -28,8 +26,15 @@ from ._core import (
     validate_function_name,
 )
 from ._errors import InvalidRequestError, OutputFormatError, ToolAdapterError, ToolChoiceError
-from ._settings import PROFILES, Profile, Protocol, ToolPolicy
-from ._settings.narrative import NarrativeRepair
+
+TYPE_CHECKING = False  # Type checkers know this name, and `typing` is slow to import.
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ._adapter import Adapter, wrap, wrap_http_client
+    from ._settings import PROFILES, Profile, Protocol, ToolPolicy
+    from ._settings.narrative import NarrativeRepair
+del TYPE_CHECKING
 
 __version__ = _VERSION
 
@@ -60,9 +65,23 @@ __all__ = [
     "wrap_http_client",
 ]
 
+# These load when first used, so a program that only parses pays for no more than the parser, and
+# no extra is imported unasked.
+_SUBMODULES = ("messages", "metrics", "middleware", "responses", "server", "testing", "types")
+_HOMES = {
+    **dict.fromkeys(("Adapter", "wrap", "wrap_http_client"), "._adapter"),
+    **dict.fromkeys(("PROFILES", "Profile", "Protocol", "ToolPolicy"), "._settings"),
+    "NarrativeRepair": "._settings.narrative",
+}
 
-def __getattr__(name: str) -> _ModuleType:
-    # These load when first used, which keeps `import tooladapter` quick and free of extras.
-    if name in ("messages", "metrics", "middleware", "responses", "server", "testing", "types"):
+
+def __getattr__(name: str) -> "Any":
+    if name in _SUBMODULES:
         return _import_module(f".{name}", __name__)
+    if name in _HOMES:
+        return globals().setdefault(name, getattr(_import_module(_HOMES[name], __name__), name))
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
 
+from .._core import sse_of
 from .._events import (
     Call,
     CallFragment,
@@ -82,32 +83,29 @@ class SseEncoder(FrameEncoder):
         self._writer = _ChunkWriter()
 
     def encode(self, updates: list[Update]) -> list[bytes]:
-        frames = []
-        for update in updates:
-            chunk = update.chunk
-            if update.choice is None and (ending := ending_of([update])):
-                frames += self._end(update, ending.error if isinstance(ending, Failure) else None)
-            elif update.is_unchanged:
-                frames.append(chunk if type(chunk) is bytes else _named_frame(chunk_data(chunk)))
-            elif event := update.new_sse_event():
-                frames.append(event)
-            elif update.events:
-                frames += map(frame, self._writer.write(update))
-        return [b"".join(frames)] if len(frames) > 1 else frames
+        return sse_of(updates, self._written)
+
+    def _written(self, update: Update) -> bytes:
+        chunk = update.chunk
+        if update.choice is None and (ending := ending_of([update])):
+            return self._end(update, ending.error if isinstance(ending, Failure) else None)
+        if update.is_unchanged:
+            return chunk if type(chunk) is bytes else _named_frame(chunk_data(chunk))
+        return b"".join(map(frame, self._writer.write(update))) if update.events else b""
 
     def keep_alive(self) -> list[bytes]:
         return [b": keep-alive\n\n"]
 
-    def _end(self, update: Update, error: Any) -> list[bytes]:
+    def _end(self, update: Update, error: Any) -> bytes:
         self.is_done = True
         if update.is_unchanged and type(update.chunk) is bytes:
-            return [update.chunk]
+            return update.chunk
         if error is None:
-            return [self._done] if self._done else []
+            return self._done
         if isinstance(error, self._described):
-            return [frame(describe(error))]
+            return frame(describe(error))
         self.error = error
-        return []
+        return b""
 
 
 def encode_completion(completion: Json, updates: list[Update]) -> Json:
@@ -256,6 +254,8 @@ def _with_text(chunk: Any, field: str, text: str) -> Any:
     """A copy of a chunk that holds only text, with other text. It shares the rest with `chunk`."""
     (choice,) = chunk["choices"] if isinstance(chunk, dict) else chunk.choices
     delta = choice["delta"] if isinstance(choice, dict) else choice.delta
+    if type(chunk) is type(choice) is type(delta) is dict:
+        return {**chunk, "choices": [{**choice, "delta": {field: text}}]}
     if isinstance(delta, dict):
         delta = {field: text}
     else:

@@ -54,7 +54,7 @@ class _Draft:
         """`reask` numbers the try, from 0. `room` is how many bytes may be held."""
         self.choice, self.reask, self.hold = choice, reask, hold
         self.held: list[Update] = []
-        self.live_kinds: set[type] = set()
+        self.live_kinds: tuple[type, ...] = ()
         """The kinds of text that have begun to go out. More of them needs no thought."""
         self.follows_nudged_answer = False
         self.stands = False
@@ -103,7 +103,7 @@ class _Draft:
             is_kept = self.hold is not _Hold.NOT_YET and not isinstance(event, Start)
             (kept if is_kept else passed).append(event)
         if kept:
-            self.live_kinds.clear()
+            self.live_kinds = ()
             self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, PROSE))
         if self.is_final or self._room < 0:
             self.hold, released, self.held = _Hold.NEVER, self.held, []
@@ -181,7 +181,7 @@ class Attempts(Step):
         out: list[Update] = []
         for update in self._reader.feed(self._continuing(updates) if self.reasks else updates):
             draft = None if (index := update.choice) is None else self._drafts.get(index)
-            if draft and draft.live_kinds.issuperset(map(type, update.events)):
+            if draft and update.has_only(draft.live_kinds):
                 out.append(update)
                 continue
             last = update.events[-1] if update.events else None
@@ -240,7 +240,7 @@ class Attempts(Step):
             follows_earlier_try = sent.get(type(event), draft.reask) != draft.reask
             sent[type(event)] = draft.reask
             if isinstance(event, PROSE) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
-                draft.live_kinds.add(type(event))
+                draft.live_kinds = tuple({*draft.live_kinds, type(event)})
             if follows_earlier_try and isinstance(event, PROSE):
                 events.append(_as_new_paragraph(event))
             elif not (type(event) is Suspicion or (follows_earlier_try and type(event) is Start)):

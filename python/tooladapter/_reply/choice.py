@@ -124,7 +124,7 @@ class ChoiceReader:
         self._plan, self._streaming = plan, streaming
         self._watch = plan.observer.stopwatch()
         self._scanner = plan.new_scanner()
-        self._scan: Callable[[tuple[Event, ...]], Iterable[object]] = self._scan_first
+        self._scan: Callable[[Update], Update] = self._scan_first
         self._unscanned = ""
         self._assembler = CallAssembler(None if plan.tools is None else self._is_tool)
         self._unchecked_calls: list[Call] = []
@@ -148,8 +148,10 @@ class ChoiceReader:
 
     def read(self, update: Update) -> Update:
         """The update that takes the place of one of upstream's."""
-        for event in self._scan(update.events):
-            self._routes.get(type(event), self._take)(event)
+        scanned = self._scan(update)
+        if scanned.has_only(self._delivered_kinds):
+            return scanned
+        self._take_all(scanned.events)
         if self._needs_start or self.state is not OPEN:
             return self._opening_or_closing(update)
         update = update.with_events(self._out)
@@ -205,6 +207,10 @@ class ChoiceReader:
             text = self._filter_text
         self._routes: dict[type, Callable[[Any], None]]
         self._routes = {Text: text, Reasoning: reasoning, NativeReasoning: reasoning}
+        self._delivered_kinds = () if self._needs_start else self._kinds_routed_out()
+
+    def _kinds_routed_out(self) -> tuple[type, ...]:
+        return tuple(kind for kind, route in self._routes.items() if route == self._out.append)
 
     def _opening_or_closing(self, update: Update) -> Update:
         """Takes the output, where clients rely on one role first and nothing after the finish."""
@@ -214,22 +220,23 @@ class ChoiceReader:
             return Update(self.index, events, update.chunk)
         if self._needs_start and type(events[0]) is not Start:
             events.insert(0, Start())
-        self._needs_start = False
+        self._needs_start, self._delivered_kinds = False, self._kinds_routed_out()
         return update.with_events(events)
 
-    def _scan_first(self, events: tuple[Event, ...]) -> Iterable[object]:
+    def _scan_first(self, update: Update) -> Update:
         """Scans updates up to the first with text or reasoning, which shows how text begins."""
+        events = update.events
         first = next((event for event in events if isinstance(event, PROSE)), None)
         if first is None:
-            return events
+            return update
         if not isinstance(first, Text):
             self._scanner = self._plan.new_scanner(has_native_reasoning=True)
         if not self._streaming:
             # The scanner reads a whole text in one go, since that can show where reasoning ends.
             self._unscanned = "".join(event.text for event in events if isinstance(event, Text))
-            events = tuple(event for event in events if not isinstance(event, Text))
+            update = update.with_events([event for event in events if not isinstance(event, Text)])
         self._scan = self._scanner.read
-        return self._scan(events)
+        return self._scan(update)
 
     def _take_all(self, events: Iterable[object]) -> None:
         for event in events:

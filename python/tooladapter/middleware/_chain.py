@@ -1,7 +1,8 @@
 """Runs a list of middleware round a call. The first in the list is outermost.
 
-Each layer works on its own copy of the request, and answers in the form that its caller asked for,
-a stream or a whole response, whichever form it got from the inside.
+Each layer works on its own copy of the request, though neighbouring built-ins share one. It answers
+in the form that its caller asked for, a stream or a whole response, whichever form it got from the
+inside.
 """
 
 import inspect
@@ -51,8 +52,9 @@ def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:
         return reply
 
     send: Send = innermost
-    for layer in reversed(layers):
-        send = partial(_through, layer, send, runtime)
+    for position, layer in reversed(list(enumerate(layers))):
+        shares_request = position > 0 and _is_built_in(layer) and _is_built_in(layers[position - 1])
+        send = partial(_through, layer, send, runtime, not shares_request)
 
     async def outermost(request: Json) -> Reply:
         try:
@@ -63,7 +65,15 @@ def around(layers: Sequence[Middleware], inner: Send, runtime: Runtime) -> Send:
     return outermost
 
 
-async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Json) -> Reply:
+def _is_built_in(layer: Middleware) -> bool:
+    """Whether all its hooks are this package's, none of which changes a request in place."""
+    modules = (getattr(getattr(layer, hook), "__module__", None) or "" for hook in _HOOKS)
+    return all(module.startswith(f"{__package__}.") for module in modules)
+
+
+async def _through(
+    layer: Middleware, send: Send, runtime: Runtime, needs_copy: bool, request: Json
+) -> Reply:
     wants_stream, options = request.get("stream"), request.get("stream_options")
     with_usage = isinstance(options, dict) and bool(options.get("include_usage"))
     is_live = wants_stream and not layer.holds_stream
@@ -71,7 +81,7 @@ async def _through(layer: Middleware, send: Send, runtime: Runtime, request: Jso
     def streamed(response: Json) -> list[Update]:
         return replay(copied(response), with_usage=with_usage)
 
-    request = _edited(layer, "transform_request", copied(request))
+    request = _edited(layer, "transform_request", copied(request) if needs_copy else request)
     if not is_live:
         send = partial(_whole, send, layer.kind)
     if overrides(layer, "wrap_call"):

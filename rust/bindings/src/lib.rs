@@ -49,7 +49,7 @@ mod _core {
         validate_answer,
     };
     #[pymodule_export]
-    use crate::update::{Boundary, NativeReasoning, Update};
+    use crate::update::{Boundary, NativeReasoning, Update, sse_of};
 
     #[pymodule_export]
     const MAX_CHOICES: usize = crate::chunk::MAX_CHOICES;

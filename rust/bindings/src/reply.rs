@@ -1,7 +1,7 @@
 //! The adapter's scanner.
 
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString, PyTuple};
+use pyo3::types::{PyList, PyString};
 use tooladapter_core::{self as core, CallChecker, Demands, Event, Scanner, StrictFormat, Tools};
 
 use crate::errors::invalid;
@@ -10,7 +10,7 @@ use crate::options::{Given, Names, reading_options};
 use crate::reading::{Reading, list_of};
 use crate::text::{bytes_of, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
-use crate::update::NativeReasoning;
+use crate::update::{NativeReasoning, Update};
 
 /// How much of a choice's own text is kept, for an error to carry or a re-ask to quote.
 const MAX_TRANSCRIPT: usize = 1 << 20;
@@ -105,23 +105,28 @@ impl ReplyScanner {
         })
     }
 
-    /// `events`, with each `Text` replaced by what it has decided. Text that comes straight out,
-    /// like any other event, stays the same object.
-    fn read<'py>(&mut self, events: Bound<'py, PyTuple>) -> PyResult<Bound<'py, PyAny>> {
+    /// `update`, with each `Text` replaced by what it has decided. If that changes nothing, it is
+    /// the same object.
+    #[pyo3(signature = (update, /))]
+    fn read<'py>(&mut self, update: Bound<'py, Update>) -> PyResult<Bound<'py, Update>> {
+        let events = update.get().events.bind(update.py());
         if self.reading.scanner.is_finished() {
-            return Ok(events.into_any());
+            return Ok(update);
         } else if events.len() == 1 {
-            let found = self.replace(&events.get_item(0)?)?;
-            return Ok(found.map_or(events.into_any(), Bound::into_any));
+            return match self.replace(&*events.get_borrowed_item(0)?)? {
+                Some(found) => Update::with_events(update, &found),
+                None => Ok(update),
+            };
         }
         let mut read = Vec::new();
-        for event in &events {
+        for event in events {
             match self.replace(&event)? {
                 Some(found) => read.extend(found),
                 None => read.push(event),
             }
         }
-        PyList::new(events.py(), read).map(Bound::into_any)
+        let read = PyList::new(update.py(), read)?;
+        Update::with_events(update, &read)
     }
 
     /// Ends the text with `last`, which may be empty or all of it.

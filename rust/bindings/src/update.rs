@@ -40,10 +40,11 @@ pub enum Boundary {
 #[pyclass(frozen, module = "tooladapter._core")]
 pub struct Update {
     /// None for what concerns the whole reply, such as its usage or its end.
+    /// Python reads a field that is already one of its objects without a call.
     #[pyo3(get)]
-    choice: Option<usize>,
+    choice: Py<PyAny>,
     #[pyo3(get)]
-    events: Py<PyTuple>,
+    pub events: Py<PyTuple>,
     /// An SSE event, a dict or the SDK's object. None if the adapter made these events.
     #[pyo3(get)]
     chunk: Py<PyAny>,
@@ -75,12 +76,29 @@ impl Update {
             DeltaField::Reasoning => reasoning(text, intern!(py, "reasoning")),
         };
         Ok(Self {
-            choice: Some(choice),
+            choice: choice.into_py_any(py)?,
             events: PyTuple::new(py, [event?])?.unbind(),
             chunk: chunk.unbind(),
             is_unchanged: true,
             text_delta: Some(span),
         })
+    }
+
+    /// The SSE event that says what this update does, if `chunk` is one and needs no other change
+    /// than its text.
+    fn sse_event<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        let Ok(event) = self.chunk.bind(py).cast_exact::<PyBytes>() else { return Ok(None) };
+        if self.is_unchanged {
+            return Ok((!self.choice.is_none(py)).then(|| event.clone()));
+        }
+        let (Some(span), Some((field, text))) = (self.text_delta.clone(), self.lone_text(py))
+        else {
+            return Ok(None);
+        };
+        let text = bytes_of(&text)?;
+        // A lone surrogate needs the escape that only the general encoder writes.
+        let replaced = || PyBytes::new(py, &replace_delta(event.as_bytes(), span, field, &text));
+        Ok(str::from_utf8(&text).is_ok().then(replaced))
     }
 
     /// The field and text of the only event, if it can stand in for the text of `chunk`.
@@ -101,7 +119,7 @@ impl Update {
     #[new]
     #[pyo3(signature = (choice, events, chunk = None, *, is_unchanged = false))]
     fn new(
-        choice: Option<usize>,
+        choice: Py<PyAny>,
         events: &Bound<'_, PyList>,
         chunk: Option<Py<PyAny>>,
         is_unchanged: bool,
@@ -111,7 +129,7 @@ impl Update {
     }
 
     /// The update with other events. It is this one if they are the very same objects.
-    fn with_events<'py>(
+    pub fn with_events<'py>(
         slf: Bound<'py, Self>,
         events: &Bound<'py, PyList>,
     ) -> PyResult<Bound<'py, Self>> {
@@ -120,7 +138,8 @@ impl Update {
         if own.len() == events.len() && own.iter_borrowed().zip(events).all(|(a, b)| a.is(b)) {
             return Ok(slf);
         }
-        let changed = Self::new(this.choice, events, Some(this.chunk.clone_ref(py)), false);
+        let (choice, chunk) = (this.choice.clone_ref(py), this.chunk.clone_ref(py));
+        let changed = Self::new(choice, events, Some(chunk), false);
         Bound::new(py, Self { text_delta: this.text_delta.clone(), ..changed })
     }
 
@@ -129,17 +148,13 @@ impl Update {
         self.lone_text(py).map(|(field, text)| (field.name(), text))
     }
 
-    /// `chunk` with the text of `new_text` put in, if there is one and `chunk` is an SSE event.
-    fn new_sse_event<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
-        let (Ok(event), Some(span), Some((field, text))) =
-            (self.chunk.bind(py).cast::<PyBytes>(), self.text_delta.clone(), self.lone_text(py))
-        else {
-            return Ok(None);
+    /// Whether there are `kinds`, and every event is exactly of one of them.
+    #[pyo3(signature = (kinds, /))]
+    fn has_only(&self, kinds: &Bound<'_, PyTuple>) -> bool {
+        let is_listed = |event: Borrowed<'_, '_, PyAny>| {
+            kinds.iter_borrowed().any(|kind| kind.as_ptr() == event.get_type_ptr().cast())
         };
-        let text = bytes_of(&text)?;
-        // A lone surrogate needs the escape that only the general encoder writes.
-        let replaced = || PyBytes::new(py, &replace_delta(event.as_bytes(), span, field, &text));
-        Ok(str::from_utf8(&text).is_ok().then(replaced))
+        !kinds.is_empty() && self.events.bind(kinds.py()).iter_borrowed().all(is_listed)
     }
 
     // A failure's traceback leads back to the update that holds it.
@@ -147,4 +162,26 @@ impl Update {
         visit.call(&self.events)?;
         visit.call(&self.chunk)
     }
+}
+
+/// The SSE of `updates`, as a list of at most one piece. `encode(update)` gives the SSE of one whose
+/// own event cannot be sent, either as it came or with other text.
+#[pyfunction]
+#[pyo3(signature = (updates, encode, /))]
+pub fn sse_of<'py>(
+    updates: &Bound<'py, PyList>,
+    encode: &Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyList>> {
+    let py = updates.py();
+    let event_of = |update: Bound<'py, PyAny>| match update.cast::<Update>()?.get().sse_event(py)? {
+        Some(event) => PyResult::Ok(event),
+        None => Ok(encode.call1((update,))?.cast_into()?),
+    };
+    let sse = if updates.len() == 1 {
+        event_of(updates.get_item(0)?)?
+    } else {
+        let events = updates.iter().map(event_of).collect::<PyResult<Vec<_>>>()?;
+        PyBytes::new(py, &events.iter().map(|event| event.as_bytes()).collect::<Vec<_>>().concat())
+    };
+    if sse.as_bytes().is_empty() { Ok(PyList::empty(py)) } else { PyList::new(py, [sse]) }
 }

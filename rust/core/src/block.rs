@@ -17,16 +17,6 @@ impl Block {
         Self(u8x16::new(*bytes))
     }
 
-    /// The start of `bytes`, followed by zeros if that is too short.
-    #[inline(always)]
-    pub fn padded(bytes: &[u8]) -> Self {
-        bytes.first_chunk().map(Self::new).unwrap_or_else(|| {
-            let mut block = [0; BLOCK];
-            block[..bytes.len()].copy_from_slice(bytes);
-            Self::new(&block)
-        })
-    }
-
     #[inline(always)]
     pub fn equal_to(self, byte: u8) -> Found {
         Found(self.0.cmp_eq(u8x16::splat(byte)))
@@ -36,6 +26,32 @@ impl Block {
     pub fn at_most(self, byte: u8) -> Found {
         Found(self.0.cmp_eq(self.0.min(u8x16::splat(byte))))
     }
+}
+
+/// Whether `accepts` holds at any offset that `select` finds. `select` is shown each block of
+/// `text`, and the block one byte further on. Zeros follow the text, and it must not find those.
+#[inline(always)]
+pub fn any_selected(
+    text: &[u8],
+    select: impl Fn(Block, Block) -> Found,
+    mut accepts: impl FnMut(usize) -> bool,
+) -> bool {
+    let (mut start, mut last) = (0, [0; BLOCK + 1]);
+    while start < text.len() {
+        let window = match text[start..].first_chunk() {
+            Some(window) => window,
+            None => {
+                last[..text.len() - start].copy_from_slice(&text[start..]);
+                &last
+            }
+        };
+        let ([first @ .., _], [_, second @ ..]): (&[u8; BLOCK + 1], _) = (window, window);
+        if select(Block::new(first), Block::new(second)).offsets().any(|at| accepts(start + at)) {
+            return true;
+        }
+        start += BLOCK;
+    }
+    false
 }
 
 impl Found {

@@ -6,7 +6,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::block::{BLOCK, Block};
+use crate::block::{Block, Found, any_selected};
 
 /// Template tokens, and the tags of whatever the text is put in.
 pub struct Markup {
@@ -22,21 +22,19 @@ impl Markup {
     /// `text` with its markup disarmed, or None if it has none.
     pub fn escape(&self, text: &[u8]) -> Option<Vec<u8>> {
         let (mut out, mut copied) = (Vec::new(), 0);
-        for start in (0..text.len()).step_by(BLOCK) {
-            for offset in may_start_markup(&text[start..]) {
-                let at = start + offset;
-                if let Some((length, entity)) = self.markup_at(&text[at..]) {
-                    out.extend_from_slice(&text[copied..at]);
-                    out.extend_from_slice(entity.as_bytes());
-                    copied = at + length;
-                }
+        any_selected(text, may_start_markup, |at| {
+            if let Some((length, entity)) = self.markup_at(&text[at..]) {
+                out.extend_from_slice(&text[copied..at]);
+                out.extend_from_slice(entity.as_bytes());
+                copied = at + length;
             }
-        }
+            false
+        });
         (copied > 0).then(|| [&out, &text[copied..]].concat())
     }
 
     /// If `text` starts with markup, the length of its first character and the entity for that.
-    #[inline]
+    #[inline(always)]
     fn markup_at(&self, text: &[u8]) -> Option<(usize, &'static str)> {
         match text {
             [b'<', rest @ ..] => {
@@ -59,22 +57,24 @@ impl Markup {
         let (name, _) = rest.skip(8, |next| next == '/' || is_space(next));
         self.tags.iter().any(|tag| {
             name.0.split_at_checked(tag.len()).is_some_and(|(found, after)| {
-                let goes_on = tag.ends_with(is_word) && Rest(after).run(1..=1, is_word).is_some();
-                found.eq_ignore_ascii_case(tag.as_bytes()) && !goes_on
+                found
+                    .iter()
+                    .zip(tag.bytes())
+                    .all(|(ours, theirs)| ours.eq_ignore_ascii_case(&theirs))
+                    && !(tag.ends_with(is_word) && Rest(after).first().is_some_and(is_word))
             })
         })
     }
 }
 
-/// The offsets in the first block of `text` that are worth a closer look.
+/// The bytes of `first` that are worth a closer look, given the byte after each.
 #[inline(always)]
-fn may_start_markup(text: &[u8]) -> impl Iterator<Item = usize> {
-    let (first, second) = (Block::padded(text), Block::padded(&text[1..]));
+fn may_start_markup(first: Block, second: Block) -> Found {
     let bracket = first.equal_to(b'<') | first.equal_to(b'[');
     let minimax = first.equal_to(b']') & (second.equal_to(b'~') | second.equal_to(b'<'));
-    let wide = first.equal_to(0xE3) & second.equal_to(0x80);
-    let symbol = first.equal_to(0xE2) & (second.equal_to(0x8C) | second.equal_to(0x97));
-    (bracket | minimax | wide | symbol).offsets()
+    // The other first characters begin with one of these, as do the kana but not their next byte.
+    let symbol = first.equal_to(0xE2) | first.equal_to(0xE3) & second.equal_to(0x80);
+    bracket | minimax | symbol
 }
 
 /// Whether a template token goes on like this after its `<`.
@@ -130,7 +130,7 @@ fn closes(rest: Option<Rest>) -> bool {
 }
 
 /// Whether a template token goes on like this after its `[`.
-#[inline]
+#[inline(always)]
 fn is_bracket_token(rest: Rest) -> bool {
     const NAMES: &[&str] = &[
         "INST]",

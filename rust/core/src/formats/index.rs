@@ -68,6 +68,13 @@ impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
         })
     }
 
+    #[inline(always)]
+    fn has_entries(&self, first: u8, second: u8) -> bool {
+        let (first, second) =
+            (&self.bits[0][usize::from(first)], &self.bits[1][usize::from(second)]);
+        first.iter().zip(second).fold(0, |any, (first, second)| any | first & second) != 0
+    }
+
     const fn may_begin_with(&self, byte: usize) -> bool {
         let mut word = 0;
         while word < WORDS && self.bits[0][byte][word] == 0 {
@@ -89,6 +96,13 @@ pub fn can_open(byte: u8) -> bool {
         table
     };
     TABLE[usize::from(byte)]
+}
+
+/// Whether [`formats`] or [`markers`] may give anything for `text`.
+#[inline(always)]
+pub fn has_entries(text: &[u8]) -> bool {
+    let &[first, second, ..] = text else { return true };
+    FORMATS.has_entries(first, second) || MARKERS.has_entries(first, second)
 }
 
 /// The formats that `text` may begin with.

@@ -2,11 +2,11 @@
 
 use crate::block::{BLOCK, Block};
 
-/// How many bytes of a block come before a `quote`, backslash or control character.
+/// A bit for each `quote`, backslash or control character of a block.
 #[inline(always)]
-fn plain_bytes_of_block(block: &[u8; BLOCK], quote: u8) -> Option<usize> {
+fn specials(block: &[u8; BLOCK], quote: u8) -> u32 {
     let block = Block::new(block);
-    (block.equal_to(quote) | block.equal_to(b'\\') | block.at_most(0x1F)).offsets().next()
+    (block.equal_to(quote) | block.equal_to(b'\\') | block.at_most(0x1F)).bits()
 }
 
 /// How many of these eight bytes come before a `quote`, backslash or control character.
@@ -32,22 +32,19 @@ fn padded(text: &[u8]) -> u64 {
     }
 }
 
-#[inline(always)]
-fn first_block(text: &[u8]) -> u64 {
-    match text.first_chunk() {
-        Some(block) => u64::from_le_bytes(*block),
-        None => padded(text),
-    }
-}
-
 /// The first `quote`, backslash or control character at or after `pos`, or else the length.
 #[inline(always)]
 pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
     while let Some(block) = bytes[pos..].first_chunk() {
-        match plain_bytes_of_block(block, quote) {
-            None => pos += BLOCK,
-            Some(plain) => return pos + plain,
+        match specials(block, quote) {
+            0 => pos += BLOCK,
+            bits => return pos + bits.trailing_zeros() as usize,
         }
+    }
+    if let Some(last) = bytes.last_chunk() {
+        let left = bytes.len() - pos;
+        return pos
+            + ((specials(last, quote) | 1 << BLOCK) >> (BLOCK - left)).trailing_zeros() as usize;
     }
     if let Some(block) = bytes[pos..].first_chunk() {
         match plain_bytes(u64::from_le_bytes(*block), quote) {
@@ -58,58 +55,121 @@ pub fn next_special(bytes: &[u8], mut pos: usize, quote: u8) -> usize {
     pos + plain_bytes(padded(&bytes[pos..]), quote)
 }
 
-/// Appends the bytes that come before a quote, backslash or control character, and gives the rest.
+/// Output on its way to a vector, for text with many escapes.
+///
+/// It takes a whole block and counts only part of it, which is quicker than a copy of unknown
+/// length. Its offsets are too small to need their bounds checked.
+struct Staged {
+    bytes: [u8; 256 + BLOCK],
+    length: u8,
+}
+
+impl Staged {
+    /// What one block of input can add.
+    const MOST_FOR_BLOCK: u8 = 6 * BLOCK as u8;
+
+    #[inline(always)]
+    fn new() -> Self {
+        Self { bytes: [0; 256 + BLOCK], length: 0 }
+    }
+
+    #[inline(always)]
+    fn push(&mut self, bytes: &[u8], count: usize) {
+        self.bytes[usize::from(self.length)..][..bytes.len()].copy_from_slice(bytes);
+        self.length += count as u8;
+    }
+
+    #[inline(always)]
+    fn make_room(&mut self, out: &mut Vec<u8>) {
+        if self.length > u8::MAX - Self::MOST_FOR_BLOCK {
+            self.flush(out);
+        }
+    }
+
+    #[inline(always)]
+    fn flush(&mut self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.bytes[..usize::from(self.length)]);
+        self.length = 0;
+    }
+}
+
+/// A block, and enough after it for a block to be copied from anywhere in it.
+type Window = [u8; 2 * BLOCK + 1];
+
 #[inline(always)]
-fn copy_plain<'a>(mut text: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
-    // Copying a whole block and taking some back is quicker than a copy of unknown length.
-    while let Some((block, rest)) = text.split_first_chunk() {
-        let start = out.len();
-        out.extend_from_slice(block);
-        if let Some(plain) = plain_bytes_of_block(block, b'"') {
-            out.truncate(start + plain);
-            return &text[plain..];
-        }
-        text = rest;
-    }
-    loop {
-        let word = first_block(text);
-        let plain = plain_bytes(word, b'"');
-        out.extend_from_slice(&word.to_le_bytes());
-        text = &text[plain..];
-        if plain < 8 {
-            out.truncate(out.len() - 8 + plain);
-            return text;
-        }
-    }
+fn first_block(window: &Window) -> &[u8; BLOCK] {
+    window.first_chunk().expect("a window is longer than a block")
 }
 
 /// Appends `text` as a JSON string, and says whether that took an escape.
 #[inline]
-pub fn write(mut text: &[u8], out: &mut Vec<u8>) -> bool {
-    let mut escaped = false;
+pub fn write(text: &[u8], out: &mut Vec<u8>) -> bool {
     out.push(b'"');
-    while let [special, rest @ ..] = copy_plain(text, out) {
-        write_byte(*special, out);
-        (text, escaped) = (rest, true);
-    }
+    let escaped = write_contents(text, out);
     out.push(b'"');
     escaped
 }
 
+/// As [`write`], without the quotes.
+#[inline]
+pub fn write_contents(text: &[u8], out: &mut Vec<u8>) -> bool {
+    let (plain, rest) = text.split_at(next_special(text, 0, b'"'));
+    out.extend_from_slice(plain);
+    if !rest.is_empty() {
+        write_escaped(rest, out);
+    }
+    !rest.is_empty()
+}
+
+fn write_escaped(mut text: &[u8], out: &mut Vec<u8>) {
+    let mut staged = Staged::new();
+    while let Some(window) = text.first_chunk() {
+        let (mut bits, mut from) = (specials(first_block(window), b'"'), 0);
+        while bits != 0 {
+            let at = bits.trailing_zeros() as usize % BLOCK;
+            let escape = &ESCAPES[usize::from(window[at])];
+            staged.push(&window[from..from + BLOCK], at - from);
+            staged.push(escape, escape[7].into());
+            (bits, from) = (bits & (bits - 1), at + 1);
+        }
+        staged.push(&window[from..from + BLOCK], BLOCK - from);
+        staged.make_room(out);
+        text = &text[BLOCK..];
+    }
+    staged.flush(out);
+    loop {
+        let (plain, rest) = text.split_at(next_special(text, 0, b'"'));
+        out.extend_from_slice(plain);
+        let [special, rest @ ..] = rest else { return };
+        write_byte(*special, out);
+        text = rest;
+    }
+}
+
+/// How each byte is written in a string. The last of the eight is the length.
+static ESCAPES: [[u8; 8]; 256] = {
+    let (mut table, mut byte) = ([[0; 8]; 256], 0);
+    while byte < 256 {
+        let digits = b"0123456789abcdef";
+        table[byte] = match byte as u8 {
+            b'\n' => [b'\\', b'n', 0, 0, 0, 0, 0, 2],
+            b'\r' => [b'\\', b'r', 0, 0, 0, 0, 0, 2],
+            b'\t' => [b'\\', b't', 0, 0, 0, 0, 0, 2],
+            quoted @ (b'"' | b'\\') => [b'\\', quoted, 0, 0, 0, 0, 0, 2],
+            ..b' ' => [b'\\', b'u', b'0', b'0', digits[byte >> 4], digits[byte & 15], 0, 6],
+            plain => [plain, 0, 0, 0, 0, 0, 0, 1],
+        };
+        byte += 1;
+    }
+    table
+};
+
 /// Appends one byte of a string's contents.
 #[inline(always)]
 pub fn write_byte(byte: u8, out: &mut Vec<u8>) {
-    match byte {
-        b'"' | b'\\' => out.extend_from_slice(&[b'\\', byte]),
-        b'\n' => out.extend_from_slice(b"\\n"),
-        b'\r' => out.extend_from_slice(b"\\r"),
-        b'\t' => out.extend_from_slice(b"\\t"),
-        ..b' ' => {
-            let last = b"0123456789abcdef"[usize::from(byte & 15)];
-            out.extend_from_slice(&[b'\\', b'u', b'0', b'0', b'0' + (byte >> 4), last]);
-        }
-        _ => out.push(byte),
-    }
+    let escape = &ESCAPES[usize::from(byte)];
+    out.extend_from_slice(escape);
+    out.truncate(out.len() - escape.len() + usize::from(escape[7]));
 }
 
 /// The number that the first `digits` bytes of `text` spell in hexadecimal.
@@ -122,7 +182,12 @@ pub fn hex(text: &[u8], digits: usize) -> Option<u32> {
 /// None means an escape that JSON does not have.
 pub fn read_contents<'a>(mut json: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
     loop {
-        json = match copy_plain(json, out) {
+        if !json.starts_with(b"\\u") {
+            json = read_blocks(json, out);
+        }
+        let (plain, rest) = json.split_at(next_special(json, 0, b'"'));
+        out.extend_from_slice(plain);
+        json = match rest {
             [b'\\', b'u', rest @ ..] => unescape_code(rest, out)?,
             [b'\\', letter, rest @ ..] => {
                 out.push(Some(UNESCAPED[usize::from(*letter)]).filter(|&byte| byte != 0)?);
@@ -133,8 +198,35 @@ pub fn read_contents<'a>(mut json: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u
     }
 }
 
+/// Appends plain bytes and escapes of one letter, for as long as a whole window is left.
+#[inline(always)]
+fn read_blocks<'a>(mut json: &'a [u8], out: &mut Vec<u8>) -> &'a [u8] {
+    let mut staged = Staged::new();
+    'blocks: while let Some(window) = json.first_chunk() {
+        let (mut bits, mut from) = (specials(first_block(window), b'"'), 0);
+        while bits != 0 {
+            let at = bits.trailing_zeros() as usize % BLOCK;
+            let byte = UNESCAPED[usize::from(window[at + 1])];
+            staged.push(&window[from..from + BLOCK], at - from);
+            if window[at] != b'\\' || byte == 0 {
+                json = &json[at..];
+                break 'blocks;
+            }
+            staged.push(&[byte], 1);
+            (bits, from) = (bits & !(3 << at), at + 2);
+        }
+        // An escape may have ended in the next block.
+        let end = from.max(BLOCK);
+        staged.push(&window[from..from + BLOCK], end - from);
+        staged.make_room(out);
+        json = &json[end..];
+    }
+    staged.flush(out);
+    json
+}
+
 /// What each letter stands for after a backslash, or else zero.
-const UNESCAPED: [u8; 256] = {
+static UNESCAPED: [u8; 256] = {
     let (letters, bytes) = (b"\"\\/bfnrt", b"\"\\/\x08\x0C\n\r\t");
     let (mut table, mut at) = ([0; 256], 0);
     while at < letters.len() {

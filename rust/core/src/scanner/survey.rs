@@ -3,9 +3,10 @@
 //! Most of the cost of scanning Markdown is following its fences, spans and brackets. Those only
 //! ever make markup count for less, so if nothing would open even without them, all is text.
 
-use memchr::{memchr2_iter, memchr3_iter};
+use memchr::{memchr2, memchr3};
 
-use super::trigger::is_special;
+use super::trigger::{SPECIAL_BYTES, is_special};
+use crate::block::{Block, any_selected};
 use crate::formats::index::{self, can_open, first_within};
 use crate::formats::{Effect, Format, LEAD_INS, Marker, Place, ResultSign};
 use crate::input::{is_blank, is_space};
@@ -18,26 +19,34 @@ pub fn is_plain(view: &View<'_>) -> bool {
         let at = from + bytes[from..].iter().take_while(|&&byte| is_blank(byte)).count();
         bytes.get(at).is_some_and(|&byte| can_open(byte) && !is_special(byte)) && may_open(view, at)
     };
+    let has_lead_in = |at: usize, lead_in: &str| {
+        bytes[..=at].last_chunk::<2>() == lead_in.as_bytes().last_chunk()
+            && bytes[..=at].ends_with(lead_in.as_bytes())
+    };
     let opens_near = |at: usize| match bytes[..=at] {
         [.., b'\n'] => opens_line(at + 1),
         // Nothing opens inside a run of backticks.
         [.., before, b'`', b'`'] if before != b'\\' => false,
-        _ => may_open(view, at),
+        [.., b'`'] => may_open(view, at),
+        _ => may_open(view, at) || LEAD_INS.iter().any(|lead_in| has_lead_in(at, lead_in)),
     };
-    let opens_at_or_before = |at: usize| {
-        let has_lead_in = |lead_in: &&str| {
-            bytes[..=at].last_chunk::<2>() == lead_in.as_bytes().last_chunk()
-                && bytes[..=at].ends_with(lead_in.as_bytes())
-        };
-        may_open(view, at) || LEAD_INS.iter().any(has_lead_in)
+    let specials = |block: Block, _| {
+        let [a, b, c, d, e] = SPECIAL_BYTES.map(|byte| block.equal_to(byte));
+        a | b | c | d | e
     };
+    // `memchr` is quicker over plain prose, where it never stops.
+    let first = memchr3(b'<', b'[', b'{', bytes).unwrap_or(bytes.len());
+    let first = memchr2(b'`', b'\n', &bytes[..first]).unwrap_or(first);
     view.charge(bytes.len());
-    !(opens_line(0)
-        || memchr3_iter(b'<', b'[', b'{', bytes).any(opens_at_or_before)
-        || memchr2_iter(b'`', b'\n', bytes).any(opens_near))
+    !(opens_line(0) || any_selected(&bytes[first..], specials, |at| opens_near(first + at)))
 }
 
+#[inline(always)]
 fn may_open(view: &View<'_>, at: usize) -> bool {
+    index::has_entries(&view.input.bytes[at..]) && some_entry_opens(view, at)
+}
+
+fn some_entry_opens(view: &View<'_>, at: usize) -> bool {
     let (before, rest) = view.input.bytes.split_at(at);
     let last = before.iter().rfind(|&&byte| !is_blank(byte));
     let may_suit = |place: &Place| match (place, last) {

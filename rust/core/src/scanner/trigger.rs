@@ -7,7 +7,7 @@ use memchr::{memchr2, memchr3};
 
 use crate::formats::LEAD_INS;
 
-const SPECIAL_BYTES: [u8; 5] = *b"<`\n[{";
+pub const SPECIAL_BYTES: [u8; 5] = *b"<`\n[{";
 /// These open no markup. Outside code, the arguments of a call that was not read may follow them.
 const ARGUMENT_BYTES: [u8; 2] = *b"(=";
 /// A table is quickest for a token or a few words, and vector instructions beyond that.
