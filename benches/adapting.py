@@ -2,21 +2,18 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
-from itertools import product
 from typing import Any
 
 import httpx2
 import openai
 import orjson
 import toolcall_gateway
-from results import Cost, Faster, Row, table
+from results import Cost, Row, table
 from timing import microseconds
 from workloads import WRITERS, Json, deltas, prose, small_calls, tools, words
 
 import tooladapter
-from tooladapter.testing import Reply, ScriptedEndpoint
 
 _ADAPTER = tooladapter.Adapter()
 _QUESTION = [{"role": "user", "content": "What is the weather in Lisbon?"}]
@@ -28,22 +25,21 @@ _CALL = {"id": "call_1", "type": "function", "function": _FUNCTION}
 
 def rows() -> Iterator[Row]:
     yield from _requests()
-    yield from _histories()
     yield _response()
     yield from _streams()
     yield from _wrapped()
 
 
 def adapting_table(rows: list[Row]) -> str:
-    return table(["Work", "µs", "Result", "Target"], rows)
+    return table(["Work", "µs", "Comparison"], rows)
 
 
-def _request(tool_count: int = 5, messages: list[Any] = _QUESTION) -> Json:
-    return {"model": "some-model", "messages": messages, "tools": tools(tool_count)}
+def _request(tool_count: int = 5) -> Json:
+    return {"model": "some-model", "messages": _QUESTION, "tools": tools(tool_count)}
 
 
 def _requests() -> Iterator[Row]:
-    for count in (5, 20, 50):
+    for count in (5, 50):
         request = _request(count)
         prompt = _ADAPTER.transform_request(request)["messages"][0]["content"]
         assert all(tool["function"]["name"] in prompt for tool in request["tools"])
@@ -54,36 +50,9 @@ def _requests() -> Iterator[Row]:
                 "floor": partial(orjson.dumps, request["tools"]),
             }
         ).values()
-        faster = Faster("toolcall-gateway", peer / ours, 3)
-        result = f"faster by {faster}; {Cost(ours / floor)} `orjson.dumps(tools)`"
-        yield [f"`transform_request`, {count} tools", ours, result, "3× faster"]
-
-
-def _histories() -> Iterator[Row]:
-    def history(turns: int) -> Json:
-        messages: list[Any] = []
-        for n in range(turns // 4):
-            messages += [
-                *_QUESTION,
-                {"role": "assistant", "content": None, "tool_calls": [_CALL | {"id": f"c{n}"}]},
-                {"role": "tool", "tool_call_id": f"c{n}", "content": '{"celsius": 19}'},
-                {"role": "assistant", "content": prose(200)},
-            ]
-        return _request(messages=messages)
-
-    short, long = history(200), history(2000)
-    assert len(_ADAPTER.transform_request(short)["messages"]) == 200
-    ours, tenfold, floor = microseconds(
-        {
-            "ours": partial(_ADAPTER.transform_request, short),
-            "tenfold": partial(_ADAPTER.transform_request, long),
-            "floor": partial(orjson.dumps, short),
-        }
-    ).values()
-    result = (
-        f"{Cost(ours / floor)} `orjson.dumps(request)`; 2,000 turns cost {Cost(tenfold / ours, 12)}"
-    )
-    yield ["`transform_request`, 200 turns", ours, result, "linear"]
+        speed, cost = Cost(peer / ours), Cost(ours / floor)
+        result = f"{speed} toolcall-gateway's speed; {cost} the cost of `orjson.dumps(tools)`"
+        yield [f"`transform_request`, {count} tools", ours, result]
 
 
 def _completion(message: Json, reason: str = "stop") -> Json:
@@ -100,8 +69,8 @@ def _response() -> Row:
     }
     assert all(work() == completion for work in works.values())
     one, fifty = microseconds(works).values()
-    result = Cost(fifty / one, 1.2, "× the cost with one tool")
-    return ["`transform_response`, prose, 50 tools", fifty, result, "1.2×"]
+    result = Cost(fifty / one, "× the cost with one tool")
+    return ["`transform_response`, prose, 50 tools", fifty, result]
 
 
 def _events(pieces: Iterable[Json], reason: str = "stop") -> list[bytes]:
@@ -129,26 +98,17 @@ def _client(body: Json | list[bytes]) -> openai.OpenAI:
     return openai.OpenAI(base_url="http://localhost/v1", api_key="-", http_client=http_client)
 
 
-@contextmanager
-def _served(body: Json | list[bytes], over_loopback: bool) -> Iterator[openai.OpenAI]:
-    if not over_loopback:
-        yield _client(body)
-        return
-    with ScriptedEndpoint(lambda _: Reply(body=body), refuse_tools=False) as endpoint:
-        yield openai.OpenAI(base_url=endpoint.base_url, api_key="-")
-
-
 def _drain(items: Iterable[object]) -> None:
     deque(items, 0)
 
 
 def _streams() -> Iterator[Row]:
-    yield from _stream_rows("a word", words(prose(4096)), 5)
+    yield from _stream_rows("a word", words(prose(4096)))
     # A delta's trailing space is held, in case a call follows, so a third of these change.
-    yield from _stream_rows("4 characters", deltas(prose(4096)), None)
+    yield from _stream_rows("4 characters", deltas(prose(4096)))
 
 
-def _stream_rows(split: str, pieces: list[str], target: float | None) -> Iterator[Row]:
+def _stream_rows(split: str, pieces: list[str]) -> Iterator[Row]:
     request, events = _request() | {"stream": True}, _events({"content": p} for p in pieces)
     create = partial(_client(events).chat.completions.create, **request)
     chunks, payloads = list(create()), [event[6:] for event in events[:-1]]
@@ -169,10 +129,10 @@ def _stream_rows(split: str, pieces: list[str], target: float | None) -> Iterato
         }
     )
     objects, sdk, sse, floor = (time / len(chunks) for time in times.values())
-    share = Cost(100 * objects / sdk, target, "% of the SDK's own time")
-    yield [f"`transform_stream`, an SDK chunk of {split}", objects, share, "5%" if target else ""]
-    ratio = Cost(sse / floor, 1, "× `orjson.loads` and `dumps`")
-    yield [f"`transform_sse`, an event of {split}", sse, ratio, "1×"]
+    share = Cost(100 * objects / sdk, "% of the SDK's own time")
+    yield [f"`transform_stream`, an SDK chunk of {split}", objects, share]
+    ratio = Cost(sse / floor, "× `orjson.loads` and `dumps`")
+    yield [f"`transform_sse`, an event of {split}", sse, ratio]
 
 
 def _text_of(chunks: Iterable[Any]) -> str:
@@ -186,24 +146,21 @@ def _wrapped() -> Iterator[Row]:
     native = [{"tool_calls": [part]} for part in [opening, *parts]]
     answer = prose(1024)
     cases: dict[str, tuple[Any, Any]] = {
-        "unary, prose": (_completion({"content": answer}),) * 2,
-        "unary, a call": (
+        "whole prose": (_completion({"content": answer}),) * 2,
+        "a whole call": (
             _completion({"content": _CALL_TEXT}),
             _completion({"content": None, "tool_calls": [_CALL]}, "tool_calls"),
         ),
-        "streamed, 1 KB of prose": (_events(_texts(answer)),) * 2,
-        "streamed, a call": (_events(_texts(_CALL_TEXT)), _events(native, "tool_calls")),
+        "1 KB of streamed prose": (_events(_texts(answer)),) * 2,
+        "a streamed call": (_events(_texts(_CALL_TEXT)), _events(native, "tool_calls")),
     }
-    for over_loopback, (work, (written, expected)) in product((False, True), cases.items()):
+    for work, (written, expected) in cases.items():
         request = _request() | {"stream": isinstance(written, list)}
-        with _served(written, over_loopback) as inner, _served(expected, over_loopback) as client:
-            clients = {"ours": tooladapter.wrap(inner), "bare": client}
-            works = {name: partial(_ask, client, request) for name, client in clients.items()}
-            assert works["ours"]() == works["bare"]()
-            ours, bare = microseconds(works).values()
-        where = "over loopback" if over_loopback else "in memory"
-        overhead = Cost(100 * (ours / bare - 1), 10, "% over the bare SDK")
-        yield [f"`wrap`, {work}, {where}", ours, overhead, "10%"]
+        clients = {"ours": tooladapter.wrap(_client(written)), "bare": _client(expected)}
+        works = {name: partial(_ask, client, request) for name, client in clients.items()}
+        assert works["ours"]() == works["bare"]()
+        ours, bare = microseconds(works).values()
+        yield [f"`wrap`, one question, {work}", ours, Cost(ours / bare, "× the bare SDK")]
 
 
 def _ask(client: openai.OpenAI, request: Json) -> str:

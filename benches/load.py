@@ -4,6 +4,7 @@ It fails if a stream is lost or crossed, or if the proxy's memory keeps growing.
 """
 
 import argparse
+import asyncio
 import gc
 import platform
 import resource
@@ -17,6 +18,7 @@ from contextlib import contextmanager
 import psutil
 import uvloop
 from load_streams import APIS, Rig
+from turn_workload import PATHS, request_body
 
 COLUMNS = (
     "Streams",
@@ -30,6 +32,7 @@ COLUMNS = (
 )
 # The first rounds fill the allocator's free lists, so growth is counted from the middle one.
 ROUNDS, MOST_GROWTH = 8, 0.05
+LARGE_A_SECOND = 5
 
 
 class Proxy:
@@ -95,6 +98,27 @@ async def delay_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> 
             print_row(count, path, intact, *(f"{time:.2f}" for time in times), *added)
 
 
+async def large_request_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
+    """The delay of a few chat streams while requests with 1,000 past calls arrive."""
+    count = min(arguments.streams)
+    print(f"\n{count} chat streams, beside {LARGE_A_SECOND} large requests a second:\n")
+    print_row("Large requests", "p50 ms", "p99 ms")
+    print_row("---", "---:", "---:")
+    for path in ("direct", *APIS):
+        base_url, api = (rig.base_url, "chat") if path == "direct" else (proxy.url, path)
+        body = request_body(api, 1000)
+        large = asyncio.create_task(
+            rig.send_large(f"{base_url}/{PATHS[api]}", body, LARGE_A_SECOND)
+        )
+        own_path = "direct" if path == "direct" else "chat"
+        intact, delays, _ = await measure(rig, proxy, own_path, count, arguments.tokens)
+        if large.done() or intact < count:
+            sys.exit(f"a request failed: {large.done() and large.exception()!r}")
+        large.cancel()
+        percentiles = statistics.quantiles(delays, n=100)
+        print_row(path, *(f"{percentiles[at] * 1e3:.2f}" for at in (49, 98)))
+
+
 async def memory_rounds(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
     count, sizes = max(arguments.streams), []
     for round in range(ROUNDS):
@@ -120,6 +144,7 @@ async def main(arguments: argparse.Namespace) -> None:
             for path in APIS:  # Imports and first calls are not measured.
                 await rig.run(proxy.url, path, 10, 5)
             await delay_table(rig, proxy, arguments)
+            await large_request_table(rig, proxy, arguments)
             await memory_rounds(rig, proxy, arguments)
 
 

@@ -20,6 +20,7 @@ TOOL = {
 }
 APIS = ("chat", "responses", "messages")
 TOKEN = re.compile(r"s\d+t\d+")
+_LARGE_BYTES = 1 << 20
 
 
 @dataclass
@@ -93,7 +94,7 @@ class Rig:
         self._interval = 1 / tokens_per_second
 
     async def __aenter__(self) -> "Rig":
-        app = web.Application()
+        app = web.Application(client_max_size=64 << 20)
         app.router.add_post("/v1/chat/completions", self._reply)
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=1)
         await self._runner.setup()
@@ -114,6 +115,15 @@ class Rig:
             await asyncio.gather(*calls, return_exceptions=True)  # These count as lost.
         return self._streams
 
+    async def send_large(self, url: str, body: bytes, a_second: float) -> None:
+        """Sends `body` again and again, until it is cancelled."""
+        async with ClientSession(headers={"content-type": "application/json"}) as session:
+            while True:
+                due = time.perf_counter() + 1 / a_second
+                async with session.post(url, data=body) as response:
+                    assert b"Done." in await response.read()
+                await asyncio.sleep(due - time.perf_counter())
+
     async def _call(self, session: ClientSession, base_url: str, path: str, stream: Stream) -> None:
         messages = [{"role": "user", "content": "Go"}]
         if path == "responses":
@@ -130,7 +140,11 @@ class Rig:
                 stream.received.append((time.perf_counter(), data))
 
     async def _reply(self, request: web.Request) -> web.StreamResponse:
-        stream = self._streams[(await request.json())["seed"]]
+        body = await request.read()
+        if len(body) > _LARGE_BYTES:  # Parsing it here would hold up the streams that are timed.
+            reply = _chunk({"content": "Done."}, "stop") + b"data: [DONE]\n\n"
+            return web.Response(body=reply, content_type="text/event-stream")
+        stream = self._streams[json.loads(body)["seed"]]
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
         await response.write(_chunk({"role": "assistant"}))

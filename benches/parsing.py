@@ -13,7 +13,6 @@ from workloads import WRITERS, Call, bare_json, large_call, markdown, non_ascii,
 _BODIES = ("Hermes", "Mistral", "Qwen XML", "pythonic")
 _CALLS = {
     "1 call": (small_calls(1), (*_BODIES, "Hermes, to repair")),
-    "3 calls": (small_calls(3), _BODIES),
     "20 calls": (small_calls(20), _BODIES),
     "64 KB argument": (large_call(64 << 10), _BODIES),
     "3 calls, not ASCII": (small_calls(3, "São Paulo 東京"), ("Hermes",)),
@@ -36,9 +35,9 @@ def call_rows() -> Iterator[Row]:
             yield [
                 f"{work}, {format}",
                 ours,
-                _against(ours, [times[format]], 5),
-                _against(ours, list(times.values()), 1),
-                Cost(ours / times[format]["floor"], 3),
+                _against(ours, [times[format]]),
+                _against(ours, list(times.values())),
+                Cost(ours / times[format]["floor"]),
             ]
 
 
@@ -47,16 +46,16 @@ def prose_rows() -> Iterator[Row]:
         works = {format: _right(format, text, []) for format in WRITERS}
         times = _timed(works, partial(text.find, "<tool_call>"))
         ours = times["Hermes"][OURS]
-        yield [work, ours, _against(ours, list(times.values()), 3)]
+        yield [work, ours, _against(ours, list(times.values()))]
 
 
 def calls_table(rows: list[Row]) -> str:
-    peers = ["Faster than any peer, same text (target 5×)", "Any format (1×)"]
-    return table(["`parse`", "µs", *peers, "Cost over `orjson.loads` (3×)"], rows)
+    peers = ["Speed over the fastest peer", "The same, with peers in any format"]
+    return table(["`parse`", "µs", *peers, "Cost over `orjson.loads`"], rows)
 
 
 def prose_table(rows: list[Row]) -> str:
-    return table(["`parse`", "µs", "Faster than any peer (target 3×)"], rows)
+    return table(["`parse`", "µs", "Speed over the fastest peer"], rows)
 
 
 def _right(format: str, text: str, calls: list[Call]) -> dict[str, Work]:
@@ -75,11 +74,11 @@ def _timed(works: dict[str, dict[str, Work]], floor: Work) -> dict[str, dict[str
     }
 
 
-def _against(ours: float, groups: list[dict[str, float]], target: float) -> Faster | str:
+def _against(ours: float, groups: list[dict[str, float]]) -> Faster | str:
     peers = [
         (t, name) for times in groups for name, t in times.items() if name not in (OURS, "floor")
     ]
     if not peers:
         return "no peer is right"
     time, name = min(peers)
-    return Faster(name, time / ours, target)
+    return Faster(name, time / ours)

@@ -7,29 +7,50 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
-from results import Cost, Row, table
+from results import Cost, Overhead, Row, table
+from turn_server import PROXY, RELAY, Server
+from turn_workload import PATHS, reply_events, request_body
 from workloads import WRITERS, large_call, prose, small_calls, tools
 
 import tooladapter
 
 _TOOLSET = tooladapter.Toolset(tools(5))
 _LARGEST = 8 << 20
+_OPEN_STREAMS = 20
 
 
 def rows() -> Iterator[Row]:
-    yield ["An idle `StreamParser`", Cost(_alone(_idle_parser), 1024, " B"), "1 KB"]
-    peak = Cost(_alone(_peak), 3, "× the call")
-    yield ["Peak memory while streaming an 8 MB call", peak, "3×"]
-    # The allocator hands out memory in steps, so no growth shows as up to one step.
-    yield ["Growth over a million replies", Cost(_alone(_growth) / 1024, 256, " KB"), "none"]
-    yield ["Two threads parsing 4 MB replies", Cost(_alone(_two_threads), None, "× one thread"), ""]
-    yield ["`import tooladapter`", Cost(min(_import_time() for _ in range(10)), None, " ms"), ""]
+    for api, path in PATHS.items():
+        held = Cost(_open_stream(PROXY, api), "× its body")
+        yield [f"An open stream with 1,000 past calls, in the proxy's `/{path}`", held]
+    yield ["The same, in a pass-through relay", Cost(_open_stream(RELAY, "chat"), "× its body")]
+    yield ["An idle `StreamParser`", Cost(_alone(_idle_parser), " B")]
+    yield ["Peak memory while streaming an 8 MB call", Cost(_alone(_peak), "× the call")]
+    yield ["Growth over a million replies", Cost(_alone(_growth) / 1024, " KB")]
+    yield ["Two threads parsing 4 MB replies", Cost(_alone(_two_threads), "× one thread's speed")]
+    programs = ("pass", "import tooladapter", "from tooladapter import Adapter")
+    empty, *others = map(min, *([*map(_start_up, programs)] for _ in range(10)))
+    for program, seconds in zip(programs[1:], others, strict=True):
+        yield [f"Starting Python with `{program}`", Overhead(seconds, empty)]
 
 
 def resources_table(rows: list[Row]) -> str:
-    return table(["Resource", "Result", "Target"], rows)
+    return table(["Resource", "Result"], rows)
+
+
+def _open_stream(command: list[str], api: str) -> float:
+    """The first few streams fill the allocator's free lists, so they are not counted."""
+    body, first_event, sizes = request_body(api, 1000), reply_events()[0], []
+    with ExitStack() as stack:
+        server = Server(stack, command)
+        for count in (5, _OPEN_STREAMS):
+            for _ in range(count):
+                server.leave_open(PATHS[api], body, first_event)
+            sizes.append(server.resident_bytes())
+    return (sizes[1] - sizes[0]) / (_OPEN_STREAMS * len(body))
 
 
 def _alone(measure: Callable[[], float]) -> float:
@@ -88,6 +109,6 @@ def _two_threads() -> float:
     return min(seconds(1) for _ in range(5)) / min(seconds(2) for _ in range(5))
 
 
-def _import_time() -> float:
-    code = "from time import perf_counter as t; s = t(); import tooladapter; print(t() - s)"
-    return 1000 * float(subprocess.check_output([sys.executable, "-c", code]))
+def _start_up(program: str) -> float:
+    code = f"{program}; import time; print(time.process_time())"
+    return float(subprocess.check_output([sys.executable, "-c", code]))

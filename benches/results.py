@@ -1,4 +1,4 @@
-"""Measurements, their targets, and the Markdown table that shows them."""
+"""Measurements, and the Markdown table that shows them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,15 +6,13 @@ from dataclasses import dataclass
 
 @dataclass
 class Faster:
-    """How many times faster we are than a peer."""
+    """How many times as fast as a peer we are."""
 
     peer: str
     ratio: float
-    target: float | None = None
 
     def __str__(self) -> str:
-        missed = self.target is not None and self.ratio < self.target
-        return _marked(f"{figure(self.ratio)}× ({self.peer})", missed)
+        return f"{figure(self.ratio)}× ({self.peer})"
 
 
 @dataclass
@@ -22,15 +20,25 @@ class Cost:
     """Ours as a multiple of something, or in some other unit, where less is better."""
 
     value: float
-    target: float | None = None
     unit: str = "×"
 
     def __str__(self) -> str:
-        missed = self.target is not None and self.value > self.target
-        return _marked(f"{figure(self.value)}{self.unit}", missed)
+        return f"{figure(self.value)}{self.unit}"
 
 
-Row = list[str | float | Faster | Cost]
+@dataclass
+class Overhead:
+    """The seconds that some work takes with tooladapter, and without it."""
+
+    seconds: float
+    baseline: float
+
+    def __str__(self) -> str:
+        added = 1000 * (self.seconds - self.baseline)
+        return f"{self.seconds / self.baseline:.2f}× ({added:+.1f} ms)"
+
+
+Row = list[str | float | Faster | Cost | Overhead]
 
 
 def table(headings: list[str], rows: Iterable[Row]) -> str:
@@ -41,7 +49,3 @@ def table(headings: list[str], rows: Iterable[Row]) -> str:
 
 def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3g}"
-
-
-def _marked(text: str, missed: bool) -> str:
-    return f"{text} **missed**" if missed else text

@@ -7,10 +7,8 @@ import platform
 import re
 from pathlib import Path
 
-from results import Row
-
 _DOCS = Path(__file__).parents[1] / "docs"
-_PARTS = ("calls", "prose", "streaming", "adapter", "resources")
+_PARTS = ("turn", "calls", "prose", "streaming", "adapter", "resources")
 
 
 def main() -> None:
@@ -18,33 +16,35 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--write", action="store_true", help="update the manual's tables and chart")
     arguments = parser.parse_args()
-    if arguments.write and set(arguments.only) != set(_PARTS):
-        parser.error("--write needs every part")
 
     # Imported here, so that the processes that measure memory do not load the peers.
     import adapting
     import parsing
     import resources
     import streaming
+    import turn
 
     logging.getLogger("llm_router_utils").setLevel(logging.CRITICAL)
     parts = {
+        "turn": (turn.rows, turn.turn_table),
         "calls": (parsing.call_rows, parsing.calls_table),
         "prose": (parsing.prose_rows, parsing.prose_table),
         "streaming": (streaming.rows, streaming.streaming_table),
         "adapter": (adapting.rows, adapting.adapting_table),
         "resources": (resources.rows, resources.resources_table),
     }
-    print(machine := _machine())
-    rows: dict[str, list[Row]] = {}
-    tables = [machine]
+    print(_machine())
     for name in arguments.only:
         measure, tabulate = parts[name]
-        rows[name] = list(measure())
-        tables.append(tabulate(rows[name]))
-        print(f"\n{tables[-1]}", flush=True)
-    if arguments.write:
-        _write(tables, rows)
+        rows = list(measure())
+        print(f"\n{tabulate(rows)}", flush=True)
+        if arguments.write:
+            _write("machine", _machine())
+            _write(name, tabulate(rows))
+        if arguments.write and name == "turn":
+            import chart
+
+            chart.draw(rows, _DOCS / "performance.svg")
 
 
 def _machine() -> str:
@@ -53,14 +53,11 @@ def _machine() -> str:
     return f"{name}, {os.cpu_count()} cores, Linux, CPython {platform.python_version()}."
 
 
-def _write(tables: list[str], rows: dict[str, list[Row]]) -> None:
-    import chart
-
-    page = _DOCS / "performance.md"
-    before, _, after = page.read_text(encoding="utf-8").split(mark := "<!-- make bench -->")
-    page.write_text("\n\n".join([before + mark, *tables, mark + after]), encoding="utf-8")
-    streamed: list[Row] = [[f"streamed: {work}", *rest] for work, *rest in rows["streaming"]]
-    chart.draw([*rows["calls"], *rows["prose"], *streamed], _DOCS / "performance.svg")
+def _write(part: str, text: str) -> None:
+    """Puts `text` between the two marks that the page has for `part`."""
+    page, mark = _DOCS / "performance.md", f"<!-- make bench: {part} -->"
+    before, _, after = page.read_text(encoding="utf-8").split(mark)
+    page.write_text(f"{before}{mark}\n\n{text}\n\n{mark}{after}", encoding="utf-8")
 
 
 if __name__ == "__main__":

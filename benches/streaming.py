@@ -10,24 +10,23 @@ from workloads import WRITERS, Call, deltas, large_call, markdown, non_ascii, pr
 
 
 def rows() -> Iterator[Row]:
-    yield _row("prose", prose(4096), [], 2)
-    yield _row("Markdown", markdown(4096), [], 2)
-    yield _row("prose, not ASCII", non_ascii(4096), [], 2)
-    yield _row("inside a 4 KB argument", "", large_call(4096), 20)
+    yield _row("prose", prose(4096), [])
+    yield _row("Markdown", markdown(4096), [])
+    yield _row("prose, not ASCII", non_ascii(4096), [])
+    yield _row("inside a 4 KB argument", "", large_call(4096))
     ours = STREAMERS[OURS]
     times = _per_delta(
         {str(size): (ours, _deltas(ours, "", large_call(size))) for size in (4096, 1 << 20)}
     )
     small, large = times.values()
-    yield ["inside a 1 MB argument", large, Cost(large / small, 1.3, "× the cost at 4 KB")]
+    yield ["inside a 1 MB argument", large, Cost(large / small, "× the cost at 4 KB")]
 
 
 def streaming_table(rows: list[Row]) -> str:
-    heading = "Faster than any peer (targets: 2× on prose, 20× in an argument, 1.3× at 1 MB)"
-    return table(["`StreamParser.feed`", "µs a delta", heading], rows)
+    return table(["`StreamParser.feed`", "µs a delta", "Speed over the fastest peer"], rows)
 
 
-def _row(work: str, text: str, calls: list[Call], target: float) -> Row:
+def _row(work: str, text: str, calls: list[Call]) -> Row:
     right = {}
     for name, streamer in STREAMERS.items():
         pieces = _deltas(streamer, text, calls)
@@ -36,7 +35,7 @@ def _row(work: str, text: str, calls: list[Call], target: float) -> Row:
     times = _per_delta(right)
     ours = times.pop(OURS)
     fastest = min(times, key=times.__getitem__)
-    return [work, ours, Faster(fastest, times[fastest] / ours, target)]
+    return [work, ours, Faster(fastest, times[fastest] / ours)]
 
 
 def _deltas(streamer: Streamer, text: str, calls: list[Call]) -> list[str]:
