@@ -141,6 +141,12 @@ def test_prompt_shows_what_is_sent(run):
     assert json.loads(run("prompt", "request", "--json")[1]).keys() == {"model", "messages"}
 
 
+def test_prompt_takes_the_profile_of_the_model_that_is_named(run):
+    arguments = ("prompt", "--tools", "tools", "--message", "Hot?")
+    assert "<arg_key>" not in run(*arguments, tools=[TOOL])[1]
+    assert "<arg_key>" in run(*arguments, "--model", "GLM-4.6")[1]
+
+
 @pytest.mark.parametrize("flags", [[], ["--stream"]])
 def test_the_demo_plays_its_recording_and_says_so(run, flags):
     status, out, err = run("demo", *flags)

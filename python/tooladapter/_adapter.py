@@ -33,11 +33,16 @@ _OF_THE_PROMPT = (
 
 
 class Adapter(Options):
-    """Rewrites tools into a prompt, and the model's text into `tool_calls`.
+    """Describes a request's tools in its prompt, and reads the model's text back into `tool_calls`.
 
-    It is immutable, so threads and tasks can share one. A bad option raises `InvalidRequestError`
-    and is named. Wherever a method takes `request`, that is the caller's original request; without
-    it, a call to any valid name is accepted.
+    Use an adapter when you send requests yourself. If you use an SDK's client, `wrap` is simpler.
+
+        adapter = Adapter()
+        completion = send(adapter.transform_request(request))
+        completion = adapter.transform_response(completion, request)
+
+    It takes the keyword options that the manual's Options page describes, and a bad value raises
+    `InvalidRequestError`. It is immutable, so threads and tasks can share one.
     """
 
     def __post_init__(self) -> None:
@@ -61,11 +66,15 @@ class Adapter(Options):
         return observer_factory(self._table)
 
     def profile_for(self, model: str | None) -> Profile:
-        """The profile that a request for `model` gets. Options that were given win over it."""
+        """The `Profile` that a request for `model` gets. Options that you gave win over it."""
         return self._table.for_model(model).profile
 
     def transform_request(self, request: object) -> Json:
-        """The chat request to send to the endpoint. `request` is not changed."""
+        """Rewrites a chat request, with its tools and past calls as text, and returns it as a dict.
+
+        `request` is a dict or a pydantic model, and is not changed. Keep it, to pass along with the
+        reply. Raises `InvalidRequestError` if it is malformed.
+        """
         observer = self._new_observer()
         watch = observer.stopwatch()
         plan = make_plan(self._table, as_dict(request, "request"), observer)
@@ -79,9 +88,14 @@ class Adapter(Options):
         return upstream
 
     def transform_response(self, response: T, request: object = None) -> T:
-        """A chat completion, as a dict or the SDK's object, with the calls in its text made real.
+        """Reads the text of a chat completion into `tool_calls`, reasoning and content.
 
-        Raises `ToolChoiceError` or `OutputFormatError` if the reply breaks what was demanded of it.
+        `response` is a dict or the SDK's object, and the result is of the same kind. `request` is
+        your original request, not the rewritten one. Without it, a call to any valid name is
+        accepted.
+
+        Raises `ToolChoiceError` if the reply disobeys `tool_choice`, and `OutputFormatError` if it
+        fails a strict check.
         """
         given = as_dict(response, "response")
         require_completion(given, "response")
@@ -105,10 +119,10 @@ class Adapter(Options):
     def transform_stream(
         self, chunks: object, request: object = None
     ) -> Stream[T] | AsyncStream[T]:
-        """A stream of chat chunks, dicts or the SDK's, sync or async as given, rewritten live.
+        """Does what `transform_response` does, to a stream of chat chunks as they arrive.
 
-        The result is an iterator and a context manager. Closing or cancelling it closes `chunks`.
-        If `chunks` can be iterated both ways, so can the result.
+        `chunks` is a sync or async iterable of dicts or the SDK's objects, and the result is of the
+        same kind. The result is also a context manager. Closing or cancelling it closes `chunks`.
         """
         plan = make_plan(self._table, request, self._new_observer())
         if not plan.is_active:
@@ -127,7 +141,11 @@ class Adapter(Options):
     def transform_sse(
         self, byte_chunks: object, request: object = None
     ) -> Stream[bytes] | AsyncStream[bytes]:
-        """As `transform_stream`, for the raw bytes of server-sent events, split anywhere."""
+        """Does what `transform_stream` does, to the raw bytes of server-sent events.
+
+        The bytes may be split anywhere. The result is a stream of bytes, with keep-alive comments
+        while a long call is held back.
+        """
         plan = make_plan(self._table, request, self._new_observer())
         if not plan.is_active:
             return drive(byte_chunks, untouched(), "byte_chunks")
@@ -143,9 +161,10 @@ class Adapter(Options):
         *,
         model: str | None = None,
     ) -> str:
-        """The whole conversation as one string, for runtimes that take only text.
+        """Writes the tools and the whole conversation as one string, for a runtime that takes text.
 
-        `model` chooses the profile.
+        The arguments are those of a chat request, and `model` chooses the profile. Read the model's
+        reply with `parse`.
         """
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
@@ -155,7 +174,10 @@ class Adapter(Options):
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
     ) -> str:
-        """The tool instructions alone, which are empty if there is no tool to show."""
+        """Writes just the instructions that describe `tools`, for a prompt that you build yourself.
+
+        `model` chooses the profile. The result is empty if there is no tool to show.
+        """
         if tools is None:
             return ""
         toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
@@ -164,7 +186,7 @@ class Adapter(Options):
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True
     ) -> T:
-        """As `tooladapter.wrap`, with this adapter's options."""
+        """Does what `tooladapter.wrap` does, with this adapter's options."""
         from ._client.hook import adapt_client
         from ._transport.flow import Flow
 
@@ -173,13 +195,16 @@ class Adapter(Options):
     def wrap_callable(
         self, function: Callable[..., Any], *, middleware: "Iterable[Middleware]" = ()
     ) -> Callable[..., Any]:
-        """`function` with the whole flow round it, re-asks included, for a model without HTTP.
+        """Gives tool calling, re-asks included, to a model that you reach through a function.
 
-        `function` takes a chat request and gives a completion or its chunks. If it has a `messages`
-        parameter, as `litellm.completion` has, it is given the request's fields as keywords.
+            complete = Adapter().wrap_callable(litellm.completion)
+            completion = complete(model=..., messages=..., tools=...)
 
-        The result takes a request in either way, and is async if `function` is an `async def`. It
-        gives a dict, or a stream of dicts if the request has `"stream": True`.
+        `function` takes a chat request, and returns a completion or its chunks. If it has a
+        `messages` parameter, it is given the request's fields as keywords instead.
+
+        The wrapped function takes a request as a dict or as keywords, and is async if `function` is
+        an `async def`. It returns a dict, or a stream of dicts if the request has `"stream": True`.
         """
         from ._client.function import adapt_function
         from ._transport.flow import Flow
@@ -195,11 +220,18 @@ def _reader(plan: Plan, *, streaming: bool) -> Step:
 def wrap(
     client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True, **options: Any
 ) -> T:
-    """A copy of an OpenAI or Anthropic client, of the same class, whose model can call tools.
+    """Returns a copy of an OpenAI or Anthropic client whose model can call tools.
 
-    Chat completions are adapted, and Responses and Messages are served over them. `options` are
-    `Adapter`'s. `adapt_tools=False` is for a model with native tools. The copy shares the
-    connections of `client`, which is otherwise left alone.
+        client = tooladapter.wrap(OpenAI(base_url="http://localhost:8080/v1"))
+        client.chat.completions.create(model=..., messages=..., tools=...)
+
+    The copy is of the same class, sync or async, and shares the connections of `client`, which is
+    not changed. It serves chat completions, Responses and Messages, and sends them all to the
+    endpoint as chat completions.
+
+    `options` are those of `Adapter`, and `middleware` runs around each request. With
+    `adapt_tools=False` the tools are left to the endpoint and the reply is not checked, for when
+    you want only the middleware or the other APIs.
     """
     return Adapter(**options).wrap(client, middleware=middleware, adapt_tools=adapt_tools)
 
@@ -211,7 +243,13 @@ def wrap_http_client(
     adapt_tools: bool = True,
     **options: Any,
 ) -> T:
-    """As `wrap`, for the httpx client that a framework takes as `http_client=`."""
+    """Does what `wrap` does, to an httpx client, for a framework that builds its own SDK client.
+
+        model = ChatOpenAI(..., http_client=tooladapter.wrap_http_client(httpx.Client()))
+
+    `http_client` is a sync or async client from `httpx` or `httpx2`. Requests to other routes pass
+    through it unchanged.
+    """
     from ._client.hook import adapt_http_client
     from ._transport.flow import Flow
 

@@ -8,7 +8,10 @@ class ToolAdapterError(Exception):
 
 
 class InvalidRequestError(ToolAdapterError, ValueError):
-    """The caller's mistake. `field` is where, such as `tools[2].function.name`."""
+    """A request, a tool definition or an option is not valid.
+
+    `field` says where, as in `tools[2].function.name`, and `problem` says what is wrong there.
+    """
 
     def __init__(self, field: str, problem: str) -> None:
         super().__init__(field, problem)
@@ -20,7 +23,7 @@ class InvalidRequestError(ToolAdapterError, ValueError):
 
 
 class ReplyError(ToolAdapterError):
-    """The model's mistake. `text` is what it wrote; the message holds none of it."""
+    """The model's reply cannot be used. `text` is what it wrote, which the message leaves out."""
 
     def __init__(self, message: str, text: str = "") -> None:
         super().__init__(message)
@@ -32,12 +35,17 @@ class ToolChoiceError(ReplyError):
 
 
 class OutputFormatError(ReplyError):
-    """The reply breaks `strict_format` or a strict tool's schema. `text` is the model's text."""
+    """The reply breaks a strict tool's schema, a strict `response_format` or `strict_format`.
+
+    `text` is what the model wrote.
+    """
 
 
 class UpstreamError(ToolAdapterError):
-    """The endpoint answered with an error status. If no middleware catches this, the caller gets
-    that answer as it came."""
+    """The endpoint answered with an error, whose `status_code`, `headers` and `body` this holds.
+
+    Middleware can catch it in `wrap_call`. If none does, the caller gets the endpoint's answer.
+    """
 
     def __init__(self, status_code: int, headers: Mapping[str, str], body: bytes) -> None:
         super().__init__(status_code, headers, body)

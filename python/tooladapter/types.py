@@ -1,6 +1,7 @@
-"""Pydantic models of the OpenAI chat shapes. They keep unknown fields, and go wherever a dict does.
+"""Pydantic models of OpenAI's chat requests, for type checking and for validating a request.
 
-Building one explains what is wrong with a request. The adapter never converts a dict to one.
+They are optional: tooladapter accepts one wherever it accepts a dict, and never converts a dict to
+one. They keep unknown fields. Building one raises a `ValidationError` that says what is wrong.
 """
 
 from typing import Annotated, Any, Literal
@@ -61,7 +62,7 @@ class _NamedChoice(Tool):
 
 
 class ToolChoice(RootModel[Literal["none", "auto", "required"] | _NamedChoice]):
-    """`"none"`, `"auto"`, `"required"`, a named tool, or `allowed_tools`."""
+    """A `tool_choice`: `"none"`, `"auto"`, `"required"`, a named tool, or `allowed_tools`."""
 
 
 class _FunctionCall(_Shape):
@@ -82,7 +83,7 @@ class _Call(_Tagged):
 
 
 class Message(_Shape):
-    """A message of any role."""
+    """A chat message of any role. One with the role `tool` must have a `tool_call_id`."""
 
     role: Literal["system", "developer", "user", "assistant", "tool", "function"]
     content: str | list[dict[str, Any]] | None = None

@@ -11,26 +11,52 @@ from .._eval import command as evaluate
 from .._eval import transcripts
 from . import demo, parse, probe, prompt, serve, trace
 
+# For each command: its module, what it does, and an example of its arguments.
 _COMMANDS = {
-    "demo": (demo, "run a whole tool loop through a wrapped client"),
-    "parse": (parse, "read a model's reply into an OpenAI message"),
-    "prompt": (prompt, "show what the model would be sent"),
-    "probe": (probe, "find out what an endpoint does, and which settings suit it"),
-    "serve": (serve, "run the proxy, for clients in any language"),
-    "trace": (trace, "show what was sent and what came back, from a trace file"),
-    "eval": (evaluate, "measure which settings suit a model"),
-    "transcripts": (transcripts, "read what happened in each item of an eval run"),
+    "demo": (demo, "run an agent's tool loop, on a recorded model or a live one", "--stream"),
+    "parse": (parse, "read a model's text into calls, reasoning and content", "reply.txt"),
+    "prompt": (prompt, "show the prompt that a request would be rewritten into", "request.json"),
+    "probe": (
+        probe,
+        "find out what an endpoint supports, and print the settings that suit it",
+        "--base-url http://localhost:8080/v1 --model my-model",
+    ),
+    "serve": (
+        serve,
+        "run a proxy that gives tool calling to clients in any language",
+        "--upstream http://localhost:8080/v1",
+    ),
+    "trace": (
+        trace,
+        "show what a model was sent and what it wrote, from a trace file",
+        "trace.jsonl --problems",
+    ),
+    "eval": (
+        evaluate,
+        "measure how well a model calls tools, and compare settings",
+        "--base-url http://localhost:8080/v1 --model my-model --suite agent",
+    ),
+    "transcripts": (transcripts, "show the conversations of a run of eval", "--failed"),
 }
 
 
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
-        prog="tooladapter", description="Real tool calls from models that have none."
+        prog="tooladapter",
+        description="Tool calling for language models and endpoints that have none.",
+        epilog="Each command has its own --help.",
     )
     parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
     commands = parser.add_subparsers(dest="command", required=True)
-    for name, (module, summary) in _COMMANDS.items():
-        module.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    for name, (module, summary, example) in _COMMANDS.items():
+        description = f"{summary[0].upper()}{summary[1:]}.\n\n  tooladapter {name} {example}"
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=description,
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(command)
     return parser
 
 

@@ -11,9 +11,15 @@ from .flags import add_options, given_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("reply", nargs="?", default="-", help="the model's text (default: stdin)")
-    parser.add_argument("--tools", metavar="FILE", help="tools as JSON (default: any valid name)")
-    parser.add_argument("--truncated", action="store_true", help="the reply was cut off")
+    parser.add_argument(
+        "reply", nargs="?", default="-", help="a file of the model's text (default: standard input)"
+    )
+    parser.add_argument(
+        "--tools", metavar="FILE", help="a JSON file of tools (default: accept any valid name)"
+    )
+    parser.add_argument(
+        "--truncated", action="store_true", help="the reply was cut off, as by max_tokens"
+    )
     add_options(
         parser,
         "starts_in_reasoning",

@@ -30,9 +30,9 @@ _ADVICE_FOR_STATUS = {
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--base-url", required=True, metavar="URL", help="such as http://localhost:8080/v1"
+        "--base-url", required=True, metavar="URL", help="the endpoint, usually ending in /v1"
     )
-    parser.add_argument("--model", required=True, help="the model to ask there")
+    parser.add_argument("--model", required=True, help="the model's name at the endpoint")
     parser.add_argument(
         "--api-key-env",
         metavar="NAME",
@@ -43,14 +43,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=json_object,
         default={},
         metavar="JSON",
-        help="more fields for every request",
+        help="a JSON object of more fields for every request",
     )
     parser.add_argument(
         "--timeout",
         type=at_least(0.1),
         default=600.0,
         metavar="SECONDS",
-        help="for one request (default: %(default)s)",
+        help="how long one request may take (default: %(default)s)",
     )
 
 

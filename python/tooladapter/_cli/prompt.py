@@ -12,11 +12,18 @@ from .flags import add_options, given_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("request", nargs="?", help="a chat request as JSON, or - for stdin")
-    parser.add_argument("--tools", metavar="FILE", help="tools as JSON, instead of the request's")
-    parser.add_argument("--message", metavar="TEXT", help="a user message to add")
+    parser.add_argument(
+        "request", nargs="?", help="a JSON file of a chat request, or - for standard input"
+    )
+    parser.add_argument("--tools", metavar="FILE", help="a JSON file of tools to use instead")
+    parser.add_argument("--message", metavar="TEXT", help="a user message to add at the end")
+    parser.add_argument("--model", help="the model whose profile to use (default: the request's)")
     parser.add_argument("--json", action="store_true", help="print the whole request as JSON")
-    add_options(parser, "protocol", "prompt_template", "tool_style", "system_role", "blocked_tools")
+    add_options(
+        parser,
+        *("protocol", "prompt_template", "after_results", "tool_style", "system_role"),
+        *("worked_example", "blocked_tools", "trusted_tools"),
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -38,6 +45,8 @@ def _request(arguments: argparse.Namespace) -> Json:
         raise ToolAdapterError("give a request, or --tools")
     if arguments.tools is not None:
         request["tools"] = read_tools(arguments.tools)
+    if arguments.model is not None:
+        request["model"] = arguments.model
     if arguments.message is not None and isinstance(request["messages"], list):
         request["messages"].append({"role": "user", "content": arguments.message})
     return request

@@ -26,7 +26,7 @@ _logger = logging.getLogger("tooladapter.server")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group(
-        "server options", "Each can also be set in the environment, as TOOLADAPTER_UPSTREAM is."
+        "server options", "Each is also an environment variable, such as TOOLADAPTER_UPSTREAM."
     )
     names = ["allow_origin"]
 
@@ -42,7 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     seconds = "SECONDS|none"
     add("upstream", str, "URL", "", "the endpoint's base URL, such as http://localhost:8080/v1")
-    add("config", str, "FILE.toml", "", "an endpoint and settings for each model")
+    add("config", str, "FILE.toml", "", "a file with an endpoint and settings for each model")
     add("api-key-env", str, "VARIABLE", "", "the variable that holds a key that callers must send")
     group.add_argument(
         "--allow-origin",
@@ -53,11 +53,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("host", str, "HOST", "127.0.0.1", "the address to listen on")
     add("port", _within(0, 65535), "0-65535", "8787", "the port to listen on; 0 takes a free one")
     add("workers", _within(1, 1024), "1-1024", "1", "how many processes serve requests")
-    add("timeout", _seconds, seconds, "600", "how long upstream may be silent")
+    add("timeout", _seconds, seconds, "600", "how long the endpoint may be silent")
     add("request-timeout", _seconds, seconds, "30", "how long a half-sent request may stall")
     add("drain-timeout", _seconds, seconds, "none", "how long SIGTERM waits for open requests")
     add("max-body-bytes", int, "N", str(64 << 20), "the largest request body")
-    add("adapt-tools", read_flag, "true|false", "true", "false for a model with native tools")
+    add("adapt-tools", read_flag, "true|false", "true", "false leaves tools to the endpoint")
     add("log-level", _level, "|".join(_LEVELS), "warning", "info logs each request")
     add_options(parser)
     parser.set_defaults(variables=[variable(name) for name in (*names, *OPTION_NAMES)])

@@ -38,12 +38,12 @@ _SHOWN_APART = ("model", "messages", "tools")
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", help="a file that trace= or --trace wrote; - is standard input")
-    parser.add_argument("--request", metavar="ID", help="only the tries of this request")
+    parser.add_argument("--request", metavar="ID", help="show only the request with this id")
     parser.add_argument(
-        "--problems", action="store_true", help="only tries with a notice, a re-ask or an error"
+        "--problems", action="store_true", help="show only replies with a notice, re-ask or error"
     )
     parser.add_argument(
-        "--full", action="store_true", help="repeat the messages that an earlier try has shown"
+        "--full", action="store_true", help="repeat messages that have already been shown"
     )
     parser.add_argument(
         "--color",

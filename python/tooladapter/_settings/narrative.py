@@ -73,10 +73,13 @@ _HEDGE = r"\b(?:not|never|if|unless|when|once|after|before|later|and|or|but|then
 
 @dataclass(frozen=True)
 class NarrativeRepair:
-    """Makes a read-only call to the shell tool `tool` when a reply only announces one.
+    """Turns a reply such as "I will read a.py" into a read-only call to your shell tool.
 
-    The announcement may be of reading a file, listing a folder or searching one. `argument` is the
-    tool's parameter for the command line, and `shell` is "posix" or "powershell".
+        Adapter(narrative_repair=NarrativeRepair("shell"))
+
+    The reply must do nothing but announce reading a file, listing a folder or searching one. `tool`
+    is the shell tool's name, `argument` is its parameter for the command line, and `shell` says
+    which commands to write.
     """
 
     tool: str

@@ -20,14 +20,14 @@ _MIB = 1 << 20
 
 
 class ToolPolicy(str, Enum):
-    """Which calls and text of a reply are delivered."""
+    """The values of the option `policy`, which decides which calls and text of a reply you get."""
 
     ALLOW_MIXED = "allow_mixed"
     """Every call, and all the text."""
     STOP_ON_FIRST = "stop_on_first"
-    """The first call, and no text beside it."""
+    """The first call, and no text beside it. The reply ends there."""
     COLLECT_THEN_STOP = "collect_then_stop"
-    """The calls until their section closes, `collect_window` passes or a limit trips; no text."""
+    """The first group of calls, such as one JSON array, and no text beside it."""
     DRAIN_ALL = "drain_all"
     """Every call, at the end of the reply, and text only if there is no call."""
 

@@ -12,20 +12,27 @@ from .protocols import Protocol
 
 @dataclass(frozen=True, kw_only=True)
 class Profile:
-    """How to prompt one family of models. `Profile()` is what an unknown model gets.
+    """Defaults that suit one family of models. `Profile()` is what an unknown model gets.
 
-    Each field supplies the `Adapter` option of the same name, unless that option is given.
+        Adapter(profiles={"acme-*": Profile(protocol="xml")})
+
+    Each field supplies the `Adapter` option of the same name, unless you give that option.
     """
 
     protocol: str | Protocol = "hermes"
+    """The call format that the prompt teaches."""
     tool_style: Literal["lines", "schema"] = "schema"
+    """Whether a tool is listed as its JSON Schema, or as one plain line for each parameter."""
     system_role: bool | Literal["existing"] = True
+    """Whether the instructions go in a system message. "existing" means only if there is one."""
     prompt_template: str | None = None
     """Wording for this profile's protocol. It is not used if an option names another protocol."""
     after_results: str | None = None
-    """A sentence to follow results. It too goes with this profile's protocol."""
+    """A sentence to follow tool results. It too is used only with this profile's protocol."""
     worked_example: bool = False
+    """Whether an example conversation comes before the real one."""
     nudges: Collection[str] = ()
+    """The rules by which a reply that is well formed, but probably a mistake, is re-asked."""
     starts_in_reasoning: bool = False
     """The chat template always opens the thinking block, so a reply has only its closing tag."""
     keep_special_tokens: bool = False

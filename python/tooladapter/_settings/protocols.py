@@ -13,9 +13,11 @@ _TOOLS = "# Tools\n\nYou can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
 
 
 class Protocol:
-    """A call format for the prompt to teach. The base class is `hermes`; override what differs.
+    """The call format that the prompt teaches, and in which past calls and results are written.
 
-    Replies are read in every format whichever is taught, so a protocol only writes.
+    This class is the `hermes` protocol. For one of your own, subclass it, override what differs,
+    and pass an instance as the option `protocol`. Replies are read in every known format whichever
+    is taught, so a protocol only writes.
     """
 
     template = (
@@ -47,7 +49,7 @@ class Protocol:
         return "\n".join(map(self.render_call, calls))
 
     def render_result(self, name: str, text: str) -> str:
-        """One result. `text` has been escaped, so that it cannot close what is put round it."""
+        """One result. `text` has been escaped, so it cannot close the tags around it."""
         return f"<tool_response>\n{text}\n</tool_response>"
 
 

@@ -1,6 +1,7 @@
-"""Anthropic's Messages API over chat completions.
+"""Translates between Anthropic's Messages API and chat completions, for a proxy of your own.
 
-This package only translates: it does no I/O, renders no prompt and reads no markup.
+It does no I/O, writes no prompt and does not look for calls in text. `wrap` and `tooladapter serve`
+already serve this API, so you need none of this to use it.
 """
 
 from ._errors import from_chat_error

@@ -41,7 +41,7 @@ class MessagesStreamAdapter(StreamAdapter):
     first opens the stream. It ends with either `message_stop` or `error`; after that every method
     returns nothing.
 
-    `request` is the Messages request being answered. `model` defaults to the request's. A cut-off
+    `request` is the Messages request being answered. `model` defaults to the request's. A truncated
     call is dropped and reported to `on_notice`, or else logged. When `feed` has had nothing to send
     for `keep_alive_interval` seconds by `clock`, it sends a `ping`.
     """

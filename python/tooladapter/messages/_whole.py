@@ -13,7 +13,7 @@ def from_chat_completion(
     """Translate a chat completion, a dict or the SDK's object, into a message.
 
     `request` is the Messages request that it answers. An error body or a malformed completion gives
-    an error body, whose `type` is `error`. A cut-off call is dropped and reported to `on_notice`,
+    an error body, whose `type` is `error`. A truncated call is dropped and reported to `on_notice`,
     or else logged.
     """
     message = read_completion(completion, request, on_notice)

@@ -44,7 +44,11 @@ def _samples(event: MetricEvent) -> Iterator[tuple[_Series, float, dict[str, str
 
 
 class PrometheusCallback:
-    """An `on_metric` that counts into `registry`, or the default one. Make one for a registry."""
+    """Counts events as Prometheus series: `wrap(client, on_metric=PrometheusCallback())`.
+
+    It uses `registry`, or else the default one. A registry can have only one of these, so share it
+    among your adapters. It needs the extra `prometheus`.
+    """
 
     def __init__(self, registry: Any = None) -> None:
         prometheus = require("prometheus_client", extra="prometheus")
@@ -61,7 +65,10 @@ class PrometheusCallback:
 
 
 class OpenTelemetryCallback:
-    """An `on_metric` that records with `meter`, or a meter of the global provider."""
+    """Records events as OpenTelemetry metrics: `wrap(client, on_metric=OpenTelemetryCallback())`.
+
+    It uses `meter`, or else a meter of the global provider. It needs the extra `otel`.
+    """
 
     def __init__(self, meter: Any = None) -> None:
         meter = meter or require("opentelemetry.metrics", extra="otel").get_meter("tooladapter")

@@ -6,7 +6,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 
 class MetricEvent(BaseModel):
-    """The base of every event. `timings` has the nanoseconds of each step, if it has steps."""
+    """The base of the events that `on_metric` is given.
+
+    `duration_ns` is how long the operation took, and `timings` has the nanoseconds of each step.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -25,8 +28,8 @@ class ToolTransformation(MetricEvent):
 class CallDetection(MetricEvent):
     """One choice of a reply was read, whether or not it had calls.
 
-    `content_length` counts the characters that the model wrote, and `candidates` the pieces of
-    markup that were begun. A stream's duration runs from its first chunk to its last.
+    `content_length` counts the characters that the model wrote, and `candidates` the places where
+    its text began to look like a call. A stream's duration runs from its first chunk to its last.
     """
 
     call_count: int
@@ -37,9 +40,10 @@ class CallDetection(MetricEvent):
 
 
 class NoticeEvent(MetricEvent):
-    """A `Notice`, timed from the start of the request or reply that it concerns.
+    """Something was repaired, dropped or refused. The fields are those of a `Notice`.
 
-    `raw` is the model's own text, so it is left out of the `repr`.
+    The duration runs from the start of the request or reply that it concerns. `raw` is the model's
+    own text, so it is left out of the `repr`.
     """
 
     kind: str

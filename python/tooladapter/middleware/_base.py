@@ -23,33 +23,36 @@ class Sleep:
 
 
 class StreamTransformer(Protocol):
-    """Rewrites one stream. It may also have `fail(error)`, to give out what it holds when the
-    stream breaks off; `finish` is not called then."""
+    """Rewrites the chunks of one stream. `Middleware.transform_stream` returns one.
+
+    If the stream fails, `finish` is not called. A transformer that holds text back can also define
+    `fail(error)`, and the chunks that it returns are sent before the error.
+    """
 
     def feed(self, chunk: Json, /) -> Iterable[Json]:
         """The chunks that take the place of `chunk`: none, one or several."""
 
     def finish(self) -> Iterable[Json]:
-        """The chunks to add once the stream has ended well."""
+        """The chunks to add at the end of a stream that has not failed."""
 
 
 class Middleware:
-    """Passes every call on. Override any of the four hooks, which run in the order written here.
+    """The base class of middleware. Override any of its four hooks, which run in the order below.
 
     One instance serves sync and async callers, and many calls at once, so keep the state of a call
     in `wrap_call` or in the stream's transformer. A hook is free to change the dicts it is given.
     """
 
     kind: Kind = "language"
-    """The calls that it applies to. "language" is chat, and Responses by way of chat."""
+    """The requests that it applies to. "language" is chat, and Responses and Messages as chat."""
     on_raw_text: bool = False
-    """Sit inside the adapter, and see the prompt and the model's own text in place of tools."""
+    """Whether it runs inside the tool adapter, and so sees the prompt and the model's own text."""
     holds_stream: bool = False
-    """Read a stream to its end first, so that `wrap_call` and `transform_response` can change or
-    replace it like any other response. `transform_stream` is then not used."""
+    """Whether a stream is read to its end first, so that `wrap_call` and `transform_response` can
+    change or replace it like any other response. `transform_stream` is then not used."""
 
     def transform_request(self, request: Json) -> Json:
-        """The request to send on."""
+        """Returns the request to send on, or None after changing it in place."""
         return request
 
     def wrap_call(self, request: Json) -> Generator[Json | Sleep, Any, Json]:
@@ -62,7 +65,8 @@ class Middleware:
         return response
 
     def transform_response(self, response: Json, request: Json) -> Json:
-        """The response to give a caller who did not ask for a stream."""
+        """Returns the response for a caller who did not ask for a stream, as `transform_request`
+        returns the request."""
         return response
 
     def transform_stream(self, request: Json) -> StreamTransformer | None:

@@ -20,10 +20,13 @@ from ._defaults import merged_headers
 def wrap_callable(
     function: Callable[[Json], Any], middleware: Iterable[Middleware], *, kind: Kind = "language"
 ) -> Callable[[Json], Any]:
-    """`function(request)` with the middleware of this `kind` round it. Tools are not adapted.
+    """Puts middleware around `function(request)`, for a model that has no OpenAI client.
 
-    `function` gives a response, or an iterable of chunks. The result gives a dict, or a stream of
-    dicts if the request has `"stream": True`. It is async if `function` is an `async def`.
+    `function` returns a response, or an iterable of chunks. The wrapped function returns a dict, or
+    a stream of dicts if the request has `"stream": True`. It is async if `function` is an
+    `async def`. Only the middleware of this `kind` is used.
+
+    Tools are not adapted. For that, use `Adapter.wrap_callable`.
     """
     runtime = runtime_of(function)
     require_kind(kind, "kind")

@@ -40,10 +40,11 @@ class _Defaults(Middleware):
 
 
 class DefaultSettings(_Defaults):
-    """Default fields of a chat request, as keywords: `DefaultSettings(temperature=0.2)`.
+    """Fills in the fields that a chat request leaves out: `DefaultSettings(temperature=0.2)`.
 
     `headers` are default HTTP headers, and `provider_options` are fields that only some endpoints
-    know. The caller wins, even with 0 or null. Objects merge at every depth, and lists replace.
+    know. The request's own value wins, even if it is 0 or None. Objects are merged at every depth,
+    and a request's list replaces the default list.
     """
 
     def __init__(

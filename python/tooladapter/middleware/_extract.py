@@ -39,8 +39,9 @@ class _Extractor(Middleware):
 class ExtractReasoning(_Extractor):
     """Moves what is between `<tag>` and `</tag>` from `content` to `reasoning_content`.
 
-    `separator` joins several blocks, and the stretches of text round them. `start_with_reasoning`
-    is for a model whose template has already opened the block. An unclosed block is reasoning.
+    `separator` joins several blocks, and also the text around them. Set `start_with_reasoning` if
+    the model's chat template has already written the opening tag. A block that is never closed
+    counts as reasoning.
     """
 
     on_raw_text = True

@@ -19,12 +19,14 @@ from ._failures import describe, headers_of
 
 
 class Retry(IgnoresResponse, Middleware):
-    """Tries a call again, up to `max_retries` times, but never once output has reached the caller.
+    """Repeats a failed request up to `max_retries` times, unless its output has reached the caller.
 
-    It retries connection errors and the statuses 408, 429 and 5xx, or else whatever
+    It retries connection errors, timeouts and the statuses 408, 429 and 5xx, or else whatever
     `should_retry(error)` accepts. The wait starts at `initial_delay` seconds and doubles up to
-    `max_delay`, less up to a quarter at random. A `Retry-After` header sets the wait instead, and
-    one that asks for more than `max_delay` ends the retries.
+    `max_delay`, with up to a quarter taken off at random. A `Retry-After` header sets the wait
+    instead, and one that asks for more than `max_delay` ends the retries.
+
+    Give the SDK's client `max_retries=0`, or its own retries multiply these.
     """
 
     def __init__(

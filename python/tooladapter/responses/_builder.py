@@ -30,7 +30,7 @@ def from_chat_completion(
 
     `request` is the Responses request that it answers; without it every call is a plain function
     call. An error body or a malformed completion gives a response whose status is `failed`.
-    A cut-off call is dropped and reported to `on_notice`, or else logged.
+    A truncated call is dropped and reported to `on_notice`, or else logged.
     """
     builder = ResponseBuilder(request, emit=discard, on_notice=on_notice)
     builder.read_completion(completion)

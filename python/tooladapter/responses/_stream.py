@@ -53,9 +53,9 @@ class ResponsesStreamAdapter(StreamAdapter):
     and `response.failed`, then `[DONE]`; after that every method returns nothing.
 
     `request` is the Responses request being answered; without it every call is a plain function
-    call. `model` defaults to the request's. A cut-off call is dropped and reported to `on_notice`,
-    or else logged. When `feed` has had nothing to send for `keep_alive_interval` seconds by
-    `clock`, it repeats `response.in_progress`.
+    call. `model` defaults to the request's. A truncated call is dropped and reported to
+    `on_notice`, or else logged. When `feed` has had nothing to send for `keep_alive_interval`
+    seconds by `clock`, it repeats `response.in_progress`.
     """
 
     def __init__(

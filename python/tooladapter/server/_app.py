@@ -55,11 +55,14 @@ def create_app(
     max_body_bytes: int = 64 << 20,
     **options: Any,
 ) -> Starlette:
-    """An OpenAI-compatible server in front of `upstream`, a base URL as the SDK takes one.
+    """Builds the proxy that `tooladapter serve` runs, as a Starlette app.
+
+    `upstream` is the endpoint's base URL, such as `http://localhost:8080/v1`.
 
     `models` maps glob patterns of model names to settings of their own, and the first match wins.
     Those are `upstream`, `model` (the name to send it), `api_key` (the key to send it),
-    `extra_body`, `timeout` and whatever `wrap` takes. The arguments here are their defaults.
+    `extra_body`, `timeout` and whatever `wrap` takes. The arguments here are their defaults, apart
+    from `api_key`.
 
     `api_key` is a key that callers must send. Web pages that are not on this machine are refused,
     unless `allow_origins` names them.

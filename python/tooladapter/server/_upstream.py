@@ -185,6 +185,6 @@ def _checked(base_url: str) -> httpx.URL:
     if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 1 << 16:
         raise InvalidRequestError("upstream", "must be a URL such as http://localhost:8080/v1")
     if url.userinfo:
-        problem = "must hold no credentials; each caller's Authorization header is passed on"
+        problem = "must hold no credentials; callers' keys are passed on, or a table can give one"
         raise InvalidRequestError("upstream", problem)
     return url.copy_with(fragment=None)

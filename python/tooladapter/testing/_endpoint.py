@@ -24,13 +24,17 @@ class Reply:
     """One scripted answer. A plain string in a script stands for `Reply(text)`."""
 
     text: str = ""
+    """What the model writes."""
     finish_reason: str = "stop"
+    """Give "length" for a truncated reply."""
     deltas: Sequence[str] | None = None
     """How a stream splits the text, if not into token-sized pieces."""
     delay: float = 0
     """Seconds to wait before each piece of the body."""
     status: int = 200
+    """The HTTP status."""
     headers: Mapping[str, str] = field(default_factory=dict)
+    """More headers for the response."""
     body: Json | Iterable[bytes] | None = None
     """A JSON body, or the pieces of an SSE one, to send instead of `text`."""
     cut_after: int | None = None
@@ -41,7 +45,12 @@ Script = Iterable[str | Reply] | Callable[[Json], str | Reply]
 
 
 class ScriptedEndpoint:
-    """Serves `script`, a list of replies or a function of the request, while used as a context.
+    """A real HTTP server on localhost that answers chat completions with the replies you give it.
+
+        with ScriptedEndpoint(["Hello."]) as endpoint:
+            client = OpenAI(base_url=endpoint.base_url, api_key="unused")
+
+    `script` is a list of replies to use in order, or a function from a request's body to a reply.
 
     Like an endpoint without tools, it answers 400 to a request with tools or tool messages, unless
     `refuse_tools` is false, and 404 to `/responses`.

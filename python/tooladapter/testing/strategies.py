@@ -51,12 +51,15 @@ class Sample:
     """A model's reply, and how it must be read when `tools` are offered."""
 
     text: str
+    """What the model wrote."""
     tools: list[Json]
+    """The chat tools that were offered."""
     calls: list[Call]
     """The name and the arguments of each call."""
     content: str | None
     reasoning: str | None
     format: str
+    """Which of `FORMATS` the calls are written in."""
 
 
 def marker_soup(*, max_size: int = 20) -> st.SearchStrategy[str]:
