@@ -23,23 +23,26 @@ def _step(*calls: tuple[str, Json, str]) -> list[Json]:
     return [{"role": "assistant", "tool_calls": entries}, *results]
 
 
+_GREETING = [_user("Hello, nice day for gardening!"), _answer("Hello! It is. How can I help?")]
 _DEPENDENT_CALLS = [
     _user("Water the fern."),
-    *_step(("find_plant", {"name": "fern"}, '{"plant_id": "p6", "bed": "north"}')),
-    *_step(("water_plant", {"plant_id": "p6"}, '{"plant_id": "p6", "watered": true}')),
+    *_step(("find_plant", {"name": "fern"}, '{"plant_id": "GH-64", "bed": "north"}')),
+    *_step(("water_plant", {"plant_id": "GH-64"}, '{"plant_id": "GH-64", "watered": true}')),
     _answer("I watered the fern in the north bed."),
 ]
-_NO_CALL = [
-    _user("Nice. How many legs does a spider have?"),
-    _answer("A spider has eight legs."),
-]
+_NO_CALL = [_user("How many legs does a spider have?"), _answer("A spider has eight legs.")]
 _PARALLEL_CALLS = [
-    _user("Which beds are the rose and the mint in?"),
+    _user("What colour are plants GH-18 and GH-73?"),
     *_step(
-        ("find_plant", {"name": "rose"}, '{"plant_id": "p2", "bed": "south"}'),
-        ("find_plant", {"name": "mint"}, '{"plant_id": "p9", "bed": "east"}'),
+        ("get_plant", {"plant_id": "GH-18"}, '{"name": "rose", "colour": "pink"}'),
+        ("get_plant", {"plant_id": "GH-73"}, '{"name": "iris", "colour": "blue"}'),
     ),
-    _answer("The rose is in the south bed, and the mint is in the east bed."),
+    _answer("GH-18 is pink, and GH-73 is blue."),
+]
+_ONE_CALL = [
+    _user("When are beans sown, according to the almanac?"),
+    *_step(("read_almanac", {"topic": "beans"}, "Sow in May.\nPick in August.")),
+    _answer("Beans are sown in May."),
 ]
 
 
@@ -47,4 +50,5 @@ def worked_example(plan: Plan) -> list[Json]:
     """The example's messages, less any that would contradict the request."""
     if not plan.settings.worked_example or plan.answer_format or plan.is_constrained:
         return []
-    return [*_DEPENDENT_CALLS, *_NO_CALL, *([] if plan.is_single_call else _PARALLEL_CALLS)]
+    parallel_calls = [] if plan.is_single_call else _PARALLEL_CALLS
+    return [*_GREETING, *_DEPENDENT_CALLS, *_NO_CALL, *parallel_calls, *_ONE_CALL]

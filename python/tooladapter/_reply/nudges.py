@@ -24,12 +24,13 @@ _LONGEST_NAME = 64
 
 _ANNOUNCEMENT = re.compile(
     r"\b(?:let me(?! know)|let['’]s|I(?: will|['’]ll| am going to|['’]m going to)(?! need)"
-    r"|I (?:first )?need to(?! know))\b",
+    r"|I (?:first )?need to(?! know)|please wait)\b",
     re.IGNORECASE,
 )
 _EXCUSE = re.compile(
     r"\b(?:can['’]t|cannot|unable to|not able to|(?:don['’]t|do not) have)\b", re.IGNORECASE
 )
+_QUESTION = re.compile(r"\?|\bplease (?:provide|specify|tell)\b", re.IGNORECASE)
 _WORD = re.compile(r"[\w.-]*\w")
 
 
@@ -68,9 +69,12 @@ class Nudger:
         return None
 
     def _is_announcement(self, text: str) -> bool:
+        if _EXCUSE.search(text) or any(self._named(text)):
+            return True
         # "Let me help. What do you need?" is a question, and the turn is the user's.
-        is_promise = "?" not in text and _ANNOUNCEMENT.search(text)
-        return bool(is_promise or _EXCUSE.search(text) or any(self._named(text)))
+        if _QUESTION.search(text):
+            return False
+        return bool(_ANNOUNCEMENT.search(text)) or self._progress.has_unchecked_reference
 
     def _named(self, text: str) -> Iterator[str]:
         """The tools that `text` names, other than those that have just been used."""
@@ -89,10 +93,10 @@ class Nudger:
         if "repeated" in self._rules and is_repeat:
             if progress.has_just_failed:
                 return Nudge("repeated", "That call has just failed. Do what its error says.")
-            advice = "You already have that result. Make the next call, or answer me if it is done."
+            advice = "You already have that result. Now answer me in plain words, with no tags."
             return Nudge("repeated", advice)
         if "guessed" in self._rules and (key := progress.guessed_argument(call)):
-            sources = progress.tools_that_could_give(call.name, key)[:_MOST_SUGGESTED_TOOLS]
+            sources = progress.tools_that_could_give(call, key)[:_MOST_SUGGESTED_TOOLS]
             if sources:
                 return Nudge(
                     "guessed",

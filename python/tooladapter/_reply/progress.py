@@ -13,6 +13,10 @@ from .._shapes import call_identity, split_content
 # Each value costs one search of the conversation, so their number is bounded.
 _MOST_SEARCHES = 64
 
+_LONGEST_QUESTION = 2000
+_RESULTS = ("tool", "function")
+
+_REFERENCE = re.compile(r"[A-Za-z]+[-_#]\d+|#\d+|[\w/@.-]{2,80}\.[a-z]{2,4}")
 _FAILURE = re.compile(
     r"""\s*(?:\{\s*["']errors?["']\s*:\s*(?!\s|null|false|none|\[\]|"")|\w*error\b)""", re.I
 )
@@ -24,6 +28,7 @@ _DATE_OR_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d\d?-\d\d?-\d{4}|\d+(
 _READING_NAME = re.compile(
     r"(?:^|[_.-])(?:get|list|find|search|look|read|check|fetch|query|show|view|describe)", re.I
 )
+_NAME_WORD = re.compile(r"[A-Za-z][a-z]{3,}")
 _CLOCK_TIME = re.compile(r"(\d\d?):\d\d")
 _NUMBER = re.compile(r"\d[\d,]*(?:\.\d+)?")
 _NUMBER_WORD = re.compile(
@@ -46,8 +51,9 @@ class Progress:
         self.has_just_failed = False
         roles = [message.get("role") for message in reversed(self._messages)]
         start = len(roles) - roles.index("user") if "user" in roles else 0
+        self._question = _text_of(self._messages[start - 1])[-_LONGEST_QUESTION:] if start else ""
         for message in self._messages[start:]:
-            if message.get("role") in ("tool", "function"):
+            if message.get("role") in _RESULTS:
                 self._read_result(_text_of(message))
             elif calls := list(_calls_of(message)):
                 self.tools_used.update(name for name, _ in calls)
@@ -60,6 +66,14 @@ class Progress:
             self.has_just_failed = True
         elif _UNFINISHED.search(text.casefold()):
             self.answered.clear()
+
+    @property
+    def has_unchecked_reference(self) -> bool:
+        """The user has just named an id, a file or an address, and no tool has ever been called."""
+        if any(message.get("role") in _RESULTS for message in self._messages):
+            return False
+        words = self._question.split()
+        return any(_REFERENCE.fullmatch(word.strip("\"'`().,:;?!")) for word in words)
 
     @cached_property
     def _listing(self) -> str:
@@ -82,11 +96,7 @@ class Progress:
 
     def guessed_argument(self, call: Call) -> str | None:
         """The name of an argument whose value the model cannot have read anywhere."""
-        try:
-            arguments = loads(call.arguments)
-        except ValueError:
-            return None
-        members = arguments.items() if isinstance(arguments, dict) else ()
+        members = _arguments_of(call).items()
         return next((key for key, value in members if self._is_guess(key, value)), None)
 
     def _is_guess(self, key: str, value: object) -> bool:
@@ -109,19 +119,34 @@ class Progress:
         self._searches_left -= 1
         return self._searches_left < 0 or value.casefold() in self._known_text
 
-    def tools_that_could_give(self, name: str, key: str) -> list[str]:
-        """The other tools that can be called without `key`, or those of them that only read."""
-        names = [
-            function["name"]
-            for function in self._functions
-            if function["name"] != name and key not in _required(function)
-        ]
-        return list(filter(_READING_NAME.search, names)) or names
+    def tools_that_could_give(self, call: Call, key: str) -> list[str]:
+        """The other tools that can be called without `key`, the likeliest first.
+
+        If any of them are named as if they only read, the rest are left out.
+        """
+        usable = [f for f in self._functions if f["name"] != call.name and key not in _required(f)]
+        readers = [function for function in usable if _READING_NAME.search(function["name"])]
+        given = _arguments_of(call)
+
+        def likelihood(function: Json) -> tuple[bool, int]:
+            words = _NAME_WORD.findall(function["name"])
+            is_in_question = (word.lower().rstrip("s") in self._question.lower() for word in words)
+            return any(name in given for name in _required(function)), sum(is_in_question)
+
+        return [f["name"] for f in sorted(readers or usable, key=likelihood, reverse=True)]
 
 
-def _required(function: Json) -> Iterator[object]:
+def _arguments_of(call: Call) -> Json:
+    try:
+        arguments = loads(call.arguments)
+    except ValueError:
+        return {}
+    return arguments if isinstance(arguments, dict) else {}
+
+
+def _required(function: Json) -> list[str]:
     required = (function.get("parameters") or {}).get("required")
-    return iter(required if isinstance(required, list) else ())
+    return list(map(str, required)) if isinstance(required, list) else []
 
 
 def _calls_of(message: Json) -> Iterator[tuple[str, str]]:
