@@ -8,7 +8,7 @@ from tooladapter import Adapter, InvalidRequestError
 from tooladapter.metrics import Reask
 from tooladapter.testing import Reply, ScriptedEndpoint
 
-ALL = ["announced", "gave_up", "guessed", "repeated"]
+ALL = ["announced", "gave_up", "guessed", "repeated", "unchecked"]
 
 
 def tool(name, **properties):
@@ -48,6 +48,7 @@ def play(replies, messages=(CANCEL,), stream=False, request=None, **options):
         ([CANCEL], "You could use find_order for that.", "announced"),
         ([CANCEL], "I’m afraid I can’t see your orders.", "announced"),
         ([CANCEL], Reply("I will look for it, and then", finish_reason="length"), "announced"),
+        ([user("Is R-7 a kettle?")], "Yes, it is.", "announced"),
         (FAILED, "There is no such order.", "gave_up"),
     ],
 )
@@ -76,9 +77,23 @@ def test_a_guessed_value_is_asked_for_again(guess, stream):
     assert told.startswith("You guessed the ")
 
 
+@either_way
+def test_a_change_that_depends_on_the_present_state_waits_for_a_look(stream):
+    messages = [user("If R-7 is a kettle, cancel it.")]
+    assert play([RIGHT, FIND], messages, stream)[:2] == (calling(FOUND), ["unchecked"])
+    assert play([FIND + RIGHT], messages, stream)[:2] == (calling(FOUND), [])
+    assert play([RIGHT], [*messages, *LOOKED_UP[1:]], stream)[1] == []
+    assert play([RIGHT], [user("Cancel R-7, if you would.")], stream)[1] == []
+
+
+def test_a_tool_that_an_error_names_is_suggested():
+    failed = [CANCEL, called(("a", "refund", {})), result("a", "Error: use find_order first.")]
+    assert play(["Sorry.", FIND], failed)[2].endswith("only a call to find_order.")
+
+
 def test_only_tools_that_may_be_called_are_suggested():
-    _, _, told = play([GUESS, FIND], blocked_tools=["refund"])
-    assert told.endswith("one of: find_order.")
+    assert play([GUESS, FIND])[2].endswith("one of: find_order.")
+    assert play([GUESS, "Which?"], blocked_tools=["find_order"])[2].endswith("one of: refund.")
     only = {"tool_choice": {"type": "function", "function": {"name": "cancel_order"}}}
     assert play([GUESS], request=only)[1] == []
 
@@ -115,6 +130,8 @@ def test_a_repeat_is_asked_for_again_and_polling_goes_on(stream):
         ([CANCEL], markup("refund", amount=1250.5, speed="next_day")),
         ([user("Refund twelve dollars.")], markup("refund", amount=12)),
         ([CANCEL], markup("find_order", item="2031-04-05")),
+        ([user("Change R-7.")], "Let me help. What should change?"),
+        ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
         (LOOKED_UP, RIGHT),
         (LOOKED_UP, markup("refund", amount=40)),
         (LOOKED_UP, "find_order shows R-7."),
@@ -154,7 +171,7 @@ def test_the_worked_example_is_written_in_the_protocol_before_the_conversation(p
     assert [message["role"] for message in rest[:-3]] == ["user", "assistant"] * (
         len(rest) // 2 - 1
     )
-    assert ("<invoke" in rest[1]["content"]) == (protocol == "xml")
+    assert ("<invoke" in str(rest[:-3])) == (protocol == "xml")
 
 
 def test_the_worked_example_never_contradicts_the_request():

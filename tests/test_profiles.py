@@ -127,3 +127,12 @@ def test_the_manual_shows_every_default_prompt_in_full():
     prompts += [Adapter().build_tool_prompt(["f"], model=pattern) for pattern in PROFILES]
     for written in prompts:
         assert re.sub(r'(?m)^(?:f|\{"name": "f".*)$', "{tools}", written) in page
+
+
+def test_after_results_can_remind_the_model_of_the_request():
+    def last(*messages):
+        return sent(ask(*messages, *LOOP[1:]), after_results="<{request}>")[-1]["content"]
+
+    assert last(user("Old"), *LOOP[1:], user("Time?")).endswith("</tool_response>\n\n<Time?>")
+    assert last(user([{"type": "text", "text": "Time?"}])).endswith("<Time?>")
+    assert last(user("x" * 9000 + "Time?")).endswith(f"<…{'x' * 395}Time?>")

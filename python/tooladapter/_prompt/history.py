@@ -6,11 +6,14 @@ from collections.abc import Iterable, Sequence
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
 from .._settings import Settings
-from .._shapes import is_text, text_part
+from .._shapes import is_text, split_content, text_part
 from .calls import past_calls
 from .escape import Escaper
 from .results import ResultMatcher
 from .turns import Content, Turn, joined, read_content
+
+# A reminder of the request follows every step, so it must not grow with the request.
+_LONGEST_REMINDER = 400
 
 
 class Conversation:
@@ -43,6 +46,8 @@ class Conversation:
         self._matcher = ResultMatcher()
         self._is_users_turn = False
         self._user_messages: list[tuple[Json, Content]] = []
+        self._reminder = ""
+        """What `{request}` stands for in `after_results`."""
 
     def read(self, messages: Sequence[object], *, may_answer: bool = True) -> None:
         """`may_answer` is false if the next reply must be a call, whatever the results say."""
@@ -71,6 +76,8 @@ class Conversation:
             elif role in ("system", "developer", "user"):
                 self._is_users_turn = True
                 self._user_messages.append((message, content))
+                if role == "user" and self._after_results:
+                    self._reminder = _reminder_of(content)
             else:
                 self._end_users_turn(self._after_results)
                 self._add(role, message, content)
@@ -116,7 +123,7 @@ class Conversation:
             else:
                 self._add("user", fields, self._rendered_parts(tool, content))
         if after_results and results and not self._user_messages:
-            self._add("user", {}, after_results)
+            self._add("user", {}, after_results.replace("{request}", self._reminder))
         if self._user_messages:
             for fields, content in self._user_messages:
                 self._add("user", fields, content)
@@ -170,6 +177,12 @@ class Conversation:
                 return turn
         self._turns.insert(otherwise_at, {"role": "user", "content": ""})
         return self._turns[otherwise_at]
+
+
+def _reminder_of(request: Content) -> str:
+    """The text of a user's message. A long one is cut to its end, where the question usually is."""
+    text = split_content(request)[0]
+    return text if len(text) <= _LONGEST_REMINDER else f"…{text[-_LONGEST_REMINDER:]}"
 
 
 def _as_answer(content: Content) -> Content:

@@ -59,11 +59,8 @@ class Nudger:
         progress = self._progress
         if not self._plan.shows_tools:
             return None
-        if "gave_up" in self._rules and progress.has_just_failed:
-            if progress.failures >= _MOST_FAILURES:
-                return None
-            advice = "Try again, using what the error says: reply with only a corrected tool call."
-            return Nudge("gave_up", advice)
+        if "gave_up" in self._rules and progress.error:
+            return Nudge("gave_up", self._remedy()) if progress.failures < _MOST_FAILURES else None
         if "announced" in self._rules and self._is_announcement(text):
             return Nudge("announced", "Do it yourself now: reply with only a tool call.")
         return None
@@ -84,23 +81,40 @@ class Nudger:
                 yield word
 
     def is_premature(self, call: Call) -> bool:
-        """Whether a call needs a value that the calls before it in the reply have yet to return."""
-        return "guessed" in self._rules and self._progress.guessed_argument(call) is not None
+        """Whether a call should wait for the results of the calls before it in the reply."""
+        return self._guessed_argument(call) is not None or self._is_blind_change(call)
 
     def for_call(self, call: Call) -> Nudge | None:
+        """The nudge for a reply's first call."""
         progress = self._progress
         is_repeat = call_identity(call.name, call.arguments) in progress.answered
         if "repeated" in self._rules and is_repeat:
-            if progress.has_just_failed:
-                return Nudge("repeated", "That call has just failed. Do what its error says.")
+            if progress.error:
+                return Nudge("repeated", f"That call has just failed. {self._remedy()}")
             advice = "You already have that result. Now answer me in plain words, with no tags."
             return Nudge("repeated", advice)
-        if "guessed" in self._rules and (key := progress.guessed_argument(call)):
-            sources = progress.tools_that_could_give(call, key)[:_MOST_SUGGESTED_TOOLS]
-            if sources:
-                return Nudge(
-                    "guessed",
-                    f"You guessed the {key[:_LONGEST_NAME]}, so that call was not run. "
-                    f"Look it up first. Reply with only a call to one of: {', '.join(sources)}.",
-                )
+        if key := self._guessed_argument(call):
+            problem = f"You guessed the {key[:_LONGEST_NAME]}"
+            return _look_first("guessed", problem, progress.tools_that_could_give(call, key))
+        if self._is_blind_change(call):
+            problem = "You have not checked how things are now"
+            return _look_first("unchecked", problem, progress.tools_that_could_give(call))
         return None
+
+    def _guessed_argument(self, call: Call) -> str | None:
+        return self._progress.guessed_argument(call) if "guessed" in self._rules else None
+
+    def _is_blind_change(self, call: Call) -> bool:
+        return "unchecked" in self._rules and self._progress.is_blind_change(call)
+
+    def _remedy(self) -> str:
+        """What to do about the last step's error."""
+        if tool := next(self._named(self._progress.error), None):
+            return f"Do what the error says: reply with only a call to {tool}."
+        return "Try again, using what the error says: reply with only a corrected tool call."
+
+
+def _look_first(rule: str, problem: str, tools: list[str]) -> Nudge | None:
+    listed = ", ".join(tools[:_MOST_SUGGESTED_TOOLS])
+    advice = f"Look it up first. Reply with only a call to one of: {listed}."
+    return Nudge(rule, f"{problem}, so that call was not run. {advice}") if tools else None

@@ -13,7 +13,7 @@ from .._shapes import call_identity, split_content
 # Each value costs one search of the conversation, so their number is bounded.
 _MOST_SEARCHES = 64
 
-_LONGEST_QUESTION = 2000
+_LONGEST_READ = 2000
 _RESULTS = ("tool", "function")
 
 _REFERENCE = re.compile(r"[A-Za-z]+[-_#]\d+|#\d+|[\w/@.-]{2,80}\.[a-z]{2,4}")
@@ -27,6 +27,15 @@ _IDENTIFIER = re.compile(r"(?=\D*\d|[^@]*@|[^_]*_)[\w@.#-]+")
 _DATE_OR_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d\d?-\d\d?-\d{4}|\d+(?:[ap]m)", re.I)
 _READING_NAME = re.compile(
     r"(?:^|[_.-])(?:get|list|find|search|look|read|check|fetch|query|show|view|describe)", re.I
+)
+_CHANGING_NAME = re.compile(
+    r"(?:^|[_.-])(?i:set|update|edit|write|change|move|delete|remove|cancel|close|send|transfer"
+    r"|pay|switch|turn|book|reserve|renew|restart|stop|start|scale)(?![a-z])"
+)
+_DEPENDS_ON_STATE = re.compile(
+    r"\b(?:(?:if|unless) (?!you\b|possible)|double|halve|append|prepend|keep the (?:other|rest)"
+    r"|same .{1,40} as|(?:increase|decrease|raise|lower|reduce|extend|shorten) .{0,80}\bby\b)",
+    re.I,
 )
 _NAME_WORD = re.compile(r"[A-Za-z][a-z]{3,}")
 _CLOCK_TIME = re.compile(r"(\d\d?):\d\d")
@@ -48,22 +57,23 @@ class Progress:
         self.answered: set[str] = set()
         """The calls of the last step, unless a result says that there is more to wait for."""
         self.failures = 0
-        self.has_just_failed = False
+        self.error = ""
+        """The beginning of a result of the last step that reports a failure."""
         roles = [message.get("role") for message in reversed(self._messages)]
         start = len(roles) - roles.index("user") if "user" in roles else 0
-        self._question = _text_of(self._messages[start - 1])[-_LONGEST_QUESTION:] if start else ""
+        self._question = _text_of(self._messages[start - 1])[-_LONGEST_READ:] if start else ""
         for message in self._messages[start:]:
             if message.get("role") in _RESULTS:
                 self._read_result(_text_of(message))
             elif calls := list(_calls_of(message)):
                 self.tools_used.update(name for name, _ in calls)
                 self.answered = {call_identity(*call) for call in calls}
-                self.has_just_failed = False
+                self.error = ""
 
     def _read_result(self, text: str) -> None:
         if _FAILURE.match(text):
             self.failures += 1
-            self.has_just_failed = True
+            self.error = text[:_LONGEST_READ]
         elif _UNFINISHED.search(text.casefold()):
             self.answered.clear()
 
@@ -94,6 +104,11 @@ class Progress:
     def _known_numbers(self) -> set[str]:
         return {_digits(number) for number in _NUMBER.findall(self._known_text)}
 
+    def is_blind_change(self, call: Call) -> bool:
+        """Whether `call` changes something first, though the request depends on how it is now."""
+        is_first_change = not self.tools_used and _CHANGING_NAME.search(call.name)
+        return bool(is_first_change and _DEPENDS_ON_STATE.search(self._question))
+
     def guessed_argument(self, call: Call) -> str | None:
         """The name of an argument whose value the model cannot have read anywhere."""
         members = _arguments_of(call).items()
@@ -119,7 +134,7 @@ class Progress:
         self._searches_left -= 1
         return self._searches_left < 0 or value.casefold() in self._known_text
 
-    def tools_that_could_give(self, call: Call, key: str) -> list[str]:
+    def tools_that_could_give(self, call: Call, key: str = "") -> list[str]:
         """The other tools that can be called without `key`, the likeliest first.
 
         If any of them are named as if they only read, the rest are left out.
