@@ -29,6 +29,9 @@ from .report import Report
 # Middleware sets headers through these keys of a request.
 _HEADER_KEYS = ("default_headers", "extra_headers")
 _PIECE_BYTES = 1 << 16
+_LARGE_REQUEST_BYTES = 1 << 19
+# A chunk takes several turns of the loop to pass, and a sleep of zero would give it only one.
+_PAUSE_SECONDS = 0.001
 _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
@@ -46,6 +49,7 @@ class Exchange:
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
         self._report = Report(self._observer, sender.headers, sender.query)
+        self._content = b""
         self._call: FrontDoor | None = None
         self._latest: Incoming | None = None
         self._accepted: Incoming | None = None
@@ -73,7 +77,11 @@ class Exchange:
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
         context = self._flow.context._replace(on_notice=self._observer.notice)
         door = self._call = self._door(self._body, context)
-        reply = await self._reply(door, door.translate_request())
+        await self._let_others_run()
+        translated = door.translate_request()
+        if translated is not request:
+            await self._let_others_run()
+        reply = await self._reply(door, translated)
 
         accepted = self._accepted
         status, headers = (accepted.status, accepted.headers) if accepted else (200, {})
@@ -87,6 +95,11 @@ class Exchange:
         has_type = headers.get("content-type", "").startswith(content_type)
         label: Headers = [] if has_type else [(b"content-type", content_type.encode())]
         return self._finished(Answer(status, overlaid(for_new_body(headers), label), body))
+
+    async def _let_others_run(self) -> None:
+        """Each stage of a large request takes milliseconds, which the loop's other streams wait."""
+        if self._runtime.is_async and len(self._content) > _LARGE_REQUEST_BYTES:
+            await self._runtime.sleep(_PAUSE_SECONDS)
 
     async def _reply(self, door: FrontDoor, request: Json) -> Reply:
         flow, observer, route = self._flow, self._observer, self._route
@@ -125,6 +138,7 @@ class Exchange:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
         if self._call is not None:
             self._call.sent = request
+        await self._let_others_run()
         incoming = self._latest = await self._sender.post(self._outgoing(request))
         self._report.note_upstream_id(incoming.headers.get("x-request-id"))
         await incoming.raise_for_status()

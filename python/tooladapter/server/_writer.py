@@ -18,6 +18,7 @@ from ._headers import for_caller
 _STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no")]
 # The adapter's `clock` may stand still, which must not make a busy loop.
 _SHORTEST_SLEEP = 0.01
+_SLOW_CALLER_SLEEP = 1.0
 # Frames are joined to save writes, but large ones are not worth the copies.
 _MOST_JOINED_BYTES = 1 << 20
 
@@ -30,8 +31,10 @@ class AnswerWriter:
         self._send, self._door = send, door
         self._has_begun = False
         self._encoder: FrameEncoder | None = None
-        # The lock is fair, so frames go out in the order made even if a slow caller holds them up.
-        self._in_turn = asyncio.Lock()
+        # Frames must go out in the order made, even if a slow caller holds them up. So no
+        # keep-alive frame is made during a write, and a write waits for one that is being sent.
+        self._is_writing = False
+        self._keeping_alive: asyncio.Event | None = None
 
     async def write(self, answer: Answer) -> None:
         status, headers, body = answer.status, for_caller(answer.headers), answer.body
@@ -76,7 +79,14 @@ class AnswerWriter:
         timer = asyncio.ensure_future(self._keep_alive(encoder))
         try:
             while not encoder.is_done:
-                await self._write_frames(encoder.feed(await _next_updates(body)))
+                try:
+                    updates = await body.updates.__anext__()
+                except Exception as error:
+                    updates = [failure(error)]
+                if updates and updates[-1].choice is None:
+                    _explain_failure(updates)
+                if frames := encoder.feed(updates):
+                    await self._write_frames(frames)
         finally:
             timer.cancel()
 
@@ -84,28 +94,33 @@ class AnswerWriter:
         with suppress(OSError):  # The caller has left, which the relay hears of too.
             while (seconds := encoder.seconds_until_tick()) is not None:
                 await asyncio.sleep(max(seconds, _SHORTEST_SLEEP))
-                await self._write_frames(encoder.feed([]))
+                if self._is_writing:
+                    await asyncio.sleep(_SLOW_CALLER_SLEEP)
+                elif frames := encoder.feed([]):
+                    self._keeping_alive = sent = asyncio.Event()
+                    try:
+                        piece = {"body": b"".join(frames), "more_body": True}
+                        await self._send({"type": "http.response.body", **piece})
+                    finally:
+                        self._keeping_alive = None
+                        sent.set()
 
     async def _write_frames(self, frames: list[bytes]) -> None:
-        if not frames:
-            return
         if len(frames) > 1 and sum(map(len, frames)) <= _MOST_JOINED_BYTES:
             frames = [b"".join(frames)]
-        async with self._in_turn:
-            for frame in frames:
-                await self._send({"type": "http.response.body", "body": frame, "more_body": True})
+        self._is_writing = True
+        if self._keeping_alive:
+            await self._keeping_alive.wait()
+        for frame in frames:
+            await self._send({"type": "http.response.body", "body": frame, "more_body": True})
+        self._is_writing = False
 
 
-async def _next_updates(body: StreamedBody) -> list[Update]:
+def _explain_failure(updates: list[Update]) -> None:
     """It is too late for a status, so every failure becomes one that an error event can report."""
-    try:
-        updates = await body.updates.__anext__()
-    except Exception as error:
-        updates = [failure(error)]
     ending = ending_of(updates)
     if isinstance(ending, Failure) and not isinstance(ending.error, DESCRIBED):
         updates[-1] = failure(explained(ending.error))
-    return updates
 
 
 def explained(error: Exception) -> UpstreamError:
