@@ -8,7 +8,8 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 INSTALL := -m pip install --quiet --no-compile --no-warn-conflicts
 
-.PHONY: demo test lint build codex litellm compat fuzz fuzz-python bench bench-core load wheel
+.PHONY: demo test lint build docs docs-serve codex litellm recipes compat
+.PHONY: fuzz fuzz-python bench bench-core load wheel
 
 demo: build .venv/has-demo
 	.venv/bin/tooladapter demo
@@ -31,6 +32,13 @@ lint: build .venv/has-test .venv/has-lint
 build: .venv/has-build
 	.venv/bin/maturin develop --quiet --locked >/dev/null
 
+# The API reference reads the extension module's docstrings, so that must be built.
+docs: build .venv/has-docs
+	.venv/bin/mkdocs build
+
+docs-serve: build .venv/has-docs
+	.venv/bin/mkdocs serve
+
 codex: build .venv/has-test .venv/has-codex
 	.venv/bin/pytest --quiet tests/check_codex.py
 
@@ -39,6 +47,12 @@ litellm: build .venv/has-test
 	rm -rf target/litellm
 	.venv/bin/python $(INSTALL) --target target/litellm litellm
 	PYTHONPATH=target/litellm .venv/bin/pytest --quiet tests/check_litellm.py
+
+# So do the other large libraries that have a recipe.
+recipes: litellm
+	rm -rf target/recipes
+	.venv/bin/python $(INSTALL) --target target/recipes --group recipes
+	PYTHONPATH=target/recipes .venv/bin/pytest --quiet tests/check_recipes.py
 
 # The oldest openai and pydantic that are declared, and each major version of openai.
 compat: build .venv/has-test

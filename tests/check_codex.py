@@ -9,26 +9,19 @@ import subprocess
 
 import pytest
 from codex_cli_bin import bundled_codex_path
+from manual import PROXY, blocks
 from serving import closed_port, serve_command
 
 from tooladapter.testing import ScriptedEndpoint
 
-CONFIG = """
-model_provider = "tooladapter"
+(RECIPE,) = blocks("docs/recipes/codex.md", "toml")
+CONFIG = f"""
 check_for_update_on_startup = false
 analytics.enabled = false
 otel.metrics_exporter = "none"
+features = {{ plugins = false, remote_plugin = false, apps = false, daemon_auto_start = false }}
 
-[features]
-plugins = false
-remote_plugin = false
-apps = false
-daemon_auto_start = false
-
-[model_providers.tooladapter]
-name = "tooladapter"
-base_url = "{url}"
-wire_api = "responses"
+{RECIPE}
 request_max_retries = 0
 stream_max_retries = 0
 """
@@ -47,7 +40,7 @@ def markup(name, arguments):
 
 
 def run_codex(model, url, home, work):
-    (home / "config.toml").write_text(CONFIG.format(url=url), encoding="utf-8")
+    (home / "config.toml").write_text(CONFIG.replace(f"{PROXY}/v1", url), encoding="utf-8")
     flags = ["--skip-git-repo-check", "--sandbox", "workspace-write", "--model", model]
     with closed_port() as port:
         # Should a later Codex call out all the same, it meets a proxy that is not there.

@@ -2,21 +2,17 @@
 
 A page's blocks share one namespace. Every `localhost` URL in them is pointed at a scripted model,
 which calls `get_weather` if that is offered and has not answered yet, and otherwise writes prose.
+The recipes need particular servers, so `test_recipes.py` runs those.
 """
 
 import re
-from pathlib import Path
 
 import pytest
+from manual import ROOT, blocks, read, run_page
 
 from tooladapter.testing import ScriptedEndpoint
 
-ROOT = Path(__file__).parents[1]
-PAGES = {
-    str(path.relative_to(ROOT)): path.read_text(encoding="utf-8")
-    for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-}
-BLOCK = re.compile(r"^(`{3,})python\n(.*?)^\1$", re.DOTALL | re.MULTILINE)
+PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^(`{3,}).*?^\1$|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 CALL = '<tool_call>\n{"name": "get_weather", "arguments": {"city": "Lisbon"}}\n</tool_call>'
 
@@ -26,14 +22,14 @@ def model(request):
     return CALL if "get_weather" in prompt and "tool_response" not in prompt else "It is sunny."
 
 
-@pytest.mark.parametrize("page", [name for name, text in PAGES.items() if BLOCK.search(text)])
-def test_blocks_run(page, monkeypatch):
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python") and "/recipes/" not in page]
+)
+def test_blocks_run(page, monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_API_KEY", "unused")
-    namespace = {"__name__": "manual"}
+    monkeypatch.chdir(tmp_path)
     with ScriptedEndpoint(model) as endpoint:
-        for _, block in BLOCK.findall(PAGES[page]):
-            code = re.sub(r"http://localhost:\d+/v1", endpoint.base_url, block)
-            exec(compile(code, f"<{page}>", "exec"), namespace)
+        run_page(page, endpoint.base_url)
 
 
 def anchors(text):
@@ -43,7 +39,12 @@ def anchors(text):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_links_lead_somewhere(page):
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", FENCED.sub("", PAGES[page])):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", FENCED.sub("", read(page))):
         target = (ROOT / page).parent / path if path else ROOT / page
         assert target.exists(), path
         assert not anchor or anchor in anchors(target.read_text(encoding="utf-8")), anchor
+
+
+def test_the_site_lists_every_page():
+    listed = re.findall(r": (\S+\.md)$", read("mkdocs.yml"), re.MULTILINE)
+    assert sorted(f"docs/{page}" for page in listed) == PAGES[1:]

@@ -1,0 +1,100 @@
+# The manual as a site. `make docs` builds it into site/.
+
+site_name: tooladapter
+site_description: Tool calling for language models and endpoints that have none
+strict: true
+use_directory_urls: false
+hooks: [tools/mkdocs_hooks.py]
+watch: [python, examples]
+not_in_nav: /source/
+
+validation:
+  omitted_files: warn
+  absolute_links: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Getting started:
+      - Introduction: index.md
+      - Quick start: quickstart.md
+      - Upgrading: upgrading.md
+      - Coming from another library: migration.md
+  - Guides:
+      - Endpoints and modes: endpoints.md
+      - Prompts and profiles: prompts.md
+      - Streaming: streaming.md
+      - The proxy: proxy.md
+      - The Responses API: responses.md
+      - The Messages API: messages.md
+      - Middleware: middleware.md
+      - Traces, logs and metrics: observability.md
+      - Testing your service: testing.md
+      - Measuring a model: accuracy.md
+      - Troubleshooting: troubleshooting.md
+      - Recipes:
+          - Overview: recipes/index.md
+          - Ollama: recipes/ollama.md
+          - llama.cpp: recipes/llama-cpp.md
+          - vLLM: recipes/vllm.md
+          - An MCP agent: recipes/mcp.md
+          - Agent frameworks: recipes/frameworks.md
+          - LiteLLM: recipes/litellm.md
+          - LlamaIndex: recipes/llama-index.md
+          - Instructor: recipes/instructor.md
+          - Codex: recipes/codex.md
+          - Messages clients: recipes/messages-clients.md
+  - Reference:
+      - Options: options.md
+      - Formats and model families: formats.md
+      - Limits and safety: limits.md
+      - Performance: performance.md
+      - Python API: api.md
+      - Glossary: glossary.md
+  - Internals:
+      - Architecture: architecture.md
+      - Adding a format: adding-a-format.md
+      - Contributing: contributing.md
+
+theme:
+  name: material
+  font: false # Readers' browsers then fetch nothing from elsewhere.
+  features:
+    - content.code.copy
+    - navigation.footer
+    - navigation.sections
+    - search.highlight
+  palette:
+    - media: "(prefers-color-scheme: light)"
+      scheme: default
+    - media: "(prefers-color-scheme: dark)"
+      scheme: slate
+
+markdown_extensions:
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc:
+      permalink: true
+      toc_depth: 3
+      # GitHub's anchors, so that one link works in both places.
+      slugify: !!python/object/apply:pymdownx.slugs.slugify {kwds: {case: lower}}
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            filters: public
+            heading_level: 2
+            line_length: 80
+            members_order: [__all__, source]
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_heading: true
+            show_signature_annotations: true
+            show_source: false
+            show_symbol_type_heading: true
