@@ -8,7 +8,7 @@ from tooladapter import Adapter, InvalidRequestError
 from tooladapter.metrics import Reask
 from tooladapter.testing import Reply, ScriptedEndpoint
 
-ALL = ["announced", "gave_up", "guessed", "repeated", "unchecked"]
+ALL = ["announced", "gave_up", "guessed", "repeated", "unchecked", "unfinished"]
 
 
 def tool(name, **properties):
@@ -86,6 +86,13 @@ def test_a_change_that_depends_on_the_present_state_waits_for_a_look(stream):
     assert play([RIGHT], [user("Cancel R-7, if you would.")], stream)[1] == []
 
 
+@either_way
+def test_an_ordered_change_that_was_only_looked_into_is_asked_for(stream):
+    answer, reasons, told = play(["I cancelled it.", RIGHT], LOOKED_UP, stream)
+    assert (answer.calls, reasons) == ([("cancel_order", {"order_id": "R-7"})], ["unfinished"])
+    assert told.endswith("one of: cancel_order.")
+
+
 def test_a_tool_that_an_error_names_is_suggested():
     failed = [CANCEL, called(("a", "refund", {})), result("a", "Error: use find_order first.")]
     assert play(["Sorry.", FIND], failed)[2].endswith("only a call to find_order.")
@@ -134,9 +141,11 @@ def test_a_repeat_is_asked_for_again_and_polling_goes_on(stream):
         ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
         (LOOKED_UP, RIGHT),
         (LOOKED_UP, markup("refund", amount=40)),
-        (LOOKED_UP, "find_order shows R-7."),
+        ([user("Which is my kettle?"), *LOOKED_UP[1:]], "find_order shows R-7."),
+        ([user("Cancel my kettle if it is red."), *LOOKED_UP[1:]], "It is not red."),
+        (LOOKED_UP, "That is R-7. Shall I go ahead?"),
         ([*LOOKED_UP, {"role": "assistant", "content": "R-7."}, user("Look again.")], FIND),
-        ([*LOOKED_UP[:-1], result("a", '{"error": null}')], "Nothing is wrong."),
+        ([user(), LOOKED_UP[1], result("a", '{"error": null}')], "Nothing is wrong."),
         ([*FAILED, *FAILED[1:], *FAILED[1:]], "There is no such order."),
     ],
 )

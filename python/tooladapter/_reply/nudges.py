@@ -24,7 +24,7 @@ _LONGEST_NAME = 64
 
 _ANNOUNCEMENT = re.compile(
     r"\b(?:let me(?! know)|let['’]s|I(?: will|['’]ll| am going to|['’]m going to)(?! need)"
-    r"|I (?:first )?need to(?! know)|please wait)\b",
+    r"|I (?:first )?need to(?! know)|please wait)\b(?![^.]{0,200} if )",
     re.IGNORECASE,
 )
 _EXCUSE = re.compile(
@@ -63,6 +63,10 @@ class Nudger:
             return Nudge("gave_up", self._remedy()) if progress.failures < _MOST_FAILURES else None
         if "announced" in self._rules and self._is_announcement(text):
             return Nudge("announced", "Do it yourself now: reply with only a tool call.")
+        if "unfinished" in self._rules and "?" not in text:
+            return _choice(
+                "unfinished", "You have not done it yet.", progress.tools_that_could_finish()
+            )
         return None
 
     def _is_announcement(self, text: str) -> bool:
@@ -115,6 +119,10 @@ class Nudger:
 
 
 def _look_first(rule: str, problem: str, tools: list[str]) -> Nudge | None:
+    return _choice(rule, f"{problem}, so that call was not run. Look it up first.", tools)
+
+
+def _choice(rule: str, reason: str, tools: list[str]) -> Nudge | None:
+    """A nudge towards one of `tools`, if there are any."""
     listed = ", ".join(tools[:_MOST_SUGGESTED_TOOLS])
-    advice = f"Look it up first. Reply with only a call to one of: {listed}."
-    return Nudge(rule, f"{problem}, so that call was not run. {advice}") if tools else None
+    return Nudge(rule, f"{reason} Reply with only a call to one of: {listed}.") if tools else None

@@ -28,13 +28,21 @@ _DATE_OR_TIME = re.compile(r"\d{4}-\d\d(?:-\d\d(?:T.*)?)?|\d\d?-\d\d?-\d{4}|\d+(
 _READING_NAME = re.compile(
     r"(?:^|[_.-])(?:get|list|find|search|look|read|check|fetch|query|show|view|describe)", re.I
 )
-_CHANGING_NAME = re.compile(
-    r"(?:^|[_.-])(?i:set|update|edit|write|change|move|delete|remove|cancel|close|send|transfer"
-    r"|pay|switch|turn|book|reserve|renew|restart|stop|start|scale)(?![a-z])"
+_CHANGING_VERBS = (
+    "set|update|edit|write|change|move|delete|remove|cancel|close|send|transfer|pay|switch|turn"
+    "|book|reserve|renew|restart|stop|start|scale"
 )
-_DEPENDS_ON_STATE = re.compile(
-    r"\b(?:(?:if|unless) (?!you\b|possible)|double|halve|append|prepend|keep the (?:other|rest)"
-    r"|same .{1,40} as|(?:increase|decrease|raise|lower|reduce|extend|shorten) .{0,80}\bby\b)",
+_RELATIVE_VERBS = "increase|decrease|raise|lower|reduce|extend|shorten"
+_CHANGING_NAME = re.compile(rf"(?:^|[_.-])(?i:{_CHANGING_VERBS})(?![a-z])")
+_CONDITION = re.compile(r"\b(?:if|unless) (?!you\b|possible)", re.I)
+_RELATIVE_CHANGE = re.compile(
+    r"\b(?:double|halve|append|prepend|keep the (?:other|rest)|same .{1,40} as"
+    rf"|(?:{_RELATIVE_VERBS}) .{{0,80}}\bby\b)",
+    re.I,
+)
+_COMMAND = re.compile(
+    r"(?:^|[.,;] |\b(?:and|then|please) )"
+    rf"(?:{_CHANGING_VERBS}|{_RELATIVE_VERBS}|double|halve|add|save|email|(?:re)?assign) ",
     re.I,
 )
 _NAME_WORD = re.compile(r"[A-Za-z][a-z]{3,}")
@@ -107,7 +115,23 @@ class Progress:
     def is_blind_change(self, call: Call) -> bool:
         """Whether `call` changes something first, though the request depends on how it is now."""
         is_first_change = not self.tools_used and _CHANGING_NAME.search(call.name)
-        return bool(is_first_change and _DEPENDS_ON_STATE.search(self._question))
+        question = self._question
+        depends_on_state = _CONDITION.search(question) or _RELATIVE_CHANGE.search(question)
+        return bool(is_first_change and depends_on_state)
+
+    def tools_that_could_finish(self) -> list[str]:
+        """The tools that change things, if the user ordered a change and the model has only read."""
+        has_only_read = self.tools_used and all(map(_READING_NAME.search, self.tools_used))
+        is_ordered = _COMMAND.search(self._question) and not _CONDITION.search(self._question)
+        if self.failures or not (has_only_read and is_ordered):
+            return []
+        names = (function["name"] for function in self._functions)
+        return sorted(filter(_CHANGING_NAME.search, names), key=self._relevance, reverse=True)
+
+    def _relevance(self, tool: str) -> int:
+        """How many words of the tool's name the user's message has."""
+        question = self._question.lower()
+        return sum(word.lower().rstrip("s") in question for word in _NAME_WORD.findall(tool))
 
     def guessed_argument(self, call: Call) -> str | None:
         """The name of an argument whose value the model cannot have read anywhere."""
@@ -144,9 +168,8 @@ class Progress:
         given = _arguments_of(call)
 
         def likelihood(function: Json) -> tuple[bool, int]:
-            words = _NAME_WORD.findall(function["name"])
-            is_in_question = (word.lower().rstrip("s") in self._question.lower() for word in words)
-            return any(name in given for name in _required(function)), sum(is_in_question)
+            shares_an_argument = any(name in given for name in _required(function))
+            return shares_an_argument, self._relevance(function["name"])
 
         return [f["name"] for f in sorted(readers or usable, key=likelihood, reverse=True)]
 

@@ -69,7 +69,7 @@ NAMES = Check(
     lambda value: isinstance(value, Collection) and not isinstance(value, str),
     "a collection of names",
 )
-NUDGES = ("announced", "gave_up", "guessed", "repeated", "unchecked")
+NUDGES = ("announced", "gave_up", "guessed", "repeated", "unchecked", "unfinished")
 NUDGE_NAMES = Check(
     lambda value: NAMES.is_valid(value) and all(name in NUDGES for name in value),
     f"a collection of any of {', '.join(map(repr, NUDGES))}",
