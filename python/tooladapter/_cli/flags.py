@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from .._errors import InvalidRequestError, ToolAdapterError
+from .._settings import Options, ToolPolicy
 from .._settings.checks import NUDGES
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
@@ -38,15 +39,15 @@ def _narrative(text: str) -> NarrativeRepair:
 _BOOL = "true|false"
 # For each option: how its text is read, what that looks like, and what it does.
 _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
-    "mode": (str, "prompt|native|auto", "whether tools go in the prompt or to the endpoint"),
+    "mode": (str, "prompt|native|auto", "put tools in the prompt, or send them as they are"),
     "protocol": (str, "auto|" + "|".join(PROTOCOLS), "the call format that the prompt teaches"),
-    "prompt_template": (read_text, "FILE", "instructions of your own, with {tools} once"),
-    "after_results": (str, "TEXT", "a sentence to follow each turn's results"),
-    "tool_style": (str, "auto|lines|schema", "how tools are written out"),
+    "prompt_template": (read_text, "FILE", "your own tool instructions, which hold {tools} once"),
+    "after_results": (str, "TEXT", "a sentence to put after each turn's tool results"),
+    "tool_style": (str, "auto|lines|schema", "list tools as plain lines, or as JSON Schemas"),
     "system_role": (
         lambda text: _WORDS.get(text.lower(), text),
         f"auto|existing|{_BOOL}",
-        "whether to send a system message",
+        "whether the instructions go in a system message; existing means only if there is one",
     ),
     "worked_example": (
         lambda text: _WORDS.get(text.lower(), text),
@@ -56,34 +57,54 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "nudges": (
         lambda text: text if text == "auto" else _or_none(_names)(text) or (),
         "auto|none|A,B",
-        "when to re-ask a well-formed reply: " + ", ".join(NUDGES),
+        "which likely mistakes to ask the model again about: " + ", ".join(NUDGES),
     ),
-    "policy": (str, "POLICY", "allow_mixed, stop_on_first, collect_then_stop or drain_all"),
-    "collect_window": (_or_none(float), "SECONDS", "how long collect_then_stop waits for a call"),
-    "early_detection": (int, "N", "characters of opening text to hold back"),
+    "policy": (str, "POLICY", "which calls and text are delivered: " + ", ".join(ToolPolicy)),
+    "collect_window": (
+        _or_none(float),
+        "SECONDS",
+        "how long collect_then_stop waits for another call",
+    ),
+    "early_detection": (
+        int,
+        "N",
+        "characters of opening text that stop_on_first and collect_then_stop hold back",
+    ),
     "cancel_upstream": (read_flag, _BOOL, "close a stream once nothing more will be used"),
     "max_tokens_cap": (_or_none(int), "N|none", "lower any larger max_tokens to this"),
     "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),
-    "max_buffer_bytes": (_or_none(int), "N|none", "the most text held at once"),
+    "max_buffer_bytes": (_or_none(int), "N|none", "the most text held back as a possible call"),
     "max_reply_bytes": (_or_none(int), "N|none", "the largest reply that is not streamed"),
-    "starts_in_reasoning": (_or_none(read_flag), _BOOL, "the template opens the thinking block"),
-    "keep_special_tokens": (_or_none(read_flag), _BOOL, "send skip_special_tokens: false"),
+    "starts_in_reasoning": (
+        _or_none(read_flag),
+        _BOOL,
+        "the chat template has already written <think>, so a reply has only </think>",
+    ),
+    "keep_special_tokens": (
+        _or_none(read_flag),
+        _BOOL,
+        "ask vLLM and SGLang not to strip the model's call tokens",
+    ),
     "blocked_tools": (_names, "A,B", "tools that are never shown or called"),
     "trusted_tools": (_names, "A,B", "tools whose calls and results are shown without escaping"),
-    "drop_rejected": (read_flag, _BOOL, "drop a rejected call's markup"),
-    "dedupe_calls": (read_flag, _BOOL, "collapse adjacent equal calls"),
+    "drop_rejected": (read_flag, _BOOL, "remove a rejected call from the content"),
+    "dedupe_calls": (read_flag, _BOOL, "drop a call that repeats the one just before it"),
     "dedupe_paragraphs": (read_flag, _BOOL, "drop repeated paragraphs"),
-    "narrative_repair": (_narrative, "TOOL[:ARGUMENT[:SHELL]]", "make announced reads into calls"),
-    "strict_format": (read_flag, _BOOL, "refuse a reply that breaks the protocol"),
-    "max_reasks": (int, "N", "corrective re-asks before giving up"),
+    "narrative_repair": (
+        _narrative,
+        "TOOL[:ARGUMENT[:SHELL]]",
+        'turn a reply such as "I will read a.py" into a call to this shell tool',
+    ),
+    "strict_format": (read_flag, _BOOL, "refuse a reply with stray text, or that needs repair"),
+    "max_reasks": (int, "N", "how many times to ask the model again after an unusable reply"),
     "reask_invalid": (
         read_flag,
         _BOOL,
-        "also re-ask when arguments break a schema that is not strict",
+        "also ask again when arguments break the schema of a tool that is not strict",
     ),
-    "constrain_calls": (read_flag, _BOOL, "have the server enforce a forced call's shape"),
-    "trace": (str, "FILE", "append each try to this file, message text included"),
+    "constrain_calls": (read_flag, _BOOL, "enforce a required call through response_format"),
+    "trace": (str, "FILE", "record each request and reply in this file, message text included"),
 }
 OPTION_NAMES = tuple(_OPTIONS)
 
@@ -91,14 +112,22 @@ OPTION_NAMES = tuple(_OPTIONS)
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     """Adds the named options, or all of them."""
     group = parser.add_argument_group(
-        "adapter options", "Each can also be set in the environment, as TOOLADAPTER_MAX_CALLS is."
+        "adapter options", "Each is also an environment variable, such as TOOLADAPTER_MAX_CALLS."
     )
     for name in names or _OPTIONS:
         _, looks, does = _OPTIONS[name]
         bare: dict[str, Any] = {"nargs": "?", "const": "true"} if looks == _BOOL else {}
         default = os.environ.get(variable(name)) or None
         flag = f"--{name.replace('_', '-')}"
-        group.add_argument(flag, default=default, metavar=looks, help=does, **bare)
+        group.add_argument(flag, default=default, metavar=looks, help=does + _default(name), **bare)
+
+
+def _default(name: str) -> str:
+    """What the help says of an option's default, which is nothing if it is empty."""
+    value = getattr(Options, name)
+    if value is None or value == ():
+        return ""
+    return f" (default: {str(getattr(value, 'value', value)).lower()})"
 
 
 def given_options(arguments: argparse.Namespace) -> dict[str, Any]:
