@@ -3,6 +3,7 @@
 use super::blocks::block_closer;
 use super::candidate::{Candidate, ENCLOSED, Surroundings};
 use super::mention::{is_telling, span_closes};
+use super::trigger::FEW;
 use super::{End, Mode, Scanner};
 use crate::event::NoticeKind;
 use crate::formats::index::{self, first_of};
@@ -32,7 +33,10 @@ impl Scanner {
         {
             return Ok(self.act(opening, view));
         }
-        let mut pos = self.next_opening(bytes, 0);
+        // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
+        let is_short = bytes.len() <= FEW && !self.blocks.closer_is_symbol;
+        let is_passed = is_short && self.prose.pass_if_ordinary(bytes);
+        let mut pos = if is_passed { bytes.len() } else { self.next_opening(bytes, 0) };
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
                 Ok(None) => self.prose.pass(bytes[pos]),

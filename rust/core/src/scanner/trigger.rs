@@ -11,7 +11,7 @@ pub const SPECIAL_BYTES: [u8; 5] = *b"<`\n[{";
 /// These open no markup. Outside code, the arguments of a call that was not read may follow them.
 const ARGUMENT_BYTES: [u8; 2] = *b"(=";
 /// A table is quickest for a token or a few words, and vector instructions beyond that.
-const FEW: usize = 16;
+pub const FEW: usize = 16;
 
 const SPECIAL: u8 = 1;
 const ARGUMENT: u8 = 2;
@@ -69,11 +69,15 @@ pub fn starts_lead_in(previous: u8, text: &[u8]) -> bool {
 /// Whether all of `text` is an [`ordinary_run`].
 #[inline]
 pub fn is_ordinary(context: Context, text: &[u8]) -> bool {
-    let classes = || text.iter().fold(0, |classes, &byte| classes | class(byte));
-    match if text.len() <= FEW { classes() } else { LEAD_IN_START } {
+    if text.len() > FEW {
+        return ordinary_run(context, text) == text.len();
+    }
+    match text.iter().fold(0, |classes, &byte| classes | class(byte)) {
         0 => true,
         classes if classes & SPECIAL != 0 => false,
-        _ => ordinary_run(context, text) == text.len(),
+        classes if classes & context.classes() == 0 => true,
+        LEAD_IN_START => !(0..text.len()).any(|at| is_lead_in_at(context, text, at)),
+        _ => false,
     }
 }
 
@@ -100,10 +104,14 @@ fn further_run(context: Context, text: &[u8], plain: usize) -> usize {
     if context.in_code || !text.get(end).is_none_or(ends_lead_in) {
         return end;
     }
-    let previous = |at: usize| at.checked_sub(1).map_or(context.previous, |before| text[before]);
-    let is_lead_in =
-        |&at: &usize| class(text[at]) == LEAD_IN_START && starts_lead_in(previous(at), &text[at..]);
-    (plain.max(end.saturating_sub(FEW))..end).find(is_lead_in).unwrap_or(end)
+    let mut near = plain.max(end.saturating_sub(FEW))..end;
+    near.find(|&at| is_lead_in_at(context, text, at)).unwrap_or(end)
+}
+
+#[inline]
+fn is_lead_in_at(context: Context, text: &[u8], at: usize) -> bool {
+    let previous = || at.checked_sub(1).map_or(context.previous, |before| text[before]);
+    class(text[at]) == LEAD_IN_START && starts_lead_in(previous(), &text[at..])
 }
 
 /// `memchr` takes three bytes at most, so there are several searches. One may overshoot what the
