@@ -66,6 +66,18 @@ record! {
     ToolCall in "tooladapter" { id, name, arguments }
 }
 record! {
+    /// A call has begun. A `ToolCall` or a `ToolCallAbort` with the same id will end it.
+    ToolCallStart in "tooladapter" { id, name }
+}
+record! {
+    /// The next piece of a call's arguments.
+    ToolCallDelta in "tooladapter" { id, arguments }
+}
+record! {
+    /// A call that had begun was cut off or is broken. It must not be run.
+    ToolCallAbort in "tooladapter" { id }
+}
+record! {
     /// Something that was repaired, dropped or left undone. `raw` is the text concerned.
     ///
     /// `kind` is `repaired`, `rejected`, `invalid_arguments`, `truncated`, `duplicate`, `discarded`,

@@ -8,6 +8,12 @@ use std::sync::Arc;
 pub enum Event {
     Text(Vec<u8>),
     Reasoning(Vec<u8>),
+    /// A call to this tool has begun. Only with [`stream_arguments`](crate::Options).
+    CallStart(Vec<u8>),
+    /// More of its arguments. The next `Call` ends it, and begins with all that was given here.
+    CallDelta(Vec<u8>),
+    /// The call that had begun will not be finished.
+    CallAbort,
     /// Shared with the scanner, which compares the next call with it.
     Call(Arc<Call>),
     Notice(Notice),

@@ -9,7 +9,7 @@ use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
-use crate::tools::{Offered, Toolset, validate_name};
+use crate::tools::{MAX_NAME, Offered, Toolset, validate_name};
 
 fn is_name_key(key: &[u8]) -> bool {
     matches!(key, b"name" | b"tool" | b"tool_name" | b"function" | b"action")
@@ -35,12 +35,14 @@ pub struct Envelope {
     /// An earlier name key had an offered tool as its value.
     named_earlier: bool,
     has_arguments_key: bool,
+    /// The id of the value under the first arguments key, if a name came before it.
+    arguments: Option<u32>,
 }
 
 impl Envelope {
     pub fn new(dialect: Dialect, pos: usize) -> Self {
         let reader = Reader::new(dialect, pos);
-        Self { reader, name: None, named_earlier: false, has_arguments_key: false }
+        Self { reader, name: None, named_earlier: false, has_arguments_key: false, arguments: None }
     }
 
     pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
@@ -101,7 +103,9 @@ impl Envelope {
             self.named_earlier = self.name.is_some() && self.has_offered_name(view);
             self.name = Some(key.id() + 1);
         } else if is_arguments_key(text) {
-            self.has_arguments_key = true;
+            if !std::mem::replace(&mut self.has_arguments_key, true) && self.name.is_some() {
+                self.arguments = Some(key.id() + 1);
+            }
         } else if !is_ignored_key(text) {
             return view.toolset().has_parameter(text);
         }
@@ -115,6 +119,22 @@ impl Envelope {
         let name =
             self.name.and_then(|id| at(id).and_then(Value::text).or_else(|| nested(id)?.text()));
         self.named_earlier || name.is_some_and(|name| view.toolset().find(&name).is_some())
+    }
+
+    /// The tool's name, once an arguments key has followed that is no parameter of the tool. With
+    /// that, the envelope is a call to this tool or to none.
+    pub fn certain_name(&self, view: &View<'_>) -> Option<Vec<u8>> {
+        let source = view.input.bytes;
+        let key = self.reader.finished(source, self.arguments? - 1)?.key();
+        let name = self.reader.finished(source, self.name?)?;
+        let name = (name.span().len() <= MAX_NAME).then(|| name.text())??;
+        let is_parameter =
+            view.toolset().find(&name).is_some_and(|tool| tool.schema().declares(key));
+        (!is_parameter).then(|| name.into_owned())
+    }
+
+    pub fn arguments_id(&self) -> u32 {
+        self.arguments.expect("a certain name has arguments after it")
     }
 
     pub fn names_a_tool(&self, view: &View<'_>) -> bool {

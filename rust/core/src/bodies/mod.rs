@@ -2,11 +2,13 @@
 
 mod envelope;
 mod fault;
+mod partial;
 mod tagged;
 mod unwrap;
 mod verdict;
 
 pub use fault::Fault;
+pub use partial::PartialArguments;
 pub use verdict::{Accepted, Verdict, judge};
 
 use self::envelope::Envelope;
@@ -156,6 +158,15 @@ impl BodyReader {
         match self {
             Self::Envelope(envelope) => envelope.names_a_tool(view),
             _ => view.toolset().find(name).is_some(),
+        }
+    }
+
+    /// The name of the tool, once this body can only be a call to it or a broken one. `name` is the
+    /// opener's.
+    pub fn certain_name(&self, view: &View<'_>, name: &[u8]) -> Option<Vec<u8>> {
+        match self {
+            Self::Envelope(envelope) => envelope.certain_name(view),
+            _ => self.has_begun().then(|| name.to_vec()),
         }
     }
 

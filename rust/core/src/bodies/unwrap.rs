@@ -18,6 +18,15 @@ pub fn wrapped_value<'a>(arguments: Value<'a>, tool: Offered<'_>) -> Option<Valu
         .then(|| wrapped_value(inner, tool).unwrap_or(inner))
 }
 
+/// Whether arguments that begin with this member may turn out to be wrapped, in this way or under
+/// `properties`. `value` is `None` while it is unfinished.
+pub fn may_begin_wrapper(key: &[u8], value: Option<Value<'_>>, tool: Offered<'_>) -> bool {
+    let may_be_name =
+        || value.is_none_or(|value| value.text().is_some_and(|name| *name == *tool.name));
+    let schema = tool.schema();
+    schema.lists_parameters() && (!schema.declares(key) || key == b"name" && may_be_name())
+}
+
 /// Whether `value` is an object of nothing but the tool's parameters.
 pub fn holds_only_parameters(value: Value<'_>, tool: Offered<'_>) -> bool {
     value.kind() == Kind::Object && value.members().all(|(key, _)| tool.schema().declares(key))

@@ -101,17 +101,30 @@ fn is_rooted(body: &[u8]) -> bool {
     }
 }
 
+/// Whether a string that begins with `start` may turn out to be [rooted](is_rooted).
+pub fn may_be_rooted(start: &[u8]) -> bool {
+    matches!(start, [b'\\' | b'.' | b'%', ..] | [_, b':'] | [_, b':', b'\\', ..])
+}
+
+/// Whether a path may hold `byte`. More is asked of one that has no root to show what it is.
+pub fn is_path_byte(byte: u8, is_rooted: bool) -> bool {
+    match is_rooted {
+        true => byte >= b' ' && !b"\"<>|".contains(&byte),
+        false => byte.is_ascii_alphanumeric() || b"_-.\\".contains(&byte),
+    }
+}
+
 /// Whether `body` is one path and can be nothing else. It is rooted, or else it is plain names of
 /// which the last has an extension.
 fn is_windows_path(body: &[u8]) -> bool {
     let names = || body.strip_prefix(b"\\\\").unwrap_or(body).split(|&byte| byte == b'\\');
     let is_plain = |name: &[u8]| {
         name.first().is_some_and(u8::is_ascii_alphanumeric)
-            && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte))
+            && name.iter().all(|&byte| is_path_byte(byte, false))
     };
     let is_relative = names().all(is_plain) && names().next_back().is_some_and(has_extension);
     (is_rooted(body) || is_relative)
-        && !body.iter().any(|&byte| byte < b' ' || b"\"<>|".contains(&byte))
+        && body.iter().all(|&byte| is_path_byte(byte, true))
         && names().zip(names().skip(1)).all(|(parent, name)| is_next_name(parent, name))
 }
 

@@ -3,6 +3,7 @@
 mod backslash;
 mod document;
 mod extract;
+mod layout;
 mod number;
 mod reader;
 mod respell;
@@ -14,6 +15,6 @@ pub use document::Document;
 pub use extract::extract;
 pub(crate) use number::is_number;
 pub use reader::MAX_DEPTH;
-pub(crate) use reader::{Dialect, Read, Reader};
+pub(crate) use reader::{Dialect, Read, Reader, StringProgress};
 pub use tokens::Tokens;
 pub(crate) use value::{Edit, Kind, Value};

@@ -32,13 +32,26 @@ pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut V
         Backslashes::Escapes => {}
     }
     out.push(b'"');
+    let length = write_contents(body, escapes, 0, out);
+    out.push(b'"');
+    length == body.len()
+}
+
+/// Appends the contents that `body` spells, as JSON, and says how much of `body` that was. It stops
+/// at an escape that has no meaning, or that is among the last `lookahead` bytes.
+pub fn write_contents(body: &[u8], escapes: Escapes, lookahead: usize, out: &mut Vec<u8>) -> usize {
+    if matches!(escapes, Escapes::Raw | Escapes::None) {
+        string::write_contents(body, out);
+        return body.len();
+    }
     let mut pos = 0;
     loop {
         let special = string::next_special(body, pos, b'"');
         out.extend_from_slice(&body[pos..special]);
         let rest = &body[special..];
         let length = match (rest.first(), escapes) {
-            (None, _) => break,
+            (None, _) => None,
+            (Some(b'\\'), _) if rest.len() < lookahead => None,
             (Some(b'\\'), Escapes::Json) => Some(lenient_json_escape(rest, out)),
             (Some(b'\\'), _) => python_escape(rest, out),
             (Some(&byte), _) => {
@@ -46,11 +59,9 @@ pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut V
                 Some(1)
             }
         };
-        let Some(length) = length else { return false };
+        let Some(length) = length else { return special };
         pos = special + length;
     }
-    out.push(b'"');
-    true
 }
 
 /// The length of the valid JSON escape that `text` starts with.

@@ -36,6 +36,10 @@ pub(super) struct Node {
 pub(super) struct Tape {
     pub nodes: Vec<Node>,
     pub respelled: Vec<u8>,
+    /// The id of each respelled scalar of JSON, and where it ends in the source.
+    pub respelled_ends: Vec<(u32, u32)>,
+    /// The source is not JSON, so its spacing is not kept.
+    pub is_respaced: bool,
     /// The id and contents of each key that holds an escape. Keys are read again and again, so
     /// these few are decoded once and the rest are borrowed.
     pub escaped_keys: Vec<(u32, Vec<u8>)>,
@@ -234,33 +238,42 @@ impl<'a> Value<'a> {
         match node.kind {
             Kind::Array if node.loose || edited => {
                 out.push(b'[');
-                for (position, item) in self.items().enumerate() {
-                    separate(position, out);
+                let mut previous = None;
+                for item in self.items() {
+                    out.extend_from_slice(self.separator(previous.replace(item)));
                     item.write(edits, out);
                 }
+                out.extend_from_slice(self.closing_space(previous));
                 out.push(b']');
             }
-            Kind::Object if node.loose || edited => {
-                let dropped = |value: &Self| {
-                    let found = edits.binary_search_by_key(&value.index, |edit| edit.0);
-                    found.is_ok_and(|at| edits[at].1 == Edit::Drop)
-                };
-                let kept = self.members().map(|(_, value)| value).filter(|value| !dropped(value));
-                out.push(b'{');
-                for (position, value) in kept.enumerate() {
-                    separate(position, out);
-                    out.extend_from_slice(value.with_id(value.index - 1).token());
-                    out.extend_from_slice(b": ");
-                    value.write(edits, out);
-                }
-                out.push(b'}');
-            }
+            Kind::Object if node.loose || edited => self.write_members(edits, out),
             Kind::String if edited && edits[0].1 == Edit::Decode => {
                 self.decoded(|container| container.write(&[], out));
             }
             Kind::String if edited => out.extend_from_slice(self.unquoted()),
             _ => out.extend_from_slice(self.token()),
         }
+    }
+
+    fn write_members(self, edits: &[(u32, Edit)], out: &mut Vec<u8>) {
+        let (mut previous, mut has_member) = (None, false);
+        out.push(b'{');
+        for (_, value) in self.members() {
+            let before = previous.replace(value).filter(|_| has_member);
+            let found = edits.binary_search_by_key(&value.index, |edit| edit.0);
+            if !found.is_ok_and(|at| edits[at].1 == Edit::Drop) {
+                let key = value.with_id(value.index - 1);
+                for piece in [self.separator(before), key.token(), key.colon()] {
+                    out.extend_from_slice(piece);
+                }
+                value.write(edits, out);
+                has_member = true;
+            }
+        }
+        if has_member || previous.is_none() {
+            out.extend_from_slice(self.closing_space(previous));
+        }
+        out.push(b'}');
     }
 
     /// Gives `visit` the array or object that this string spells, if it spells one.
@@ -295,11 +308,5 @@ impl<'a> Iterator for Members<'a> {
         let value = key.with_id(key.index + 1);
         self.ids.start = value.node().next;
         Some((key.key(), value))
-    }
-}
-
-fn separate(position: usize, out: &mut Vec<u8>) {
-    if position > 0 {
-        out.extend_from_slice(b", ");
     }
 }

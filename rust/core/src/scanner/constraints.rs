@@ -45,7 +45,7 @@ impl ConstraintChecker {
     /// A call that this objects to is not delivered.
     pub fn call(&mut self, demands: &Demands, call: &Accepted) -> Option<Violation> {
         let name = || quoted(&call.name);
-        if demands.choice.allowed_tools.as_ref().is_some_and(|names| !names.contains(&call.name)) {
+        if !demands.allows(&call.name) {
             let message = format!("tool_choice does not allow the call to {}", name());
             return violation(Demand::AllowedTools, message);
         }

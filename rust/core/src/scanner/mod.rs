@@ -19,6 +19,7 @@ mod options;
 mod output;
 mod prose;
 mod skipper;
+mod streaming;
 mod strings;
 mod survey;
 mod text;
@@ -252,7 +253,12 @@ impl Scanner {
                 (self.quiet_until, reached) = (usize::MAX, 0);
                 candidate.cut(view)
             }
-            Err(More) => return Err(More),
+            Err(More) => {
+                if self.output.options.stream_arguments {
+                    candidate.stream_call(view, &mut self.output);
+                }
+                return Err(More);
+            }
         };
         self.impatient = candidate.surroundings.impatient;
         let in_thought = candidate.surroundings.thought.is_some();
@@ -290,6 +296,7 @@ impl Scanner {
                 } else if in_thought {
                     self.thought_quiet_until = reached;
                 }
+                self.output.abort_call();
                 self.enclosure.follows_broken_call |= is_suspect;
                 (self.mode, self.refused_at) = (Mode::Text, Some(self.offset));
                 self.release_unread(view.text(0..plain))
@@ -337,6 +344,7 @@ impl Scanner {
             }
         }
         self.output.notice(NoticeKind::Limit, message, whole_characters(view.input.bytes, limit));
+        self.output.abort_call();
         0
     }
 

@@ -14,6 +14,8 @@ pub struct Options {
     pub dedupe_calls: bool,
     /// Taken as [`MAX_HELD`](crate::MAX_HELD) if it is more.
     pub max_buffer_bytes: usize,
+    /// Report a call's name and arguments as they arrive, where that is safe.
+    pub stream_arguments: bool,
     pub demands: Option<Box<Demands>>,
 }
 
@@ -25,6 +27,7 @@ impl Default for Options {
             drop_rejected: false,
             dedupe_calls: true,
             max_buffer_bytes: 10 << 20,
+            stream_arguments: false,
             demands: None,
         }
     }
@@ -37,6 +40,12 @@ pub struct Demands {
     /// A call that breaks a strict tool's schema is a violation, and is not delivered.
     pub strict_schemas: bool,
     pub strict_format: Option<StrictFormat>,
+}
+
+impl Demands {
+    pub(super) fn allows(&self, name: &[u8]) -> bool {
+        self.choice.allowed_tools.as_ref().is_none_or(|names| names.iter().any(|it| it == name))
+    }
 }
 
 /// Optional thinking, then one block of calls or one answer, with no repair needed.

@@ -6,6 +6,7 @@ use super::constraints::{ConstraintChecker, Seen};
 use super::dedupe::repeats;
 use super::findings::{Findings, Item};
 use super::options::Options;
+use super::streaming::StartedCall;
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Fault, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
@@ -21,6 +22,7 @@ pub struct Output {
     pub has_called: bool,
     /// The reply was cut off, so what is still undecided cannot be held against it.
     pub is_cut: bool,
+    pub started_call: Option<StartedCall>,
     last_call: Option<Arc<Call>>,
     constraints: ConstraintChecker,
 }
@@ -35,6 +37,7 @@ impl Output {
             reasoning,
             has_called: false,
             is_cut: false,
+            started_call: None,
             last_call,
             constraints,
         }
@@ -82,6 +85,23 @@ impl Output {
         self.options.blocked_tools.iter().any(|blocked| blocked == name)
     }
 
+    /// Whether a sound call to this tool would be delivered, unless it repeats the last.
+    pub fn may_deliver(&self, name: &[u8]) -> bool {
+        !self.is_blocked(name) && self.options.demands.as_ref().is_none_or(|it| it.allows(name))
+    }
+
+    pub fn last_call(&self) -> Option<&Call> {
+        self.last_call.as_deref()
+    }
+
+    /// Says that the call which has begun, if there is one, will not be finished.
+    #[inline]
+    pub fn abort_call(&mut self) {
+        if self.started_call.take().is_some() {
+            self.events.push(Event::CallAbort);
+        }
+    }
+
     fn stays_text(&self, verdict: &Verdict) -> bool {
         match verdict {
             Verdict::Rejected { name: Some(name), .. } if self.is_blocked(name) => false,
@@ -112,6 +132,7 @@ impl Output {
                 }
                 verdict => self.verdict(verdict, item.layout, raw),
             }
+            self.abort_call();
             if stays_text && !all_text {
                 self.text(own);
                 self.content.markup();
@@ -187,6 +208,8 @@ impl Output {
         }
         self.see(Seen::Call(layout));
         let call = Arc::new(Call { name: call.name, arguments: call.arguments.json, layout });
+        self.started_call.take_if(|started| started.is_start_of(&call.name, &call.arguments));
+        self.abort_call();
         self.last_call = self.options.dedupe_calls.then(|| call.clone());
         self.events.push(Event::Call(call));
     }

@@ -3,6 +3,7 @@
 use super::rule::Id;
 use super::shape::Shape;
 use super::{Schema, Types};
+use crate::only;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -34,6 +35,14 @@ impl<'a> Cursor<'a> {
         self.types.allow(Types::OBJECT)
     }
 
+    pub fn may_be_string(self) -> bool {
+        self.types.allow(Types::STRING)
+    }
+
+    pub fn may_be_null(self) -> bool {
+        self.types.allow(Types::NULL)
+    }
+
     /// Whether the value may be an array or an object, and may not be a string.
     pub fn is_only_container(self) -> bool {
         !self.types.allow(Types::STRING) && (self.may_be_array() || self.may_be_object())
@@ -52,6 +61,20 @@ impl<'a> Cursor<'a> {
 
     pub fn item(self, index: usize) -> Self {
         self.any_of(self.shapes(Types::ARRAY).map(|shape| shape.item(index)))
+    }
+
+    /// As `member`, but `None` where alternatives make the answer depend on the other members.
+    pub fn sole_member(self, key: &[u8]) -> Option<Self> {
+        self.in_sole_shape(Types::OBJECT, |shape| shape.member(key))
+    }
+
+    pub fn sole_item(self, index: usize) -> Option<Self> {
+        self.in_sole_shape(Types::ARRAY, |shape| shape.item(index))
+    }
+
+    fn in_sole_shape(self, types: Types, id_in: impl Fn(&Shape) -> Id) -> Option<Self> {
+        let ((schema, _), id) = (self.place?, id_in(only(self.shapes(types))?));
+        Some(Self { place: Some((schema, id)), types: schema.types(id) })
     }
 
     fn shapes(self, types: Types) -> impl Iterator<Item = &'a Shape> {

@@ -29,7 +29,7 @@ mod validate;
 pub use conform::{Conformed, conform};
 pub use cursor::Cursor;
 pub use portable::write_portable;
-pub use raw::{Hint, write_raw};
+pub use raw::{Hint, is_surely_string, write_raw};
 pub use reference::{References, is_reference_keyword, name_in};
 pub use types::Types;
 pub use validate::Validity;

@@ -40,6 +40,15 @@ pub fn write_raw(raw: &[u8], hint: Hint, types: Types, repairs: &mut Repairs, ou
     }
 }
 
+/// Whether [`write_raw`] takes any text that begins with `start` for a string.
+pub fn is_surely_string(start: &[u8], hint: Hint, types: Types) -> bool {
+    let text = trim_start(start);
+    let is_other = matches!(text, [b'[' | b'{' | b'-' | b'0'..=b'9', ..])
+        || trim_end(text).len() <= "false".len();
+    types == Types::STRING
+        || types.allow(Types::STRING) && (hint == Hint::String || hint == Hint::None && !is_other)
+}
+
 fn opens_container(raw: &[u8]) -> bool {
     matches!(trim_start(raw), [b'[' | b'{', ..])
 }

@@ -11,7 +11,8 @@ use std::sync::LazyLock;
 use pieces::expand;
 use serde::de::IgnoredAny;
 use tooladapter_core::{
-    DeltaReader, Document, Event, Framer, Options, Scanner, Toolset, extract_json, sse_data,
+    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Toolset, extract_json,
+    sse_data,
 };
 
 pub static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
@@ -38,6 +39,11 @@ pub fn read<'a>(
         }
     }
     scanner.finish(last.as_bytes(), truncated, tools, &mut events);
+    join_text(&mut events);
+    (events, scanner.work())
+}
+
+fn join_text(events: &mut Vec<Event>) {
     events.dedup_by(|later, earlier| match (earlier, later) {
         (Event::Text(earlier), Event::Text(later))
         | (Event::Reasoning(earlier), Event::Reasoning(later)) => {
@@ -46,7 +52,6 @@ pub fn read<'a>(
         }
         _ => false,
     });
-    (events, scanner.work())
 }
 
 /// `text` in pieces of about `size` bytes.
@@ -93,7 +98,54 @@ pub fn check_scanner(input: &[u8]) {
             _ => {}
         }
     }
+    let live = Options { stream_arguments: true, ..options.clone() };
+    for size in [1, 2 + usize::from(*size) % 30] {
+        let (events, _) = read(split(&text, size), "", truncated, tools, &live);
+        assert!(
+            without_live_calls(events, &text) == whole,
+            "{size} at a time, {flags:#b}: {text:?}"
+        );
+    }
     read([], &text, truncated, tools, &Options { starts_in_reasoning: None, ..options });
+}
+
+/// The other events, having checked that each call which begins is finished as it began, or is
+/// given up for a reason.
+fn without_live_calls(events: Vec<Event>, text: &str) -> Vec<Event> {
+    let (mut started, mut others) = (None::<(Vec<u8>, Vec<u8>)>, Vec::new());
+    let mut has_reason = false;
+    for event in events {
+        match (&event, &mut started) {
+            (Event::CallStart(name), None) => {
+                (started, has_reason) = (Some((name.clone(), Vec::new())), false);
+            }
+            (Event::CallDelta(piece), Some((_, sent))) => {
+                sent.extend_from_slice(piece);
+                assert!(str::from_utf8(piece).is_ok() && !is_json(sent), "{text:?}");
+            }
+            (Event::CallAbort, Some(_)) => {
+                assert!(has_reason, "a good call was given up: {text:?}");
+                started = None;
+            }
+            (Event::Call(call), Some((name, sent))) => {
+                assert!(call.name == *name && call.arguments.starts_with(sent), "{text:?}");
+                started = None;
+                others.push(event);
+            }
+            (Event::Notice(notice), _) => {
+                use NoticeKind::{Limit, Rejected, Truncated};
+                has_reason |= matches!(notice.kind, Limit | Rejected | Truncated);
+                others.push(event);
+            }
+            (Event::CallStart(_) | Event::CallDelta(_) | Event::CallAbort, _) | (_, Some(_)) => {
+                panic!("{event:?} is out of place: {text:?}")
+            }
+            (_, None) => others.push(event),
+        }
+    }
+    assert!(started.is_none(), "{text:?}");
+    join_text(&mut others);
+    others
 }
 
 fn show(events: &[Event]) -> String {

@@ -1,14 +1,17 @@
 //! Arguments written between tags, where nothing is quoted or escaped.
 //!
 //! This file reads from one parameter to the next. [`value`] finds where a value ends, [`raw`]
-//! takes the last of the markup off its text, and [`writer`] gives it a type.
+//! takes the last of the markup off its text, and [`writer`] gives it a type. [`settled`] follows
+//! all three for a call whose arguments are streamed.
 
 mod raw;
+mod settled;
 mod value;
 mod writer;
 
 use std::ops::Range;
 
+pub use self::settled::SettledText;
 use self::value::{End, OpenValue};
 use self::writer::{ObjectWriter, RawValue};
 use super::{Fault, Outcome, Setting, Verdict, judge_written};
@@ -31,6 +34,8 @@ pub struct Tagged {
     doubts: Doubts,
     json: ObjectWriter,
     repairs: Repairs,
+    /// Every parameter has begun a line, and every finished value has been padded.
+    is_laid_out: bool,
     /// An earlier value had no closer up to the end of the reply. Searching that far for every
     /// later one would be quadratic, so they end at the next call or parameter.
     pub impatient: bool,
@@ -136,7 +141,7 @@ impl<'a> Call<'_, 'a> {
 impl Tagged {
     pub fn new(tags: &'static Tags, pos: usize, impatient: bool) -> Self {
         let (value, given, doubts, json, repairs) = Default::default();
-        Self { tags, pos, value, given, doubts, json, repairs, impatient }
+        Self { tags, pos, value, given, doubts, json, repairs, is_laid_out: true, impatient }
     }
 
     pub fn pos(&self) -> usize {
@@ -172,6 +177,7 @@ impl Tagged {
             if setting.has_closer(view, self.pos)? {
                 return Ok(Outcome::Read(self.finish(view, setting)));
             } else if let Some((tags, opener)) = call.parameter(self.pos)? {
+                self.is_laid_out &= raw::ends_in_line_break(view.text(0..self.pos));
                 self.pos = opener.end;
                 let value = OpenValue::new(tags, opener);
                 match value.opener.is_self_closing {
@@ -198,6 +204,7 @@ impl Tagged {
         let key = unescaped.as_deref().unwrap_or(key);
         let fault = |problem| Fault::new(problem, end.value).in_key(key);
 
+        self.is_laid_out &= raw::starts_with_line_break(view.text(value.start..end.value));
         if value.opener.is_slip {
             self.repairs.add(Repair::Opener);
         }

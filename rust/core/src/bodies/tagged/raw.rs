@@ -44,7 +44,7 @@ pub fn unescape_attribute(key: &[u8]) -> Vec<u8> {
 }
 
 /// The line break that `text` starts with.
-fn line_break(text: &[u8]) -> Option<&'static [u8]> {
+pub fn line_break(text: &[u8]) -> Option<&'static [u8]> {
     [&b"\n"[..], b"\r\n"].into_iter().find(|line_break| text.starts_with(line_break))
 }
 
@@ -115,6 +115,14 @@ pub fn closer_lookalike(text: &[u8], key: &[u8]) -> Option<usize> {
     let undigited =
         &bare[..bare.len() - bare.iter().rev().take_while(|b| b.is_ascii_digit()).count()];
     (resembles(bare, key) || undigited == key || words.any(is_closing_word)).then_some(start)
+}
+
+/// Where the tag begins that `text` ends in or stops inside, whatever tag it is.
+pub fn last_tag(text: &[u8]) -> Option<usize> {
+    let window = text.len().saturating_sub(MAX_TAG);
+    let start = window + memchr::memrchr(b'<', &text[window..])?;
+    let mut inside = trim_start(&text[start + 1..]).iter().rev().skip_while(|&&byte| byte == b'>');
+    (!inside.any(|byte| b">\n".contains(byte))).then_some(start)
 }
 
 /// Whether `found` is `word` with a typing mistake or, for a long word, two.

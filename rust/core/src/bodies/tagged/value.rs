@@ -17,6 +17,8 @@ use crate::repair::{Repair, Repairs};
 /// An element that has the value's own name and attributes, and so the value's own closer.
 const NAMESAKE: Pattern = &[Is("<"), SameKey, Is(" ")];
 
+const MOST_EXTRA_CLOSERS: usize = 3;
+
 pub struct OpenValue {
     pub tags: &'static Tags,
     pub opener: Captures,
@@ -338,9 +340,8 @@ impl OpenValue {
         call: &Call<'_, '_>,
         mut end: End,
     ) -> Result<End, &'static str> {
-        const MOST: usize = 3;
         let view = call.view;
-        for _ in 0..MOST {
+        for _ in 0..MOST_EXTRA_CLOSERS {
             let visible_end = self.start + trim_end(view.text(self.start..end.value)).len();
             let repeat = self.closer_run.clone().filter(|run| run.end == visible_end);
             let is_data = |tag: &Range<usize>| match end.has_closer {
@@ -366,6 +367,27 @@ impl OpenValue {
             end = End::closed(tag.start, end.next);
         }
         Ok(end)
+    }
+
+    /// The offset up to which the text so far belongs to the value, wherever that turns out to end.
+    pub(super) fn settled_end(&self, view: &View<'_>) -> usize {
+        // This is asked for each delta, so it does not search to the start of very long whitespace.
+        const LONGEST_SPACE: usize = 1024;
+        let visible_end = |end: usize| {
+            let from = self.start.max(end.saturating_sub(LONGEST_SPACE));
+            match trim_end(view.text(from..end)) {
+                [] => self.start,
+                visible => from + visible.len(),
+            }
+        };
+        let mut end = visible_end(self.fallback.map_or(self.pos, |end| end.value));
+        for _ in 0..MOST_EXTRA_CLOSERS {
+            let repeat = self.closer_run.as_ref().filter(|run| run.start < end && end <= run.end);
+            let tag = || Some(self.start + raw::last_tag(view.text(self.start..end))?);
+            let Some(start) = repeat.map(|run| run.start).or_else(tag) else { break };
+            end = visible_end(start);
+        }
+        end
     }
 
     fn is_padded(&self, call: &Call<'_, '_>) -> bool {

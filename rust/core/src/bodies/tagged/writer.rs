@@ -35,14 +35,25 @@ pub struct ObjectWriter {
 /// An array that is being written from a tag that may be repeated.
 struct RepeatedTag {
     key: Vec<u8>,
+    /// The offset of its value.
+    start: usize,
     items: usize,
-    /// The offset of its bracket, if its first item may be a whole list written as one text.
-    doubtful_bracket: Option<usize>,
+    /// Its first item may be a whole list written as one text.
+    is_doubtful: bool,
 }
 
 impl ObjectWriter {
     pub fn is_empty(&self) -> bool {
         self.json.is_empty()
+    }
+
+    /// The JSON so far that no later member can change.
+    pub fn settled(&self) -> &[u8] {
+        &self.json[..self.list.as_ref().map_or(self.json.len(), |list| list.start)]
+    }
+
+    pub fn has_open_list(&self) -> bool {
+        self.list.is_some()
     }
 
     pub fn member(
@@ -62,16 +73,14 @@ impl ObjectWriter {
         // Enough for the usual call, and for a long value's escapes.
         let length = raw.text.len();
         self.json.reserve(length + length / 8 + if self.json.is_empty() { 128 } else { 0 });
-        self.json.extend_from_slice(if self.json.is_empty() { b"{" } else { b", " });
-        string::write(key, &mut self.json);
-        self.json.extend_from_slice(b": ");
+        write_key(key, &mut self.json);
         if !is_item {
             return raw.write(schema, repairs, &mut self.json);
         }
         let is_doubtful = !schema.item(0).is_only_container()
             && raw.text.iter().any(|byte| b",\n".contains(byte));
-        let doubtful_bracket = is_doubtful.then_some(self.json.len());
-        self.list = Some(RepeatedTag { key: key.to_vec(), items: 1, doubtful_bracket });
+        self.list =
+            Some(RepeatedTag { key: key.to_vec(), start: self.json.len(), items: 1, is_doubtful });
         self.json.push(b'[');
         raw.write(schema.item(0), repairs, &mut self.json)
     }
@@ -79,8 +88,8 @@ impl ObjectWriter {
     fn end_list(&mut self) {
         match self.list.take() {
             // "a, b" is left as it is, and the schema check reports it.
-            Some(RepeatedTag { items: 1, doubtful_bracket: Some(at), .. }) => {
-                self.json.remove(at);
+            Some(RepeatedTag { items: 1, is_doubtful: true, start, .. }) => {
+                self.json.remove(start);
             }
             Some(_) => self.json.push(b']'),
             None => {}
@@ -92,6 +101,13 @@ impl ObjectWriter {
         self.json.extend_from_slice(if self.json.is_empty() { b"{}" } else { b"}" });
         &self.json
     }
+}
+
+/// Appends what comes before the value of `key` to an object that is unfinished, or not yet begun.
+pub fn write_key(key: &[u8], json: &mut Vec<u8>) {
+    json.extend_from_slice(if json.is_empty() { b"{" } else { b", " });
+    string::write(key, json);
+    json.extend_from_slice(b": ");
 }
 
 impl<'a> RawValue<'a> {

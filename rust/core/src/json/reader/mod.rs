@@ -4,7 +4,9 @@
 //! and it alone decides where a value ends: a closing tag inside a string is data.
 
 mod diagnosis;
+mod open_string;
 
+pub use self::open_string::StringProgress;
 use super::number::{is_number, python_number};
 use super::respell::{Escapes, json_escape, respell};
 use super::string;
@@ -94,7 +96,10 @@ impl Reader {
         Self {
             dialect,
             // Room for a call with five arguments.
-            tape: Tape::with_capacity(16),
+            tape: Tape {
+                is_respaced: !matches!(dialect, Dialect::Json | Dialect::Strict),
+                ..Tape::with_capacity(16)
+            },
             pos,
             expect: Expect::Value,
             token: None,
@@ -144,6 +149,11 @@ impl Reader {
     /// The scalar that was read last.
     pub fn last<'a>(&'a self, source: &'a [u8]) -> Value<'a> {
         self.value(source).with_id(self.tape.nodes.len() as u32 - 1)
+    }
+
+    /// The value with this id, which may be a container that is still open.
+    pub fn begun<'a>(&'a self, source: &'a [u8], id: u32) -> Option<Value<'a>> {
+        ((id as usize) < self.tape.nodes.len()).then(|| self.value(source).with_id(id))
     }
 
     /// The finished value with this id.
@@ -220,13 +230,13 @@ impl Reader {
             (Expect::Comma, b',') => (self.expect, self.after_comma) = (self.first_expect(), true),
             (_, b'}' | b']' | b')') => return Ok(self.closer(input, byte)),
             (Expect::Comma, _) => return Ok(false),
-            (Expect::Value, b'{') => return Ok(self.open(Kind::Object, false)),
-            (Expect::Value, b'[') => return Ok(self.open(Kind::Array, false)),
+            (Expect::Value, b'{') => return Ok(self.open(Kind::Object)),
+            (Expect::Value, b'[') => return Ok(self.open(Kind::Array)),
             (Expect::Value, b'(')
                 if self.dialect == Dialect::Python || self.is_gemma() && self.depth == 0 =>
             {
                 let kind = if self.depth == 0 { Kind::Object } else { Kind::Array };
-                return Ok(self.open(kind, true));
+                return Ok(self.open(kind));
             }
             (_, b'"') if self.plain_string(input) => return Ok(true),
             (_, b'"' | b'\'' | b'<') => return self.begin_quoted(input, self.pos, false),
@@ -267,11 +277,11 @@ impl Reader {
         self.dialect != Dialect::Strict
     }
 
-    fn open(&mut self, kind: Kind, loose: bool) -> bool {
+    fn open(&mut self, kind: Kind) -> bool {
         if self.depth == MAX_DEPTH {
             return false;
         }
-        let (start, next) = (self.pos as u32, self.container);
+        let (start, next, loose) = (self.pos as u32, self.container, self.tape.is_respaced);
         self.container = self.tape.nodes.len() as u32;
         self.tape.nodes.push(Node { start, end: start, next, kind, loose, escaped: false });
         self.depth += 1;
@@ -323,6 +333,9 @@ impl Reader {
         self.tape.nodes.push(Node { start, end, next, kind, loose, escaped });
         if loose {
             self.current().loose = true;
+            if !self.tape.is_respaced {
+                self.tape.respelled_ends.push((next - 1, self.pos as u32));
+            }
         }
         self.token = None;
         self.expect = match self.expect {

@@ -12,7 +12,9 @@ pub use proviso::ENCLOSED;
 
 use self::proviso::Provisos;
 use super::findings::{Findings, Item};
+use super::output::Output;
 use super::skipper::BrokenCallSkipper;
+use super::streaming::Streaming;
 use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
@@ -102,6 +104,7 @@ pub struct Candidate {
     new_line: bool,
     comma: bool,
     pub findings: Findings,
+    streaming: Streaming,
 }
 
 impl Candidate {
@@ -118,6 +121,7 @@ impl Candidate {
             new_line: false,
             comma: false,
             findings: Findings::default(),
+            streaming: Streaming::Undecided,
         };
         candidate.enter(format, opener);
         candidate
@@ -146,6 +150,19 @@ impl Candidate {
             if let Some(progress) = stepped? {
                 return Ok(progress);
             }
+        }
+    }
+
+    /// Reports the call that is being read, if nothing after it can make it a quotation or a draft.
+    pub fn stream_call(&mut self, view: &View<'_>, output: &mut Output) {
+        if let (State::Body(body), Some(top)) = (&self.state, self.frames.last())
+            && self.outermost.is_marked()
+            && self.frames[0].format.is_marked()
+            && self.findings.items.is_empty()
+            && !self.looks_past_line()
+            && !self.provisos.may_be_enclosed()
+        {
+            self.streaming.advance(body, view.text(top.captures.name.clone()), view, output);
         }
     }
 
@@ -195,6 +212,7 @@ impl Candidate {
         self.provisos.enter(format, self.frames[0].format);
         let reader = BodyReader::new(body, self.pos, self.surroundings.impatient);
         self.state = reader.map_or(State::Between, State::Body);
+        self.streaming = Streaming::Undecided;
         if matches!(body, Body::Noise) {
             self.add_item(Verdict::Noise);
         }
