@@ -12,7 +12,9 @@ from typing import Any
 from .._core import sse_of
 from .._events import (
     Call,
+    CallDelta,
     CallFragment,
+    CallStart,
     Comment,
     Encoder,
     Event,
@@ -34,6 +36,8 @@ from .._json import Json
 from .._shapes import custom_input, join_content, split_content
 from .errors import ReportedError, describe
 from .wire import DONE, chunk_data, frame, like
+
+_CallEvent = Call | CallFragment | CallStart | CallDelta
 
 
 class ChunkEncoder(Encoder[Any]):
@@ -167,6 +171,7 @@ class _ChunkWriter:
 
     def __init__(self) -> None:
         self._call_counts: Counter[int | None] = Counter()
+        self._started: dict[int | None, _StartedCall] = {}
 
     def write(self, update: Update) -> list[Json]:
         entries = self._entries(update)
@@ -195,7 +200,7 @@ class _ChunkWriter:
                 first["logprobs"] = event.value
             elif isinstance(event, Finish):
                 pieces.append(({}, event.reason))
-            elif isinstance(event, (Call, CallFragment)):
+            elif isinstance(event, (Call, CallFragment, CallStart, CallDelta)):
                 pieces.append((self._call_delta(update.choice, event), None))
             elif delta := _text_fields(event):
                 pieces.append((delta, None))
@@ -209,15 +214,43 @@ class _ChunkWriter:
             entries[-1] |= last
         return entries
 
-    def _call_delta(self, choice: int | None, call: Call | CallFragment) -> Json:
+    def _call_delta(self, choice: int | None, event: _CallEvent) -> Json:
+        call = self._as_fragment(choice, event)
         if call.kind == "legacy":
             return {"function_call": _call_body(call)}
-        if isinstance(call, CallFragment):
-            numbering = {} if call.position is None else {"index": call.position}
-        else:
-            numbering = {"index": self._call_counts[choice]}
-            self._call_counts[choice] += 1
+        position = call.position if isinstance(call, CallFragment) else self._next_position(choice)
+        numbering = {} if position is None else {"index": position}
         return {"tool_calls": [numbering | _call_entry(call)]}
+
+    def _next_position(self, choice: int | None) -> int:
+        self._call_counts[choice] += 1
+        return self._call_counts[choice] - 1
+
+    def _as_fragment(self, choice: int | None, event: _CallEvent) -> Call | CallFragment:
+        """The part of a streamed call that `event` adds. Any other call stays as it is."""
+        if isinstance(event, CallStart):
+            started = self._started[choice] = _StartedCall(event, self._next_position(choice))
+            return CallFragment(started.position, event.id, event.name, "", event.kind, event.extra)
+        if isinstance(event, CallDelta):
+            return self._started[choice].fragment(event.text, {})
+        if choice in self._started and self._started[choice].start.id == event.id:
+            started = self._started.pop(choice)
+            late = {
+                key: value for key, value in event.extra.items() if key not in started.start.extra
+            }
+            return started.fragment(event.arguments[started.length :], late)
+        return event
+
+
+class _StartedCall:
+    """A call whose arguments are going out in pieces. `length` counts their characters."""
+
+    def __init__(self, start: CallStart, position: int) -> None:
+        self.start, self.position, self.length = start, position, 0
+
+    def fragment(self, text: str, extra: Json) -> CallFragment:
+        self.length += len(text)
+        return CallFragment(self.position, "", "", text, self.start.kind, extra)
 
 
 def _text_fields(event: Event) -> dict[str, str]:

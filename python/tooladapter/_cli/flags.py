@@ -71,6 +71,7 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
         "characters of opening text that stop_on_first and collect_then_stop hold back",
     ),
     "cancel_upstream": (read_flag, _BOOL, "close a stream once nothing more will be used"),
+    "stream_arguments": (read_flag, _BOOL, "send a call's name and arguments as they are written"),
     "max_tokens_cap": (_or_none(int), "N|none", "lower any larger max_tokens to this"),
     "max_calls": (_or_none(int), "N|none", "the most calls in one choice"),
     "max_collect_bytes": (_or_none(int), "N|none", "the most bytes of calls in one choice"),

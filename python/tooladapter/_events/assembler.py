@@ -28,6 +28,7 @@ class _Draft:
         self.is_named_again = False
         """Its name came again after its arguments, which may be the start of another call."""
         self._pieces: list[str] = []
+        self._pieces_shown = 0
         self._opener = self._escape = ""
         self._depth, self._in_string = 0, False
 
@@ -73,6 +74,11 @@ class _Draft:
     def is_placeholder(self) -> bool:
         """Its arguments are a lone `{}`, which some endpoints send ahead of the real ones."""
         return self._pieces == ["{}"] and self.is_object and not self.is_released
+
+    def news(self) -> Call:
+        """The call, with only the arguments that have come since the last time."""
+        pieces, self._pieces_shown = self._pieces[self._pieces_shown :], len(self._pieces)
+        return Call(self.id, self.name, "".join(pieces), self.kind, self.extra)
 
     def call(self) -> Call:
         text = "".join(self._pieces)
@@ -127,6 +133,12 @@ class CallAssembler:
             self._waiting[0].is_released = True
             calls.append(self._waiting.popleft().call())
         return calls
+
+    def news(self) -> Call | None:
+        """The call that will be given next, with only its latest arguments, if those are JSON."""
+        draft = self._waiting[0] if self._waiting else None
+        is_begun = draft and draft.name and draft.is_object and not draft.is_placeholder
+        return draft.news() if draft and is_begun else None
 
     def unreleased(self) -> list[Call]:
         """The other calls as they stand, whole or not."""

@@ -63,6 +63,24 @@ class Call(NamedTuple):
     extra: Json
 
 
+class CallStart(NamedTuple):
+    """A call has begun, and `CallDelta`s follow. The `Call` with this id finishes it.
+
+    If none comes, the choice is cut off or fails, and the call must be left visibly unfinished.
+    """
+
+    id: str
+    name: str
+    kind: CallKind
+    extra: Json
+
+
+class CallDelta(NamedTuple):
+    """The next piece of the arguments of the call that has begun. The last piece is never one."""
+
+    text: str
+
+
 class Finish(NamedTuple):
     """The choice has ended. Only a whole reply can lack the reason."""
 
@@ -118,6 +136,8 @@ Event = (
     | Refusal
     | Logprobs
     | CallFragment
+    | CallStart
+    | CallDelta
     | Call
     | Finish
     | Opaque

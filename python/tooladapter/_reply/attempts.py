@@ -13,6 +13,8 @@ from .._core import Notice
 from .._events import (
     PROSE,
     Call,
+    CallDelta,
+    CallStart,
     Event,
     Failure,
     Finish,
@@ -33,6 +35,7 @@ from .reader import ReplyReader, verdict
 
 # About what a held update costs, beside its text.
 _UPDATE_BYTES = 256
+_PIECES = (*PROSE, CallDelta)
 _PARAGRAPH_BREAK = "\n\n"
 
 
@@ -104,7 +107,7 @@ class _Draft:
             (kept if is_kept else passed).append(event)
         if kept:
             self.live_kinds = ()
-            self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, PROSE))
+            self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, _PIECES))
         if self.is_final or self._room < 0:
             self.hold, released, self.held = _Hold.NEVER, self.held, []
             return [*released, update]
@@ -124,7 +127,7 @@ class _Draft:
             return _Hold.UNTIL_FINISH
         if isinstance(event, Suspicion) and self._may_reask:
             return _Hold.UNTIL_CALL
-        return _Hold.NEVER if isinstance(event, Call) else self.hold
+        return _Hold.NEVER if isinstance(event, (Call, CallStart)) else self.hold
 
 
 class _Try(ReplyReader):
@@ -239,7 +242,7 @@ class Attempts(Step):
         for event in update.events:
             follows_earlier_try = sent.get(type(event), draft.reask) != draft.reask
             sent[type(event)] = draft.reask
-            if isinstance(event, PROSE) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
+            if isinstance(event, _PIECES) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
                 draft.live_kinds = tuple({*draft.live_kinds, type(event)})
             if follows_earlier_try and isinstance(event, PROSE):
                 events.append(_as_new_paragraph(event))
@@ -274,7 +277,7 @@ class Attempts(Step):
 
     def _has_sent_output(self) -> bool:
         """Whether the caller has seen anything of this try."""
-        kinds = (*PROSE, Call, Finish)
+        kinds = (*PROSE, CallStart, Call, Finish)
         return any(sent.get(kind) == self.reasks for sent in self._sent.values() for kind in kinds)
 
     def _is_any_usable(self) -> bool:

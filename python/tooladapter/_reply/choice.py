@@ -19,14 +19,26 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from .._core import Boundary, JsonAnswer, Notice, ParagraphFilter, ToolCall, Violation
+from .._core import (
+    Boundary,
+    JsonAnswer,
+    Notice,
+    ParagraphFilter,
+    ToolCall,
+    ToolCallAbort,
+    ToolCallDelta,
+    ToolCallStart,
+    Violation,
+)
 from .._errors import OutputFormatError, ReplyError, ToolChoiceError
 from .._events import (
     PROSE,
     Call,
     CallAssembler,
+    CallDelta,
     CallFragment,
     CallKind,
+    CallStart,
     End,
     Event,
     Failure,
@@ -85,6 +97,7 @@ _ERRORS: dict[str, type[ReplyError]] = {
     "required_call": ToolChoiceError,
     "strict_schema": OutputFormatError,
     "strict_format": OutputFormatError,
+    "broken_call": OutputFormatError,
 }
 
 # How many of its native calls a fault quotes.
@@ -114,6 +127,15 @@ class Fault(NamedTuple):
         return error(self.message, self.text) if error else None
 
 
+class _LiveCall(NamedTuple):
+    """A call whose start has gone out."""
+
+    scanner_id: str
+    """The id that the scanner's events have for it. A native call goes out under its own."""
+    id: str
+    is_native: bool
+
+
 class ChoiceReader:
     def __init__(
         self, plan: Plan, index: int, chunk: object, *, streaming: bool, nudger: Nudger | None
@@ -130,6 +152,9 @@ class ChoiceReader:
         self._unchecked_calls: list[Call] = []
         self._native_calls: list[Call] = []
         self._rejected_calls: list[Call] = []
+        self._streams_arguments = streaming and plan.settings.streams_arguments
+        self._live_call: _LiveCall | None = None
+        self._last_problem, self._is_cut = "", False
         self._filter: JsonAnswer | ParagraphFilter | None = None
         if plan.answer_format:
             self._filter = JsonAnswer(options.max_buffer_bytes)
@@ -245,6 +270,8 @@ class ChoiceReader:
     def _take(self, event: Any) -> None:
         """Takes any event but text and reasoning, whether it is upstream's or the scanner's."""
         if isinstance(event, Notice):
+            if self._live_call and event.kind in ("rejected", "limit", "invalid_arguments"):
+                self._last_problem = event.message
             self._suspect(event)
             self._notify(event)
         elif isinstance(event, Finish):
@@ -255,6 +282,11 @@ class ChoiceReader:
             self._take_late(event)
         elif self.state not in (OPEN, STOPPED):
             pass
+        elif isinstance(event, (ToolCallDelta, ToolCallAbort)):
+            self._follow_live_call(event)
+        elif isinstance(event, ToolCallStart):
+            kind = self._kind_of(event.name)
+            self._start_call(event, CallStart(event.id, event.name, kind, {"type": kind}), False)
         elif isinstance(event, ToolCall):
             self._text_call(event)
         elif isinstance(event, CallFragment):
@@ -262,6 +294,7 @@ class ChoiceReader:
             # Text that came first is judged first, so that a stream agrees with the whole reply.
             if not (self._unscanned or self._scanner.in_call):
                 self._check_native_calls()
+                self._stream_native_call()
         elif isinstance(event, Violation):
             self._violate(event.broken, event.message)
         elif isinstance(event, Boundary):
@@ -308,10 +341,58 @@ class ChoiceReader:
     def _is_tool(self, name: str) -> bool:
         return name in (self._plan.tools or ()) or name in self._plan.options.blocked_tools
 
+    def _kind_of(self, name: str) -> CallKind:
+        if self._plan.is_legacy:
+            return "legacy"
+        return "custom" if self._scanner.is_custom(name) else "function"
+
     def _text_call(self, found: ToolCall) -> None:
-        kind: CallKind = "custom" if self._scanner.is_custom(found.name) else "function"
-        kind = "legacy" if self._plan.is_legacy else kind
-        self._call(Call(found.id, found.name, found.arguments, kind, {"type": kind}), False)
+        if self._live_call and self._live_call.is_native:
+            # It is finished first, since this call may be the same one, left in the text.
+            self._unchecked_calls += self._assembler.release()
+            self._check_native_calls()
+        kind = self._kind_of(found.name)
+        self._found(found, Call(found.id, found.name, found.arguments, kind, {"type": kind}), False)
+
+    def _stream_native_call(self) -> None:
+        if not (self._streams_arguments and (call := self._assembler.news())):
+            return
+        for event in self._scanner.stream_call(call.name, call.arguments, self._plan.is_native):
+            if isinstance(event, ToolCallStart):
+                start = CallStart(call.id, event.name, call.kind, {"type": call.kind} | call.extra)
+                self._start_call(event, start, True)
+            else:
+                self._follow_live_call(event)
+
+    def _start_call(self, found: ToolCallStart, start: CallStart, is_native: bool) -> None:
+        """Sends the start of a call. If it cannot go now, the call goes whole or not at all."""
+        may_have_twin = not is_native and bool(self._assembler.is_waiting or self._unchecked_calls)
+        if self.state is not OPEN or self._live_call or may_have_twin:
+            return
+        if isinstance(self._filter, JsonAnswer):
+            self._take_filtered(self._filter.release_preface())
+        if sent := self._policy.start(start, is_native=is_native):
+            self._live_call, self._last_problem = _LiveCall(found.id, sent.id, is_native), ""
+
+    def _follow_live_call(self, event: ToolCallDelta | ToolCallAbort) -> None:
+        if not (self._live_call and self._live_call.scanner_id == event.id and self.state is OPEN):
+            return
+        if isinstance(event, ToolCallDelta):
+            self._out.append(CallDelta(event.arguments))
+        elif not self._is_cut:
+            self._abort_live_call(self._last_problem or "it reads otherwise than it began")
+
+    def _abort_live_call(self, problem: str) -> None:
+        """A client has half of the call, so the choice can neither go on nor end normally."""
+        if self._advance(_Trigger.VIOLATE):
+            self._blame(Fault("broken_call", f"a call had begun and cannot be finished: {problem}"))
+
+    def _found(self, found: ToolCall, call: Call, is_native: bool) -> None:
+        """Takes `call`, which is what the scanner has `found`."""
+        live = self._live_call
+        self._call(
+            call._replace(id=live.id) if live and live.scanner_id == found.id else call, is_native
+        )
 
     def _check_native_calls(self) -> None:
         calls, self._unchecked_calls = self._unchecked_calls, []
@@ -325,7 +406,8 @@ class ChoiceReader:
                     self._take(event)
                 elif self.state in (OPEN, STOPPED):
                     extra = {"type": call.kind} | call.extra
-                    self._call(Call(call.id, event.name, event.arguments, call.kind, extra), True)
+                    checked = Call(call.id, event.name, event.arguments, call.kind, extra)
+                    self._found(event, checked, True)
 
     def _keep_as_text(self, call: Call) -> None:
         """A rejected native call is shown at the end of the text, as a written one would stay."""
@@ -351,6 +433,10 @@ class ChoiceReader:
             self._notify(Notice("discarded", message, call.arguments))
             return
         self._policy.call(call, is_native=is_native)
+        if self._live_call and self._live_call.id == call.id:
+            self._live_call = None
+            if not self._policy.has_accepted(call.id):
+                self._abort_live_call("it is over a limit on calls")
         if self._plan.requires_call and not self._policy.calls:
             message = "tool_choice requires a call, and the reply's is over max_collect_bytes"
             self._violate("required_call", message)
@@ -382,7 +468,9 @@ class ChoiceReader:
             self._stop()
 
     def _stop(self) -> None:
-        if self._advance(_Trigger.STOP):
+        if self._live_call:
+            self._abort_live_call("the policy stopped before its end")
+        elif self._advance(_Trigger.STOP):
             self._policy.stop()
             # Whatever upstream's own reason turns out to be, a cut further on has cost nothing.
             self._out.append(Finish(self._finish_reason("stop")))
@@ -441,7 +529,7 @@ class ChoiceReader:
 
     def _read_to_end(self, finish: Finish) -> str | None:
         """Takes all that is still held. The result is the reason for which the model stopped."""
-        is_cut = is_cut_off(finish.reason)
+        is_cut = self._is_cut = is_cut_off(finish.reason)
         events = self._scanner.finish(self._unscanned, is_cut)
         if self._watch:
             self._watch.lap("scan")
@@ -457,7 +545,7 @@ class ChoiceReader:
             self._take_all([Text(self._after_text("", self._rejected_calls))])
         self._end_filter()
 
-        has_lost_a_call = self._assembler.has_lost_a_call
+        has_lost_a_call = self._assembler.has_lost_a_call or self._live_call is not None
         if finish is _UNSTATED:
             has_lost_a_call |= any(isinstance(e, Notice) and e.kind == "truncated" for e in events)
             return "stop" if self._policy.calls and not has_lost_a_call else "length"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from .._core import Notice, new_call_id
-from .._events import Call, Event, Prose, Text
+from .._events import Call, CallStart, Event, Prose, Text
 from .._json import size_of
 from .._plan import Plan
 from .._settings import ToolPolicy
@@ -78,6 +78,22 @@ class DeliveryPolicy:
             self._out.append(Text(text))
             self._text_rule = _TextRule.PASS
 
+    def start(self, start: CallStart, *, is_native: bool) -> CallStart | None:
+        """Sends the start of a call, unless it is already clear that the call may be dropped."""
+        options = self._options
+        if (
+            self.is_satisfied
+            or (self._plan.is_single_call and self.calls)
+            or len(self.calls) == options.max_calls
+            or self._call_bytes >= (options.max_collect_bytes or math.inf)
+            or self._twins.may_have_twin(is_native)
+        ):
+            return None
+        if start.id in self._call_ids:
+            start = start._replace(id=new_call_id())
+        self._out.append(start)
+        return start
+
     def call(self, call: Call, *, is_native: bool) -> None:
         """Takes a call that has passed the scanner's checks."""
         if self._twins.is_twin(call, is_native):
@@ -97,6 +113,9 @@ class DeliveryPolicy:
             self.is_satisfied = self._policy is ToolPolicy.STOP_ON_FIRST
             if self._window is not None:
                 self._last_call_at = self._options.clock()
+
+    def has_accepted(self, call_id: str) -> bool:
+        return call_id in self._call_ids
 
     def _refusal(self, call: Call) -> Notice | None:
         if self.is_satisfied or (self._plan.is_single_call and self.calls):
@@ -144,6 +163,9 @@ class _TwinFinder:
 
     def remember(self, call: Call, is_native: bool) -> None:
         self._unparsed[is_native].append(call)
+
+    def may_have_twin(self, is_native: bool) -> bool:
+        return bool(self._unparsed[not is_native] or self._unmatched[not is_native])
 
     def is_twin(self, call: Call, is_native: bool) -> bool:
         """Whether `call` equals one from the other source. Each of those has one twin at most."""

@@ -50,6 +50,7 @@ class Options:
     clock: Callable[[], float] = time.monotonic
     early_detection: int = 0
     cancel_upstream: bool = True
+    stream_arguments: bool = False
     max_tokens_cap: int | None = None
     max_calls: int | None = 128
     max_collect_bytes: int | None = 10 * _MIB
@@ -119,6 +120,7 @@ _CHECKS = {
     "clock": Check(callable, "a function that returns seconds"),
     "early_detection": COUNT,
     "cancel_upstream": FLAG,
+    "stream_arguments": FLAG,
     "max_tokens_cap": LIMIT,
     "max_calls": LIMIT,
     "max_collect_bytes": LIMIT,

@@ -8,8 +8,9 @@ from typing import Literal
 
 from .._core import CallRule, ReplyScanner, ToolCall, Toolset
 from .._observer import LOGGER, Observer
+from .checks import CALL_NUDGES
 from .markup import result_escaper
-from .options import Options
+from .options import Options, ToolPolicy
 from .profiles import Profile, find_profile
 from .protocols import PROTOCOLS, Protocol
 
@@ -37,6 +38,17 @@ class Settings:
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
 
+    @property
+    def streams_arguments(self) -> bool:
+        """`stream_arguments` is set, and no other option has to see a call whole."""
+        options = self.options
+        return options.stream_arguments and not (
+            options.policy is ToolPolicy.DRAIN_ALL
+            or options.strict_format
+            or (options.reask_invalid and options.max_reasks)
+            or self.nudges & CALL_NUDGES
+        )
+
     def new_scanner(
         self,
         tools: Toolset | None,
@@ -58,6 +70,7 @@ class Settings:
             options.max_buffer_bytes,
             self.protocol.render_calls([_EXAMPLE_CALL]) if is_strict else None,
             self.protocol.wraps_answer,
+            self.streams_arguments,
         )
 
 
@@ -93,6 +106,8 @@ class SettingsTable:
             after_results = profile.after_results if after_results is None else after_results
         protocol = PROTOCOLS[chosen] if isinstance(chosen, str) else chosen
         nudges = profile.nudges if options.nudges == "auto" else options.nudges
+        if options.nudges == "auto" and options.stream_arguments:
+            nudges = set(nudges) - CALL_NUDGES
         has_example = options.worked_example
         return Settings(
             options=options,

@@ -7,12 +7,14 @@ from collections.abc import Callable
 from .._chat.decode import decode_completion, error_in
 from .._chat.errors import DESCRIBED
 from .._chat.wire import chunk_data
-from .._core import new_call_id
+from .._core import Notice, new_call_id
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._events import (
     Call,
     CallAssembler,
+    CallDelta,
     CallFragment,
+    CallStart,
     End,
     Event,
     Failure,
@@ -35,6 +37,8 @@ from .usage import TokenCounts, token_counts
 
 Emit = Callable[[Json], object]
 """Takes an event of the caller's API. What the event holds is never changed afterwards."""
+
+_OUTPUT = (Text, Reasoning, NativeReasoning, Refusal, Opaque, Call, CallFragment)
 
 
 def discard(_: object) -> None:
@@ -72,10 +76,14 @@ class ReplyBuilder(ABC):
         self._used_ids = used_ids | {""}
         self._held_space: list[str] = []
         self._size = KeptSize()
+        self._started: CallStart | None = None
+        """The call whose arguments are being written. Other output waits in `_postponed`."""
+        self._written_arguments = 0
+        self._postponed: list[Event] = []
 
     @property
     def has_lost_a_call(self) -> bool:
-        return self._assembler.has_lost_a_call
+        return self._assembler.has_lost_a_call or self._started is not None
 
     def read_completion(self, completion: JsonObject) -> None:
         try:
@@ -130,6 +138,17 @@ class ReplyBuilder(ABC):
         """`call` is whole, and its id is unique. Its arguments may be any text."""
 
     @abstractmethod
+    def _start_call(self, start: CallStart) -> bool:
+        """Opens a call whose arguments will follow in pieces, and says whether it could."""
+
+    @abstractmethod
+    def _write_arguments(self, text: str) -> None: ...
+
+    @abstractmethod
+    def _finish_call(self, call: Call) -> None:
+        """Closes the open call. Nothing else may close it, or a client would run half a call."""
+
+    @abstractmethod
     def _take_other(self, event: Event) -> None:
         """Takes an event that only some APIs have a use for."""
 
@@ -150,6 +169,8 @@ class ReplyBuilder(ABC):
             self.model = model
 
     def _take(self, event: Event) -> None:
+        if self._started and self._take_during_call(self._started, event):
+            return
         match event:
             case Text():
                 if self._assembler.is_waiting:
@@ -164,6 +185,10 @@ class ReplyBuilder(ABC):
                 self._write_refusal(text)
             case Call():
                 self._add_calls([event])
+            case CallStart():
+                # A call whose id is taken waits until it is whole, and then gets another.
+                if event.id not in self._used_ids and self._start_call(event):
+                    self._started, self._written_arguments = event, 0
             case CallFragment():
                 self._add_calls(self._assembler.add(event))
             case Finish(reason) if reason:
@@ -182,6 +207,25 @@ class ReplyBuilder(ABC):
             case _:
                 self._take_other(event)
 
+    def _take_during_call(self, started: CallStart, event: Event) -> bool:
+        """Takes `event` if it belongs to the open call, or has to wait for its end."""
+        if isinstance(event, CallDelta):
+            self._written_arguments += len(event.text)
+            self._write_arguments(event.text)
+        elif isinstance(event, Call) and event.id == started.id:
+            self._write_arguments(event.arguments[self._written_arguments :])
+            self._finish_call(event)
+            self._used_ids.add(event.id)
+            postponed, self._postponed = self._postponed, []
+            self.has_call, self._started = True, None
+            for waiting in postponed:
+                self._take(waiting)
+        elif isinstance(event, _OUTPUT):
+            self._postponed.append(event)
+        else:
+            return False
+        return True
+
     def _finish(self, is_confirmed: bool) -> None:
         """Ends the reply. If upstream has not confirmed its end, a call must be visibly whole."""
         if is_failure(self.finish_reason):
@@ -193,6 +237,8 @@ class ReplyBuilder(ABC):
     def _end_output(self, *, is_cut: bool) -> None:
         self.is_finished = True
         self._end_calls(is_cut=is_cut)
+        if any(not isinstance(event, Opaque) for event in self._postponed):
+            self._on_notice(Notice("discarded", "dropped output that followed an unfinished call"))
         if self._held_space and not (self.has_call or self.has_lost_a_call or self.has_refusal):
             self._write_text("".join(self._held_space))
 

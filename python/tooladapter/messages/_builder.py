@@ -6,7 +6,7 @@ from functools import cached_property
 from .._chat.errors import refusal
 from .._core import Notice, is_json_object
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
-from .._events import Call, Event, Opaque
+from .._events import Call, CallStart, Event, Opaque
 from .._json import Json, dicts
 from .._shapes import TOKEN_LIMIT_REASONS
 from .._translation.builder import Emit, ReplyBuilder, discard, new_id
@@ -92,6 +92,17 @@ class MessageBuilder(ReplyBuilder):
             message = "dropped a call whose arguments are not a JSON object"
             self._on_notice(Notice("rejected", message, call.arguments))
 
+    def _start_call(self, start: CallStart) -> bool:
+        if not self._has_broken_call:
+            self._output.open_call(start)
+        return not self._has_broken_call
+
+    def _write_arguments(self, text: str) -> None:
+        self._output.write_call(text)
+
+    def _finish_call(self, call: Call) -> None:
+        self._output.close()
+
     def _take_other(self, event: Event) -> None:
         if isinstance(event, Opaque) and event.place == "choice":
             for matched in map(event.fields.get, _MATCHED_STOP_FIELDS):
@@ -102,12 +113,12 @@ class MessageBuilder(ReplyBuilder):
         if self._has_broken_call:
             self._write_failure("The model made a call whose arguments are not a JSON object.")
             return
-        self._output.close()
+        self._output.close_text()
         self._emit({"type": "message_delta", "delta": self._stop(), "usage": self._usage()})
         self._emit({"type": "message_stop"})
 
     def _write_failure(self, message: str, code: str | None = None) -> None:
-        self._output.close()
+        self._output.close_text()
         self._emit(error_event(message, code))
 
     def _explain(

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .._events import Call
+from .._events import Call, CallStart
 from .._json import Json, size_of
 from .._translation.builder import Emit
 from .._translation.turns import unknown_call_fields
@@ -45,12 +45,23 @@ class Output:
         self._add_piece(kind, text)
 
     def add_call(self, call: Call) -> None:
+        self.open_call(call)
+        self.write_call(call.arguments)
+        self.close()
+
+    def open_call(self, call: Call | CallStart) -> None:
         fields: Json = {"id": call.id, "name": call.name, "input": {}}
         if unknown := unknown_call_fields(call.extra):
             fields[UPSTREAM_FIELDS] = unknown
         self._open(TOOL_USE, fields)
-        self._add_piece(TOOL_USE, call.arguments)
-        self.close()
+
+    def write_call(self, text: str) -> None:
+        self._add_piece(TOOL_USE, text)
+
+    def close_text(self) -> None:
+        """Closes the open block unless it is a call, which is then unfinished."""
+        if self.open_kind is not TOOL_USE:
+            self.close()
 
     def close(self) -> None:
         """Closes the open block, if there is one."""

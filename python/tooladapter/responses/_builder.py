@@ -5,7 +5,7 @@ import time
 from .._chat.errors import describe
 from .._core import Notice, is_json_object
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
-from .._events import Call, Event, Logprobs
+from .._events import Call, CallStart, Event, Logprobs
 from .._json import Json
 from .._shapes import TOKEN_LIMIT_REASONS
 from .._translation.builder import Emit, ReplyBuilder, discard
@@ -84,6 +84,18 @@ class ResponseBuilder(ReplyBuilder):
             message = "a call's arguments are not a JSON object"
             self._on_notice(Notice("invalid_arguments", message, call.arguments))
         self._output.add_call(call, self._toolbox.lookup(call.name))
+
+    def _start_call(self, start: CallStart) -> bool:
+        tool = self._toolbox.lookup(start.name)
+        if tool.kind == "function":
+            self._output.open_call(start.id, tool)
+        return tool.kind == "function"
+
+    def _write_arguments(self, text: str) -> None:
+        self._output.write_call(text)
+
+    def _finish_call(self, call: Call) -> None:
+        self._output.close_call(call, call.arguments)
 
     def _take_other(self, event: Event) -> None:
         if isinstance(event, Logprobs):

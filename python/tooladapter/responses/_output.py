@@ -24,6 +24,12 @@ REASONING = Channel("reasoning", "reasoning_text", "text")
 TEXT = Channel("message", "output_text", "text")
 REFUSAL = Channel("message", "refusal", "refusal")
 
+# For each kind of tool: the prefix of its items' ids, their type, and their key for the arguments.
+_NAMED_CALLS = {
+    "function": ("fc", "function_call", "arguments"),
+    "custom": ("ctc", "custom_tool_call", "input"),
+}
+
 
 @dataclass
 class _Part:
@@ -49,6 +55,7 @@ class Output:
         self._item: Json = {}
         self._done_parts: list[Json] = []
         self._part: _Part | None = None
+        self._call_key = ""
 
     def is_writing(self, channel: Channel) -> bool:
         """Whether more text of this kind would continue the open part."""
@@ -78,31 +85,39 @@ class Output:
 
     def add_call(self, call: Call, tool: ToolId) -> None:
         """Add a finished call, as the kind of item that the client declared its tool to be."""
+        if tool.kind in _NAMED_CALLS:
+            text = custom_input(call.arguments) if tool.kind == "custom" else call.arguments
+            self.open_call(call.id, tool)
+            self.write_call(text)
+            self.close_call(call, text)
+            return
         self.has_call = True
         self.end_text()
-        if tool.kind == "function":
-            self._add_named_call("fc", "function_call", call, tool, "arguments", call.arguments)
-        elif tool.kind == "custom":
-            text = custom_input(call.arguments)
-            self._add_named_call("ctc", "custom_tool_call", call, tool, "input", text)
-        else:
-            self._open_item(
-                "tsc", "tool_search_call", call_id=call.id, execution="client", arguments={}
-            )
-            self._close_call(call, arguments=_parsed(call.arguments))
-
-    def _add_named_call(
-        self, prefix: str, item_type: str, call: Call, tool: ToolId, key: str, text: str
-    ) -> None:
-        namespace = {"namespace": tool.namespace} if tool.namespace else {}
         self._open_item(
-            prefix, item_type, call_id=call.id, name=tool.name, **namespace, **{key: ""}
+            "tsc", "tool_search_call", call_id=call.id, execution="client", arguments={}
         )
-        self._emit({"type": f"response.{item_type}_{key}.delta", **self._address(), "delta": text})
+        self._close_call(call, arguments=_parsed(call.arguments))
+
+    def open_call(self, call_id: str, tool: ToolId) -> None:
+        """Announce a call to a function or a custom tool. It joins `items` when it is closed."""
+        self.has_call = True
+        self.end_text()
+        prefix, item_type, self._call_key = _NAMED_CALLS[tool.kind]
+        fields = ({"namespace": tool.namespace} if tool.namespace else {}) | {self._call_key: ""}
+        self._open_item(prefix, item_type, call_id=call_id, name=tool.name, **fields)
+
+    def write_call(self, text: str) -> None:
+        self._announce_call("delta", delta=text)
+
+    def close_call(self, call: Call, text: str) -> None:
+        """`text` is all that was written."""
         # Older SDKs require `name` on this event.
-        done = {"name": tool.name, key: text}
-        self._emit({"type": f"response.{item_type}_{key}.done", **self._address(), **done})
-        self._close_call(call, **{key: text})
+        self._announce_call("done", name=self._item["name"], **{self._call_key: text})
+        self._close_call(call, **{self._call_key: text})
+
+    def _announce_call(self, stage: str, **fields: object) -> None:
+        event_type = f"response.{self._item['type']}_{self._call_key}.{stage}"
+        self._emit({"type": event_type, **self._address(), **fields})
 
     def _close_call(self, call: Call, **fields: object) -> None:
         self._item = self._item | unknown_call_fields(call.extra)

@@ -95,17 +95,17 @@ fn empty() -> Py<PyString> {
 }
 
 impl ToolCall {
-    /// `ids` is seeded when the first call needs it.
     #[inline]
-    pub fn of(py: Python<'_>, call: &core::Call, ids: &mut Option<IdSource>) -> PyResult<Self> {
-        let id = ids.get_or_insert_with(IdSource::seeded).next_id().text();
+    pub fn of(py: Python<'_>, call: &core::Call, id: Py<PyString>) -> PyResult<Self> {
         let string = |bytes| string_of(py, bytes).map(Bound::unbind);
-        Ok(Self {
-            id: string(&id)?,
-            name: string(&call.name)?,
-            arguments: string(&call.arguments)?,
-        })
+        Ok(Self { id, name: string(&call.name)?, arguments: string(&call.arguments)? })
     }
+}
+
+/// A new id for a call. `ids` is seeded when the first call needs it.
+#[inline]
+pub fn next_id(py: Python<'_>, ids: &mut Option<IdSource>) -> PyResult<Py<PyString>> {
+    Ok(string_of(py, &ids.get_or_insert_with(IdSource::seeded).next_id().text())?.unbind())
 }
 
 impl Notice {

@@ -23,7 +23,9 @@ mod _core {
     #[pymodule_export]
     use crate::chunk::read_text_chunk;
     #[pymodule_export]
-    use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
+    use crate::events::{
+        Notice, Reasoning, Text, ToolCall, ToolCallAbort, ToolCallDelta, ToolCallStart, Violation,
+    };
     #[pymodule_export]
     use crate::filters::{JsonAnswer, ParagraphFilter, TagSplitter, Unfencer};
     #[pymodule_export]

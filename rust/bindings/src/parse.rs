@@ -6,7 +6,7 @@ use pyo3::types::{PyDict, PyList, PyString};
 use tooladapter_core::{Demands, Event, Scanner, StrictFormat};
 
 use crate::errors::violated;
-use crate::events::{Notice, ToolCall};
+use crate::events::{Notice, ToolCall, next_id};
 use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
 use crate::text::{bytes_of, expect_string, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
@@ -153,7 +153,7 @@ pub fn parse<'py>(
             Event::Text(piece) => join(&mut content, piece),
             Event::Reasoning(piece) => join(&mut reasoning, piece),
             Event::Call(call) => {
-                list(&mut turn.calls).append(ToolCall::of(py, &call, &mut ids)?)?
+                list(&mut turn.calls).append(ToolCall::of(py, &call, next_id(py, &mut ids)?)?)?
             }
             Event::Notice(notice) => list(&mut turn.notices).append(Notice::of(py, &notice)?)?,
             Event::Violation(violation) => {

@@ -1,12 +1,14 @@
 //! A scanner with its tools, and its events on their way to Python.
 
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use tooladapter_core::{Event, Options, Scanner};
 
 use crate::errors::ToolAdapterError;
-use crate::events::{Notice, Reasoning, Text, ToolCall, Violation};
+use crate::events::{
+    Notice, Reasoning, Text, ToolCall, ToolCallAbort, ToolCallDelta, ToolCallStart, Violation,
+    next_id,
+};
 use crate::text::{LARGE, bytes_of, scan, string_of};
 use crate::toolset::ToolsArgument;
 use crate::update::Boundary;
@@ -15,11 +17,17 @@ pub struct Reading {
     pub scanner: Scanner,
     pub tools: ToolsArgument,
     pub events: Vec<Event>,
+    pub calls: LiveCalls,
 }
 
 impl Reading {
     pub fn new(options: Options, tools: ToolsArgument) -> Self {
-        Self { scanner: Scanner::new(options), tools, events: Vec::new() }
+        Self {
+            scanner: Scanner::new(options),
+            tools,
+            events: Vec::new(),
+            calls: LiveCalls::default(),
+        }
     }
 
     /// Reads `bytes`, as the last if `truncated` is given. Says whether they came straight out as text.
@@ -57,7 +65,7 @@ impl Reading {
             self.events.clear();
             return as_text(&text);
         }
-        list_of(py, self.events.drain(..), internal)
+        self.calls.list_of(py, self.events.drain(..), internal)
     }
 
     #[inline]
@@ -81,24 +89,73 @@ pub fn list_of(
     events: impl IntoIterator<Item = Event>,
     internal: bool,
 ) -> PyResult<Bound<'_, PyList>> {
-    let (list, mut ids) = (PyList::empty(py), None);
-    for event in events {
-        list.append(match event {
-            Event::Text(text) => {
-                Text { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
-            }
-            Event::Reasoning(text) => {
-                Reasoning { text: string_of(py, &text)?.unbind() }.into_bound_py_any(py)
-            }
-            Event::Call(call) => ToolCall::of(py, &call, &mut ids)?.into_bound_py_any(py),
-            Event::Notice(notice) => Notice::of(py, &notice)?.into_bound_py_any(py),
-            Event::Violation(violation) => Violation::of(py, &violation).into_bound_py_any(py),
-            Event::SectionEnd if internal => Boundary::SectionEnd.into_bound_py_any(py),
-            Event::TurnEnd if internal => Boundary::TurnEnd.into_bound_py_any(py),
-            _ => continue,
-        }?)?;
+    LiveCalls::default().list_of(py, events, internal)
+}
+
+/// Gives one id to all the events of a call whose arguments are streamed.
+#[derive(Default)]
+pub struct LiveCalls {
+    /// Every call gets a start, and deltas that add up to its arguments, even if it comes whole.
+    pub spells_out_all: bool,
+    /// The id of the call that has begun, and how many bytes of its arguments have been given.
+    started: Option<(Py<PyString>, usize)>,
+}
+
+impl LiveCalls {
+    #[inline]
+    pub fn list_of<'py>(
+        &mut self,
+        py: Python<'py>,
+        events: impl IntoIterator<Item = Event>,
+        internal: bool,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (list, mut ids) = (PyList::empty(py), None);
+        let string = |bytes: &[u8]| string_of(py, bytes).map(Bound::unbind);
+        for event in events {
+            match event {
+                Event::Text(text) => list.append(Text { text: string(&text)? }),
+                Event::Reasoning(text) => list.append(Reasoning { text: string(&text)? }),
+                Event::CallStart(name) => self.start(&list, &name, next_id(py, &mut ids)?),
+                Event::CallDelta(piece) => self.delta(&list, &piece),
+                Event::CallAbort => list.append(ToolCallAbort { id: self.end() }),
+                Event::Call(call) if self.started.is_none() && !self.spells_out_all => {
+                    list.append(ToolCall::of(py, &call, next_id(py, &mut ids)?)?)
+                }
+                Event::Call(call) => {
+                    if self.started.is_none() {
+                        self.start(&list, &call.name, next_id(py, &mut ids)?)?;
+                    }
+                    if let Some((_, given)) = self.started.as_ref().filter(|_| self.spells_out_all)
+                    {
+                        self.delta(&list, &call.arguments[*given..])?;
+                    }
+                    list.append(ToolCall::of(py, &call, self.end())?)
+                }
+                Event::Notice(notice) => list.append(Notice::of(py, &notice)?),
+                Event::Violation(violation) => list.append(Violation::of(py, &violation)),
+                Event::SectionEnd if internal => list.append(Boundary::SectionEnd),
+                Event::TurnEnd if internal => list.append(Boundary::TurnEnd),
+                _ => continue,
+            }?;
+        }
+        Ok(list)
     }
-    Ok(list)
+
+    fn start(&mut self, list: &Bound<'_, PyList>, name: &[u8], id: Py<PyString>) -> PyResult<()> {
+        self.started = Some((id.clone_ref(list.py()), 0));
+        list.append(ToolCallStart { id, name: string_of(list.py(), name)?.unbind() })
+    }
+
+    fn delta(&mut self, list: &Bound<'_, PyList>, piece: &[u8]) -> PyResult<()> {
+        let (id, given) = self.started.as_mut().expect("a call has begun");
+        *given += piece.len();
+        let arguments = string_of(list.py(), piece)?.unbind();
+        list.append(ToolCallDelta { id: id.clone_ref(list.py()), arguments })
+    }
+
+    fn end(&mut self) -> Py<PyString> {
+        self.started.take().expect("a call has begun").0
+    }
 }
 
 /// The events of a piece that came straight out as text.

@@ -7,7 +7,7 @@ use tooladapter_core::{self as core, CallChecker, Demands, Event, Scanner, Stric
 use crate::errors::invalid;
 use crate::events::{Reasoning, Text};
 use crate::options::{Given, Names, reading_options};
-use crate::reading::{Reading, list_of};
+use crate::reading::{LiveCalls, Reading, list_of};
 use crate::text::{bytes_of, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
 use crate::update::{NativeReasoning, Update};
@@ -22,6 +22,7 @@ pub struct ReplyScanner {
     reading: Reading,
     options: core::Options,
     checker: Option<CallChecker>,
+    native_calls: LiveCalls,
     transcript: Vec<u8>,
     /// How many characters of text have been read.
     #[pyo3(get)]
@@ -78,6 +79,7 @@ impl ReplyScanner {
         max_buffer_bytes: Given<'py, usize>,
         strict_example: Option<&str>,
         wraps_answer: bool,
+        stream_arguments: bool,
     ) -> PyResult<Self> {
         let mut options = reading_options(
             starts_in_reasoning,
@@ -86,6 +88,7 @@ impl ReplyScanner {
             dedupe_calls,
             max_buffer_bytes,
         )?;
+        options.stream_arguments = stream_arguments;
         let strict_format = strict_example.map(|example| {
             StrictFormat::like(example.as_bytes(), wraps_answer)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))
@@ -99,6 +102,7 @@ impl ReplyScanner {
             reading: Reading::new(options.clone(), ToolsArgument::of(tools)?),
             options,
             checker: None,
+            native_calls: LiveCalls::default(),
             transcript: Vec::new(),
             length: 0,
             reasoning: Vec::new(),
@@ -153,7 +157,24 @@ impl ReplyScanner {
         let tools = self.reading.tools.toolset();
         let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
         self.reading.tools.check(py)?;
-        list_of(py, events, true)
+        self.native_calls.list_of(py, events, true)
+    }
+
+    /// The start and the deltas that `piece`, the next of a native call's arguments, makes certain.
+    fn stream_call<'py>(
+        &mut self,
+        name: &Bound<'py, PyString>,
+        piece: &Bound<'py, PyString>,
+        rejects_unreadable: bool,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let (py, name, piece) = (name.py(), bytes_of(name)?, bytes_of(piece)?);
+        let checker = self
+            .checker
+            .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
+        let tools = self.reading.tools.toolset();
+        let events = scan(py, piece.len(), || checker.stream_call(&name, &piece, tools));
+        self.reading.tools.check(py)?;
+        self.native_calls.list_of(py, events, true)
     }
 
     /// The events of the calls that end upstream's reasoning, which is read as a thinking block

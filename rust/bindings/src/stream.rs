@@ -12,7 +12,9 @@ use crate::toolset::ToolsArgument;
 /// Reads one reply as it arrives. However it is split, the events add up to what `parse` gives.
 ///
 /// `feed` and `finish` return lists of `Text`, `Reasoning`, `ToolCall` and `Notice`. Text is released
-/// as soon as it cannot be part of a call, and a call is only ever given whole.
+/// as soon as it cannot be part of a call, and a `ToolCall` is only ever given whole. With
+/// `stream_arguments=True`, a `ToolCallStart` and `ToolCallDelta`s come before it, or else before a
+/// `ToolCallAbort`.
 #[pyclass(module = "tooladapter")]
 pub struct StreamParser(Reading);
 
@@ -24,9 +26,11 @@ impl StreamParser {
             tools = None, *, starts_in_reasoning = Given::Default(Some(false)),
             blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
             dedupe_calls = Given::Default(true), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
+            stream_arguments = Given::Default(false),
         ),
         text_signature = "(tools=None, *, starts_in_reasoning=False, blocked_tools=(), \
-            drop_rejected=False, dedupe_calls=True, max_buffer_bytes=10485760)"
+            drop_rejected=False, dedupe_calls=True, max_buffer_bytes=10485760, \
+            stream_arguments=False)"
     )]
     fn new<'py>(
         tools: Option<&Bound<'py, PyAny>>,
@@ -35,15 +39,20 @@ impl StreamParser {
         drop_rejected: Given<'py, bool>,
         dedupe_calls: Given<'py, bool>,
         max_buffer_bytes: Given<'py, usize>,
+        stream_arguments: Given<'py, bool>,
     ) -> PyResult<Self> {
-        let options = reading_options(
+        let stream_arguments = stream_arguments.flag("stream_arguments")?;
+        let mut options = reading_options(
             starts_in_reasoning,
             blocked_tools,
             drop_rejected,
             dedupe_calls,
             max_buffer_bytes,
         )?;
-        Ok(Self(Reading::new(options, ToolsArgument::of(tools)?)))
+        options.stream_arguments = stream_arguments;
+        let mut reading = Reading::new(options, ToolsArgument::of(tools)?);
+        reading.calls.spells_out_all = stream_arguments;
+        Ok(Self(reading))
     }
 
     /// Read the next piece of the reply.

@@ -1,13 +1,27 @@
 //! Checks the calls that an endpoint has read by itself, by the rules for calls read from text.
 
-use crate::bodies::{Verdict, judge};
+use std::cell::Cell;
+
+use crate::bodies::{BodyReader, Verdict, judge};
 use crate::event::{Demand, Event, Layout, NoticeKind, Violation, quoted};
-use crate::json::{Dialect, Reader};
-use crate::scanner::{Options, Output};
+use crate::input::Input;
+use crate::json::{Dialect, Read, Reader};
+use crate::pattern::View;
+use crate::scanner::{Options, Output, Streaming};
 use crate::tools::Toolset;
 
 /// Checks the native calls of one choice, in order.
-pub struct CallChecker(Output);
+pub struct CallChecker {
+    output: Output,
+    /// The next call to be checked, while its arguments are streamed.
+    arriving: Option<Arriving>,
+}
+
+struct Arriving {
+    text: Vec<u8>,
+    body: BodyReader,
+    streaming: Streaming,
+}
 
 impl CallChecker {
     /// With `rejects_unreadable`, a call that cannot be read is dropped rather than passed on.
@@ -16,7 +30,28 @@ impl CallChecker {
         if let Some(demands) = &mut options.demands {
             demands.strict_format = None; // A native call has no markup to judge.
         }
-        Self(Output::new(options))
+        Self { output: Output::new(options), arriving: None }
+    }
+
+    /// Reads the next `piece` of the arguments of the call that will be checked next, and gives the
+    /// start and the deltas that are then certain.
+    pub fn stream_call(&mut self, name: &[u8], piece: &[u8], tools: &Toolset) -> Vec<Event> {
+        let Arriving { text, body, streaming } = self.arriving.get_or_insert_with(|| Arriving {
+            text: Vec::new(),
+            body: BodyReader::Literal(Reader::new(Dialect::Json, 0)),
+            streaming: Streaming::Undecided,
+        });
+        if text.len() + piece.len() > self.output.options.max_buffer_bytes.min(crate::MAX_HELD) {
+            *streaming = Streaming::Whole;
+        } else if let BodyReader::Literal(reader) = body {
+            text.extend_from_slice(piece);
+            let view =
+                View { input: Input { bytes: text, ended: false }, tools, work: &Cell::new(0) };
+            if reader.read(view.input, false) != Ok(Read::Failed) {
+                streaming.advance(body, name, &view, &mut self.output);
+            }
+        }
+        std::mem::take(&mut self.output.events)
     }
 
     /// The events of one call: its notices, and then the call or a violation, unless it is dropped.
@@ -24,7 +59,7 @@ impl CallChecker {
     /// A call that names no offered tool, or whose arguments cannot be read, has no text to fall
     /// back to. Unless it breaks a demand, it goes on as it came, for the caller to refuse.
     pub fn check_call(&mut self, name: &[u8], arguments: &[u8], tools: &Toolset) -> Vec<Event> {
-        let is_blocked = self.0.options.blocked_tools.iter().any(|blocked| blocked == name);
+        let is_blocked = self.output.options.blocked_tools.iter().any(|blocked| blocked == name);
         let verdict = match Reader::read_all(Dialect::Json, arguments) {
             Some(reader) => judge(tools, name, reader.value(arguments), reader.repairs),
             None => Verdict::Rejected {
@@ -34,30 +69,33 @@ impl CallChecker {
         };
         match verdict {
             Verdict::Rejected { name: Some(ref known), reason }
-                if !(is_blocked || self.0.options.blocked_tools.contains(known)) =>
+                if !(is_blocked || self.output.options.blocked_tools.contains(known)) =>
             {
                 self.unreadable(name, arguments, reason, tools);
             }
-            verdict => self.0.verdict(verdict, Layout::default(), arguments),
+            verdict => self.output.verdict(verdict, Layout::default(), arguments),
         }
-        std::mem::take(&mut self.0.events)
+        self.arriving = None;
+        self.output.abort_call();
+        std::mem::take(&mut self.output.events)
     }
 
     fn unreadable(&mut self, name: &[u8], arguments: &[u8], reason: String, tools: &Toolset) {
-        let demands = self.0.options.demands.as_deref();
+        let demands = self.output.options.demands.as_deref();
         let allowed = demands.and_then(|demands| demands.choice.allowed_tools.as_ref());
         let broken = if allowed.is_some_and(|names| names.iter().all(|known| known != name)) {
             Demand::AllowedTools
         } else if tools.find(name).is_some_and(|tool| tool.is_strict()) {
             Demand::StrictSchema
-        } else if self.0.options.drop_rejected {
-            return self.0.notice(NoticeKind::Rejected, reason, arguments);
+        } else if self.output.options.drop_rejected {
+            return self.output.notice(NoticeKind::Rejected, reason, arguments);
         } else {
-            self.0.notice(NoticeKind::InvalidArguments, reason, arguments);
+            self.output.notice(NoticeKind::InvalidArguments, reason, arguments);
+            self.output.abort_call();
             let (name, arguments) = (name.to_vec(), arguments.to_vec());
             let call = crate::Call { name, arguments, layout: Layout::default() };
-            return self.0.events.push(Event::Call(call.into()));
+            return self.output.events.push(Event::Call(call.into()));
         };
-        self.0.events.push(Event::Violation(Violation { broken, message: reason }));
+        self.output.events.push(Event::Violation(Violation { broken, message: reason }));
     }
 }

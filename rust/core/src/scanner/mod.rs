@@ -37,6 +37,7 @@ use self::findings::Findings;
 pub(crate) use self::output::Output;
 use self::prose::Prose;
 use self::skipper::BrokenCallSkipper;
+pub(crate) use self::streaming::Streaming;
 use crate::bodies::Verdict;
 use crate::event::{Event, NoticeKind};
 use crate::formats::{Block, PREOPENED_THOUGHT};

@@ -156,11 +156,11 @@ impl SettledJson {
         let is_kept = |text: &[u8], is_whole: bool| {
             is_only_a_string(text, is_whole) || schema().is_some_and(Cursor::may_be_string)
         };
-        match value.map(|value| (value.kind(), value.token())) {
-            Some((Kind::Null, _)) => key.is_none() || schema().is_some_and(Cursor::may_be_null),
-            Some((Kind::String, token)) => is_kept(&token[1..token.len() - 1], true),
-            Some(_) => true,
-            None => is_kept(open.unwrap_or_default(), false),
+        let Some(value) = value else { return is_kept(open.unwrap_or_default(), false) };
+        match value.kind() {
+            Kind::Null => key.is_none() || schema().is_some_and(Cursor::may_be_null),
+            Kind::String => is_kept(&value.token()[1..value.token().len() - 1], true),
+            _ => true,
         }
     }
 

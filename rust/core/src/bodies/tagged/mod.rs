@@ -34,7 +34,7 @@ pub struct Tagged {
     doubts: Doubts,
     json: ObjectWriter,
     repairs: Repairs,
-    /// Every parameter has begun a line, and every finished value has been padded.
+    /// Each parameter has begun a line or a message, and each finished value has been padded.
     is_laid_out: bool,
     /// An earlier value had no closer up to the end of the reply. Searching that far for every
     /// later one would be quadratic, so they end at the next call or parameter.
@@ -177,7 +177,8 @@ impl Tagged {
             if setting.has_closer(view, self.pos)? {
                 return Ok(Outcome::Read(self.finish(view, setting)));
             } else if let Some((tags, opener)) = call.parameter(self.pos)? {
-                self.is_laid_out &= raw::ends_in_line_break(view.text(0..self.pos));
+                let before = view.text(0..self.pos);
+                self.is_laid_out &= raw::ends_in_line_break(before) || before.ends_with(b"|>");
                 self.pos = opener.end;
                 let value = OpenValue::new(tags, opener);
                 match value.opener.is_self_closing {
