@@ -50,8 +50,8 @@ class Proxy:
 
 
 @contextmanager
-def serving(upstream: str, workers: int) -> Iterator[Proxy]:
-    flags = ["--upstream", upstream, "--port", "0", "--workers", str(workers)]
+def serving(upstream: str, workers: int, *options: str) -> Iterator[Proxy]:
+    flags = ["--upstream", upstream, "--port", "0", "--workers", str(workers), *options]
     command = [sys.executable, "-m", "tooladapter", "serve", *flags, "--drain-timeout", "5"]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -139,8 +139,9 @@ async def main(arguments: argparse.Namespace) -> None:
         f"`--workers {arguments.workers}`; Python {platform.python_version()}; "
         f"{psutil.cpu_count()} {platform.machine()} cores.\n"
     )
-    async with Rig(arguments.rate) as rig:
-        with serving(rig.base_url, arguments.workers) as proxy:
+    options = ["--stream-arguments"] if arguments.stream_arguments else []
+    async with Rig(arguments.rate, in_calls=arguments.stream_arguments) as rig:
+        with serving(rig.base_url, arguments.workers, *options) as proxy:
             for path in APIS:  # Imports and first calls are not measured.
                 await rig.run(proxy.url, path, 10, 5)
             await delay_table(rig, proxy, arguments)
@@ -154,6 +155,7 @@ if __name__ == "__main__":
     parser.add_argument("--tokens", type=int, default=200, help="in each stream")
     parser.add_argument("--rate", type=float, default=20, help="tokens a second, in each stream")
     parser.add_argument("--workers", type=int, default=1)
+    parser.add_argument("--stream-arguments", action="store_true", help="put the tokens in a call")
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 10240)), hard))
     gc.disable()  # The rig's own pauses would count as delay. The proxy's collector stays on.

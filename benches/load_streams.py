@@ -16,7 +16,10 @@ from workloads import Json
 TOOL = {
     "name": "report",
     "description": "Say which stream this is.",
-    "parameters": {"type": "object", "properties": {"stream": {"type": "integer"}}},
+    "parameters": {
+        "type": "object",
+        "properties": {"stream": {"type": "integer"}, "text": {"type": "string"}},
+    },
 }
 APIS = ("chat", "responses", "messages")
 TOKEN = re.compile(r"s\d+t\d+")
@@ -29,6 +32,8 @@ class Stream:
 
     number: int
     length: int
+    is_in_call: bool
+    """The tokens are an argument of the call, and not text before it."""
     sent: list[float] = field(default_factory=list)
     received: list[tuple[float, bytes]] = field(default_factory=list)
 
@@ -38,49 +43,57 @@ class Stream:
 
     @property
     def arguments(self) -> Json:
-        return {"stream": self.number}
+        return {"stream": self.number} | ({"text": self.words} if self.is_in_call else {})
+
+    @property
+    def words(self) -> str:
+        return "".join(f" {token}" for token in self.tokens)
 
     @property
     def markup(self) -> str:
         call = json.dumps({"name": TOOL["name"], "arguments": self.arguments})
         return f"<tool_call>{call}</tool_call>"
 
+    @property
+    def around_tokens(self) -> tuple[str, str]:
+        """What the model writes before the tokens, and after them."""
+        before, _, after = self.markup.rpartition(self.words)
+        return before, after
+
     def delays(self, path: str) -> list[float] | None:
         """Each token's seconds on the way; None unless the whole reply came, and nothing else."""
-        text, calls, arrivals, rest, last = "", [], [], b"", b""
+        text, arguments, arrivals, rest, last = "", "", [], b"", b""
         for now, data in self.received:
             *events, rest = (rest + data).split(b"\n\n")
             for last in events:
                 if (body := last.partition(b"data: ")[2]).startswith(b"{"):
-                    more_text, more_calls = _read(json.loads(body))
-                    text += more_text
-                    calls += more_calls
-                    arrivals += [now] * len(TOKEN.findall(more_text))
+                    more_text, more_arguments = _read(json.loads(body))
+                    text, arguments = text + more_text, arguments + more_arguments
+                    arrivals += [now] * len(TOKEN.findall(more_text + more_arguments))
+        prose = "" if self.is_in_call else self.words
         if path == "direct":
-            text, has_call = text.removesuffix(self.markup), text.endswith(self.markup)
+            is_whole = text == prose + self.markup
         else:
-            has_call = calls == [self.arguments]
+            is_whole = (text.split(), arguments) == (prose.split(), json.dumps(self.arguments))
         is_ended = last.startswith(
             b"event: message_stop" if path == "messages" else b"data: [DONE]"
         )
-        if not (has_call and text.split() == self.tokens and is_ended):
+        if not (is_whole and is_ended):
             return None
         return [arrived - sent for arrived, sent in zip(arrivals, self.sent, strict=True)]
 
 
-def _read(event: Json) -> tuple[str, list[Json]]:
-    """The text and the calls' arguments in an event of any API."""
+def _read(event: Json) -> tuple[str, str]:
+    """The text and the piece of a call's arguments in an event of any API."""
     if choices := event.get("choices"):
         delta = choices[0]["delta"]
-        calls = [json.loads(call["function"]["arguments"]) for call in delta.get("tool_calls", ())]
-        return delta.get("content") or "", calls
-    if event.get("type") == "response.completed":
-        items = event["response"]["output"]
-        return "", [json.loads(item["arguments"]) for item in items if "arguments" in item]
+        pieces = (call["function"]["arguments"] for call in delta.get("tool_calls", ()))
+        return delta.get("content") or "", "".join(pieces)
     if event.get("type") == "content_block_delta":
-        arguments = event["delta"].get("partial_json")
-        return event["delta"].get("text", ""), [json.loads(arguments)] if arguments else []
-    return event["delta"] if event.get("type") == "response.output_text.delta" else "", []
+        return event["delta"].get("text", ""), event["delta"].get("partial_json", "")
+    if event.get("type") == "response.function_call_arguments.delta":
+        return "", event["delta"]
+    return event["delta"] if event.get("type") == "response.output_text.delta" else "", ""
 
 
 def _chunk(delta: Json, finish_reason: str | None = None) -> bytes:
@@ -90,8 +103,8 @@ def _chunk(delta: Json, finish_reason: str | None = None) -> bytes:
 
 
 class Rig:
-    def __init__(self, tokens_per_second: float) -> None:
-        self._interval = 1 / tokens_per_second
+    def __init__(self, tokens_per_second: float, *, in_calls: bool = False) -> None:
+        self._interval, self._in_calls = 1 / tokens_per_second, in_calls
 
     async def __aenter__(self) -> "Rig":
         app = web.Application(client_max_size=64 << 20)
@@ -107,7 +120,7 @@ class Rig:
 
     async def run(self, base_url: str, path: str, count: int, length: int) -> list[Stream]:
         """`count` streams of `length` tokens and a call, by `path`: "direct", or one of `APIS`."""
-        self._streams = [Stream(number, length) for number in range(count)]
+        self._streams = [Stream(number, length, self._in_calls) for number in range(count)]
         self._unopened, self._all_open = count, asyncio.Event()
         timeout = ClientTimeout(total=60 + 10 * length * self._interval)
         async with ClientSession(connector=TCPConnector(limit=0), timeout=timeout) as session:
@@ -147,7 +160,10 @@ class Rig:
         stream = self._streams[json.loads(body)["seed"]]
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
-        await response.write(_chunk({"role": "assistant"}))
+        before, after = stream.around_tokens
+        await response.write(
+            _chunk({"role": "assistant"} | ({"content": before} if before else {}))
+        )
         self._unopened -= 1
         if not self._unopened:
             self._all_open.set()
@@ -162,6 +178,6 @@ class Rig:
             stream.sent.append(time.perf_counter())
             await response.write(template % token.encode())
         await asyncio.sleep(0.5)  # Closing a stream is kept out of the others' token times.
-        ending = _chunk({"content": stream.markup}) + _chunk({}, "stop") + b"data: [DONE]\n\n"
+        ending = _chunk({"content": after}) + _chunk({}, "stop") + b"data: [DONE]\n\n"
         await response.write(ending)
         return response

@@ -92,11 +92,11 @@ def _whole(reply: str) -> Work:
     return lambda: parse(reply, _TOOLSET)
 
 
-def _streamed(reply: str) -> Work:
+def _streamed(reply: str, *, is_live: bool = False) -> Work:
     pieces = deltas(reply)
 
     def work() -> None:
-        parser = StreamParser(_TOOLSET)
+        parser = StreamParser(_TOOLSET, stream_arguments=is_live)
         for piece in pieces:
             parser.feed(piece)
         parser.finish()
@@ -117,6 +117,11 @@ _CASES: list[tuple[str, int, Callable[[int], Work]]] = [
     ("A reply of {} calls", 12, lambda count: _whole(_HERMES(small_calls(count)))),
     ("A reply with a {} KB argument", 64, lambda size: _whole(_HERMES(large_call(size << 10)))),
     ("The same reply, streamed", 64, lambda size: _streamed(_HERMES(large_call(size << 10)))),
+    (
+        "The same, with `stream_arguments`",
+        64,
+        lambda size: _streamed(_HERMES(large_call(size << 10)), is_live=True),
+    ),
 ]
 
 

@@ -124,7 +124,7 @@ class Note(pydantic.BaseModel):
 
 def test_instructors_partial_objects_arrive_before_the_model_has_finished():
     note = Note(title="Shopping", lines=[f"Item {number}" for number in range(20)])
-    reply, lengths = Halting(markup("Note", **note.model_dump())), set()
+    reply, lengths = Halting(markup("PartialNote", **note.model_dump())), set()
     with ScriptedEndpoint([Reply(body=reply)]) as endpoint:
         client = instructor.from_openai(wrapped(endpoint, stream_arguments=True))
         for partial in client.create_partial(Note, model="m", messages=ask()["messages"]):

@@ -70,7 +70,7 @@ NAMES = Check(
     "a collection of names",
 )
 NUDGES = ("announced", "gave_up", "guessed", "repeated", "unchecked", "unfinished")
-CALL_NUDGES = frozenset({"guessed", "repeated"})
+CALL_NUDGES = frozenset({"guessed", "repeated", "unchecked"})
 """The nudges that must see a whole call before any of it goes out."""
 NUDGE_NAMES = Check(
     lambda value: NAMES.is_valid(value) and all(name in NUDGES for name in value),
