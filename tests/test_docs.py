@@ -6,10 +6,12 @@ The recipes need particular servers, so `test_recipes.py` runs those.
 """
 
 import re
+from dataclasses import fields
 
 import pytest
 from manual import ROOT, blocks, read, run_page
 
+from tooladapter import Adapter
 from tooladapter.testing import ScriptedEndpoint
 
 PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
@@ -48,3 +50,8 @@ def test_links_lead_somewhere(page):
 def test_the_site_lists_every_page():
     listed = re.findall(r": (\S+\.md)$", read("mkdocs.yml"), re.MULTILINE)
     assert sorted(f"docs/{page}" for page in listed) == PAGES[1:]
+
+
+def test_every_option_is_described():
+    listed = set(re.findall(r"^\| `(\w+)` \|", read("docs/options.md"), re.MULTILINE))
+    assert {option.name for option in fields(Adapter)} - listed == set()

@@ -54,35 +54,41 @@ macro_rules! record {
 }
 
 record! {
-    /// A piece of the reply's content.
+    /// An event of `StreamParser`: the next piece of the reply's content, in `text`.
     Text in "tooladapter" { text }
 }
 record! {
-    /// A piece of the model's reasoning.
+    /// An event of `StreamParser`: the next piece of the model's reasoning, in `text`.
     Reasoning in "tooladapter" { text }
 }
 record! {
-    /// A whole call. `arguments` is the strict JSON text of an object.
+    /// A complete call to the tool `name`.
+    ///
+    /// `arguments` is the valid JSON text of an object. Send `id` back with the tool's result.
     ToolCall in "tooladapter" { id, name, arguments }
 }
 record! {
-    /// A call has begun. A `ToolCall` or a `ToolCallAbort` with the same id will end it.
+    /// With `stream_arguments`, says that a call to the tool `name` has begun.
+    ///
+    /// A `ToolCall` or a `ToolCallAbort` with the same `id` will end it.
     ToolCallStart in "tooladapter" { id, name }
 }
 record! {
-    /// The next piece of a call's arguments.
+    /// With `stream_arguments`, the next piece of the JSON `arguments` of the call with this `id`.
     ToolCallDelta in "tooladapter" { id, arguments }
 }
 record! {
-    /// A call that had begun was cut off or is broken. It must not be run.
+    /// With `stream_arguments`, says that the call with this `id` was truncated or is malformed.
+    ///
+    /// Do not run it.
     ToolCallAbort in "tooladapter" { id }
 }
 record! {
-    /// Something that was repaired, dropped or left undone. `raw` is the text concerned.
+    /// A record that something was repaired, dropped or refused. It is not an error.
     ///
     /// `kind` is `repaired`, `rejected`, `invalid_arguments`, `truncated`, `duplicate`, `discarded`,
-    /// `limit`, `late_reasoning`, `unsupported` or `escaped`. `message` holds no values or prose of
-    /// the model's.
+    /// `limit`, `late_reasoning`, `unsupported` or `escaped`. `raw` is the text concerned. `message`
+    /// may name tools and parameters, but holds no argument values or prose, so it is safe to log.
     Notice in "tooladapter" { kind, message, raw = empty() }
 }
 record! {

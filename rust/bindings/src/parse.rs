@@ -11,7 +11,7 @@ use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
 use crate::text::{bytes_of, expect_string, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
 
-/// What a model said in one reply.
+/// What `parse` read from one reply: its content, reasoning, calls and notices.
 #[pyclass(frozen, module = "tooladapter")]
 pub struct Turn {
     /// The text without its markup, or None if there is none.
@@ -88,11 +88,14 @@ fn openai_call<'py>(py: Python<'py>, call: &ToolCall) -> PyResult<Bound<'py, PyD
     Ok(entry)
 }
 
-/// Read a model's whole reply into content, reasoning and calls, whatever format it is in.
+/// Reads the text of a model's whole reply into content, reasoning and calls, in any known format.
 ///
-/// `tools` is a `Toolset` or a list of definitions; `[]` looks for no calls, and `None` takes any
-/// valid name. `truncated` says that the reply was cut off. Malformed output never raises, unless it
-/// breaks `tool_choice` (`ToolChoiceError`) or `strict_format` (`OutputFormatError`).
+/// `tools` is a `Toolset` or a list of definitions. With `[]` nothing is a call, and with `None` a
+/// call to any valid name is accepted. Pass `truncated=True` if the reply was cut off, as by
+/// `max_tokens`. The other options are those of `Adapter`.
+///
+/// A malformed call does not raise: it stays in the content, with a notice. A reply that disobeys
+/// `tool_choice` raises `ToolChoiceError`, and one that breaks `strict_format` `OutputFormatError`.
 #[pyfunction]
 #[pyo3(
     signature = (

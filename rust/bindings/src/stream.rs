@@ -9,12 +9,14 @@ use crate::reading::Reading;
 use crate::text::expect_string;
 use crate::toolset::ToolsArgument;
 
-/// Reads one reply as it arrives. However it is split, the events add up to what `parse` gives.
+/// Reads the text of one reply as it arrives. Call `feed` with each piece, and `finish` at the end.
 ///
-/// `feed` and `finish` return lists of `Text`, `Reasoning`, `ToolCall` and `Notice`. Text is released
-/// as soon as it cannot be part of a call, and a `ToolCall` is only ever given whole. With
-/// `stream_arguments=True`, a `ToolCallStart` and `ToolCallDelta`s come before it, or else before a
-/// `ToolCallAbort`.
+/// Both return a list of `Text`, `Reasoning`, `ToolCall` and `Notice` events. Text is released as
+/// soon as it cannot be part of a call, and a `ToolCall` is always complete. However the reply is
+/// split, the events add up to what `parse` gives with the same options.
+///
+/// With `stream_arguments=True`, a call also gives a `ToolCallStart` and `ToolCallDelta`s while it
+/// is being written. It then ends with its `ToolCall`, or with a `ToolCallAbort`.
 #[pyclass(module = "tooladapter")]
 pub struct StreamParser(Reading);
 
@@ -55,12 +57,14 @@ impl StreamParser {
         Ok(Self(reading))
     }
 
-    /// Read the next piece of the reply.
+    /// Reads the next piece of the reply, and returns the events that it completes.
     fn feed<'py>(&mut self, delta: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         self.0.events(expect_string(delta, "delta")?, None, false)
     }
 
-    /// End the reply. `truncated` says that it was cut off. A second call returns nothing.
+    /// Ends the reply, and returns its last events. Pass `truncated=True` if it was cut off.
+    ///
+    /// A second call returns an empty list.
     #[pyo3(signature = (truncated = Given::Default(false)), text_signature = "($self, truncated=False)")]
     fn finish<'py>(
         &mut self,
