@@ -69,7 +69,7 @@ def test_an_answer_stands_unless_the_retry_makes_a_sound_call(retry, stream):
 
 @either_way
 @pytest.mark.parametrize(
-    "guess", [GUESS, markup("find_order", item="<item>"), markup("refund", amount=40)]
+    "guess", [GUESS, markup("find_order", item="<item>"), markup("refund", amount=100)]
 )
 def test_a_guessed_value_is_asked_for_again(guess, stream):
     answer, reasons, told = play([guess, FIND], stream=stream)
@@ -139,6 +139,7 @@ def test_a_repeat_is_asked_for_again_and_polling_goes_on(stream):
         ([CANCEL], markup("find_order", item="2031-04-05")),
         ([user("Change R-7.")], "Let me help. What should change?"),
         ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
+        ([user("Find my desk lamp.")], markup("find_order", item="desk_lamp")),
         (LOOKED_UP, RIGHT),
         (LOOKED_UP, markup("refund", amount=40)),
         ([user("Which is my kettle?"), *LOOKED_UP[1:]], "find_order shows R-7."),

@@ -38,17 +38,18 @@ class GuessFinder:
         if not self._searches_left or not _is_identifier(key, value):
             return False
         self._searches_left -= 1
-        return value.casefold() not in self._known_text
+        spellings = {value.casefold(), value.casefold().replace("_", " ")}
+        return not any(spelling in self._known_text for spelling in spellings)
 
     def _is_new_number(self, number: str) -> bool:
         # Once there are results, a new number is most likely arithmetic on them.
-        if self._has_results or self._spells_numbers:
+        if self._has_results or self._spells_numbers or number.removesuffix(".0") == "1":
             return False
         return _significant_digits(number) not in self._known_numbers
 
     @cached_property
     def _known_numbers(self) -> set[str]:
-        return {"", "1", *map(_significant_digits, _NUMBER.findall(self._known_text))}
+        return {"", *map(_significant_digits, _NUMBER.findall(self._known_text))}
 
     @cached_property
     def _spells_numbers(self) -> bool:
