@@ -70,6 +70,8 @@ theme:
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
 
+extra_css: [site.css]
+
 markdown_extensions:
   - pymdownx.highlight
   - pymdownx.superfences
@@ -86,6 +88,7 @@ plugins:
         python:
           paths: [python]
           options:
+            extensions: [tools/griffe_extension.py]
             filters: public
             heading_level: 2
             line_length: 80
@@ -94,6 +97,7 @@ plugins:
             separate_signature: true
             show_bases: false
             show_if_no_docstring: true
+            show_labels: false
             show_root_heading: true
             show_signature_annotations: true
             show_source: false
