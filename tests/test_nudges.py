@@ -121,6 +121,12 @@ def test_a_call_that_must_wait_for_an_earlier_one_is_dropped_with_a_notice(strea
     assert notices.kinds == ["discarded", "discarded"]
 
 
+def test_new_text_is_doubtful_only_after_a_call_to_another_tool():
+    refund, other = markup("refund", amount=1250.5), markup("find_order", item="what it was for")
+    assert len(play([refund + other])[0].calls) == 1
+    assert len(play([refund + FIND])[0].calls) == len(play([FIND + other])[0].calls) == 2
+
+
 @either_way
 def test_a_repeat_is_asked_for_again_and_polling_goes_on(stream):
     answer, reasons, _ = play([FIND, RIGHT], LOOKED_UP, stream)

@@ -451,7 +451,7 @@ class ChoiceReader:
         if not self._policy.calls:
             self._nudge(nudger.for_call(call))
         elif not self._drops_later_calls:
-            self._drops_later_calls = nudger.is_premature(call)
+            self._drops_later_calls = nudger.is_premature(call, self._policy.calls[0])
         return not self._drops_later_calls
 
     def _nudge(self, nudge: Nudge | None) -> None:

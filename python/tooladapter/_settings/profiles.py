@@ -80,9 +80,7 @@ _SMOLLM2 = Profile(
         "To call a tool, reply with only:\n"
         '<tool_call>\n{"name": ..., "arguments": {...}}\n</tool_call>'
     ),
-    after_results=(
-        'I asked: "{request}" Answer in words if that is done, or else make the next call.'
-    ),
+    after_results='I asked: "{request}" If that is enough, answer me in words.',
     tool_style="lines",
     worked_example=True,
     nudges=checks.NUDGES,

@@ -30,12 +30,19 @@ class GuessFinder:
         """The name of the first argument whose value looks made up."""
         return next((key for key, value in arguments.items() if self._is_guess(key, value)), None)
 
+    def has_new_text(self, arguments: Json) -> bool:
+        """Whether any argument is a string that the model has not been shown."""
+        return any(isinstance(v, str) and self._is_new_text(v) for v in arguments.values())
+
     def _is_guess(self, key: str, value: object) -> bool:
         if not isinstance(value, str):
             return type(value) in (int, float) and self._is_new_number(str(value))
         if time := _CLOCK_TIME.fullmatch(value):
             return self._is_new_number(time[1]) and self._is_new_number(str(int(time[1]) % 12))
-        if not self._searches_left or not _is_identifier(key, value):
+        return _is_identifier(key, value) and self._is_new_text(value)
+
+    def _is_new_text(self, value: str) -> bool:
+        if not self._searches_left:
             return False
         self._searches_left -= 1
         spellings = {value.casefold(), value.casefold().replace("_", " ")}

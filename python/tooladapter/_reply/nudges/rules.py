@@ -73,9 +73,12 @@ class Nudger:
         reason = f"{problem}, so that call was not run. Look it up first."
         return _towards(self._sources(call, key), rule, reason)
 
-    def is_premature(self, call: Call) -> bool:
-        """Whether a call should wait for the results of the calls before it in the reply."""
-        return bool(self._guessed_key(call)) or self._is_blind_change(call)
+    def is_premature(self, call: Call, first: Call) -> bool:
+        """Whether a later call in a reply should wait for the result of its `first`."""
+        # After a call to another tool, any new text may stand in for what that call will return.
+        may_depend = "guessed" in self._rules and call.name != first.name
+        is_stand_in = may_depend and self._guesses.has_new_text(_arguments(call))
+        return is_stand_in or bool(self._guessed_key(call)) or self._is_blind_change(call)
 
     def _is_announcement(self, text: str) -> bool:
         if cues.EXCUSE.search(text) or any(self._tools_named_in(text)):
