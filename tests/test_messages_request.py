@@ -193,6 +193,12 @@ def test_settings():
     }
 
 
+def test_a_format_beside_tools_is_strict():
+    config = {"format": {"type": "json_schema", "schema": SCHEMA}}
+    chat = chat_of(tools=[WEATHER], output_config=config)
+    assert chat["response_format"]["json_schema"]["strict"] is True
+
+
 def test_a_system_message_changes_the_effort():
     change = {"role": "system", "output_config": {"effort": "low"}}
     chat = chat_of(user(text("A")), change, output_config={"effort": "high"})

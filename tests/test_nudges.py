@@ -199,3 +199,12 @@ def test_the_worked_example_never_contradicts_the_request():
     assert most_calls(parallel_tool_calls=False) == 1
     assert most_calls(tool_choice="none") == 0
     assert most_calls(response_format={"type": "json_object"}) == 0
+
+
+def test_without_a_system_message_the_tools_come_after_the_example():
+    request = ask({"role": "system", "content": "Be kind."}, *LOOKED_UP)
+    plain = sent(request, system_role=False)
+    first, *rest = sent(request, system_role=False, worked_example=True)
+    assert rest[-3:] == plain
+    assert "water_plant" in first["content"]
+    assert "get_weather" not in first["content"]

@@ -182,3 +182,10 @@ def test_a_missing_extra_is_named(monkeypatch, callback, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(ImportError, match=rf"\[{extra}\]"):
         callback()
+
+
+def test_a_name_cannot_forge_a_log_line(caplog):
+    sent(ask(tools=[*TOOLS, {"type": "search\nERROR forged"}]))
+    (line,) = caplog.messages
+    assert "forged" in line
+    assert "\n" not in line

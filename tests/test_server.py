@@ -16,7 +16,7 @@ import pytest
 from canitoolcall.cli import main as canitoolcall
 from canitoolcall.probe import BUILTIN_SCENARIOS
 from prometheus_client.parser import text_string_to_metric_families
-from serving import PATIENCE, closed_port, proxied, served, wait_until
+from serving import PATIENCE, closed_port, proxied, serve_command, served, wait_until
 from starlette.applications import Starlette
 from starlette.background import BackgroundTask
 from starlette.responses import StreamingResponse
@@ -462,3 +462,11 @@ def test_canitoolcall_finds_no_failure(tmp_path):
         assert canitoolcall(["probe", "--base-url", url, "--model", "m", "--json", str(path)]) == 0
     outcomes = json.loads(path.read_text(encoding="utf-8"))["outcomes"]
     assert [(each["status"], each["warnings"]) for each in outcomes] == [("pass", [])] * 27
+
+
+def test_the_access_log_has_no_query():
+    flags = ("--upstream", f"http://127.0.0.1:{closed_port()}/v1", "--log-level", "info")
+    with serve_command(*flags) as (url, process):
+        httpx.get(f"{url.removesuffix('/v1')}/health?key=secret")
+        line = next(line for line in process.stderr if "/health" in line)
+    assert "secret" not in line

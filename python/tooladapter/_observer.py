@@ -6,6 +6,7 @@ from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
 from ._core import Notice
+from ._terminal import printable
 
 if TYPE_CHECKING:
     from ._events import Call
@@ -133,6 +134,8 @@ class Observer:
         while isinstance(logger, logging.LoggerAdapter):
             message, added = logger.process(message, {})
             extra, logger = {**(added.get("extra") or {}), **extra}, logger.logger
+        # A message can hold a name that a model or a caller chose, and must stay one line.
+        values = tuple(printable(value) if isinstance(value, str) else value for value in values)
         logger.log(level, message, *values, extra=extra)
 
     def _count(self, kind: str) -> int:

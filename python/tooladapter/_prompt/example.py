@@ -4,8 +4,11 @@ It is written as past turns, in whichever protocol is taught, because such a mod
 and only echoes instructions. Its tools are its own, so a call to one of them is rejected.
 """
 
+from .._core import Toolset
 from .._json import Json, dumps
 from .._plan import Plan
+from .escape import Escaper
+from .instructions import describe_tools
 
 
 def _user(text: str) -> Json:
@@ -23,7 +26,7 @@ def _step(*calls: tuple[str, Json, str]) -> list[Json]:
     return [{"role": "assistant", "tool_calls": entries}, *results]
 
 
-_GREETING = [_user("Hello, nice day for gardening!"), _answer("Hello! It is. How can I help?")]
+_GREETING = "Hello, nice day for gardening!"
 _DEPENDENT_CALLS = [
     _user("Water the fern."),
     *_step(("find_plant", {"name": "fern"}, '{"plant_id": "GH-64", "bed": "north"}')),
@@ -46,9 +49,31 @@ _ONE_CALL = [
 ]
 
 
-def worked_example(plan: Plan) -> list[Json]:
+def _tool(name: str, description: str, parameter: str, meaning: str) -> Json:
+    properties = {parameter: {"type": "string", "description": meaning}}
+    parameters = {"type": "object", "properties": properties, "required": [parameter]}
+    return {"name": name, "description": description, "parameters": parameters}
+
+
+_TOOLS = Toolset(
+    [
+        _tool("find_plant", "Find a plant's id.", "name", "The plant's name"),
+        _tool("get_plant", "Describe a plant.", "plant_id", "The plant's id"),
+        _tool("water_plant", "Water a plant.", "plant_id", "The plant's id"),
+        _tool("read_almanac", "Read the almanac.", "topic", "What to read about"),
+    ]
+)
+
+
+def worked_example(plan: Plan, escaper: Escaper) -> list[Json]:
     """The example's messages, less any that would contradict the request."""
     if not plan.settings.worked_example or plan.answer_format or plan.is_constrained:
         return []
+    greeting = _GREETING
+    if plan.system_role is False:
+        # The real tools will follow the example, next to the question, where a small model copies
+        # their names best. So the example opens with its own, in the same words.
+        greeting = f"{describe_tools(plan.settings, _TOOLS, escaper)}\n\n{greeting}"
     parallel_calls = [] if plan.is_single_call else _PARALLEL_CALLS
-    return [*_GREETING, *_DEPENDENT_CALLS, *_NO_CALL, *parallel_calls, *_ONE_CALL]
+    opening = [_user(greeting), _answer("Hello! It is. How can I help?")]
+    return [*opening, *_DEPENDENT_CALLS, *_NO_CALL, *parallel_calls, *_ONE_CALL]

@@ -34,7 +34,7 @@ class Conversation:
         example: Sequence[Json] = (),
     ) -> None:
         """`example` is read as if its messages came straight after the system message."""
-        self._example = example
+        self._example, self._example_turns = example, 0
         self._settings, self._escaper = settings, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
         self._after_results = after_results
@@ -61,6 +61,7 @@ class Conversation:
             if self._example and role not in ("system", "developer"):
                 example, self._example = self._example, ()
                 self.read(example)
+                self._example_turns = sum(turn["role"] != "system" for turn in self._turns)
             if role == "assistant":
                 self._end_users_turn(self._after_results)
                 self._add(role, message, self._assistant_content(message, content, index))
@@ -164,7 +165,7 @@ class Conversation:
         if system is not None and system_role:
             turns.insert(0, system)
         elif system is not None:
-            first = self._user_turn(turns, 0)
+            first = self._user_turn(turns[self._example_turns :], self._example_turns)
             first["content"] = joined([system["content"], first["content"]])
         if last_word:
             last = self._user_turn(reversed(turns), len(turns))

@@ -62,7 +62,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         escaper,
         wraps_answers=bool(instructions),
         after_results=advice,
-        example=worked_example(plan) if instructions else (),
+        example=worked_example(plan, escaper) if instructions else (),
     )
     conversation.read(request["messages"], may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(

@@ -82,6 +82,7 @@ _SMOLLM2 = Profile(
     ),
     after_results='I asked: "{request}" If that is enough, answer me in words.',
     tool_style="lines",
+    system_role=False,
     worked_example=True,
     nudges=checks.NUDGES,
     measured=True,

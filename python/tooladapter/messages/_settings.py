@@ -117,5 +117,8 @@ def _response_format(request: Fields) -> Json | None:
         format = request.child("output_format")  # Its name before it left beta.
     if not format.data:
         return None
-    schema = {"name": "output", "schema": format.require("schema", dict)}
+    schema: Json = {"name": "output", "schema": format.require("schema", dict)}
+    # Beside tools the format moves into the prompt, and only a strict one is then validated.
+    if request.data.get("tools"):
+        schema["strict"] = True
     return {"type": format.one_of("type", "json_schema"), "json_schema": schema}

@@ -79,6 +79,14 @@ def set_up_logging(level: str) -> None:
     for name in ("tooladapter", "uvicorn"):
         logging.getLogger(name).setLevel(level.upper())
     logging.getLogger("uvicorn.error").addFilter(_is_no_cancellation)
+    logging.getLogger("uvicorn.access").addFilter(_drop_query)
+
+
+def _drop_query(record: logging.LogRecord) -> bool:
+    """Takes the query out of a line of the access log, since some clients put their key there."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(a.partition("?")[0] if isinstance(a, str) else a for a in record.args)
+    return True
 
 
 def _is_no_cancellation(record: logging.LogRecord) -> bool:
