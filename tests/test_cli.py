@@ -152,7 +152,9 @@ def test_the_demo_plays_its_recording_and_says_so(run, flags):
     status, out, err = run("demo", *flags)
     assert (status, err) == (0, "")
     assert "recorded from" in out
-    assert out.index("You get a real tool call") < out.index("You get the answer")
+    steps = ['track_parcel({"parcel_id": "PX-42"})', 'get_weather({"city": "Lisbon"})', "19°C"]
+    assert sorted(steps, key=out.index) == steps
+    assert out.count("You get a real tool call") == 2
 
 
 @pytest.mark.parametrize("flags", [[], ["--stream"]])

@@ -13,6 +13,7 @@ from .._errors import ToolAdapterError
 from .._eval.command import json_object
 from .._extras import require
 from .._json import Json
+from .._observer import SILENT_LOGGER
 from .._terminal import printable
 
 _MOST_TURNS = 6
@@ -83,7 +84,10 @@ def run(arguments: argparse.Namespace) -> int:
         try:
             with openai.OpenAI(base_url=base_url, api_key=key or "unused") as client:
                 fields = {"model": model, "extra_body": arguments.extra_body}
-                _converse(wrap(client, middleware=[Onlooker()]), fields, arguments.stream)
+                watched = wrap(
+                    client, middleware=[Onlooker()], on_metric=_show_event, logger=SILENT_LOGGER
+                )
+                _converse(watched, fields, arguments.stream)
         except openai.OpenAIError as error:
             raise ToolAdapterError(f"{base_url}: {error}") from None
     return 0
@@ -159,6 +163,15 @@ class _Typist:
 
     def finish(self) -> list[Json]:
         return []
+
+
+def _show_event(event: object) -> None:
+    from ..metrics import NoticeEvent, Reask
+
+    if isinstance(event, NoticeEvent):
+        _show("The adapter gives a notice", f"{event.kind}: {event.message}")
+    elif isinstance(event, Reask):
+        _show("The adapter asks again", f"{event.reason}: {event.message}")
 
 
 def _show(heading: str, text: str) -> None:
