@@ -9,7 +9,7 @@ export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 INSTALL := -m pip install --quiet --no-compile --no-warn-conflicts
 
 .PHONY: demo test lint build docs docs-serve codex litellm recipes compat
-.PHONY: fuzz fuzz-python bench bench-core load wheel
+.PHONY: fuzz fuzz-python bench bench-core bench-peers load wheel
 
 demo: build .venv/has-demo
 	.venv/bin/tooladapter demo
@@ -75,6 +75,9 @@ fuzz-python: build .venv/has-test .venv/has-bfcl
 # The release build, in an environment of its own with the peers.
 bench: .venv-bench/has-release .venv-bench/has-bench .venv-bench/has-peers
 	.venv-bench/bin/python benches/run.py $(ARGS)
+
+bench-peers:
+	cargo run --quiet --release --manifest-path rust/peers/Cargo.toml
 
 bench-core:
 	cargo bench --locked --package tooladapter-core --features benches

@@ -100,7 +100,7 @@ async def delay_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> 
 
 async def large_request_table(rig: Rig, proxy: Proxy, arguments: argparse.Namespace) -> None:
     """The delay of a few chat streams while requests with 1,000 past calls arrive."""
-    count = min(arguments.streams)
+    count = min(50, *arguments.streams)
     print(f"\n{count} chat streams, beside {LARGE_A_SECOND} large requests a second:\n")
     print_row("Large requests", "p50 ms", "p99 ms")
     print_row("---", "---:", "---:")
