@@ -10,8 +10,8 @@ use dynamo_parsers::{ToolCallConfig, ToolDefinition, try_tool_call_parse};
 use futures::FutureExt;
 use openai_protocol::common::Tool;
 use serde_json::{Value, json};
-use tool_parser::parsers::{QwenParser, QwenXmlParser};
 use tool_parser::ToolParser;
+use tool_parser::parsers::{QwenParser, QwenXmlParser};
 use tooladapter_core::{Document, Event, IdSource, Options, Scanner, Toolset};
 
 /// Reads a reply, and gives the arguments of its calls.
@@ -50,7 +50,8 @@ fn cases() -> Vec<Case> {
 fn readers(is_xml: bool) -> [Reader<'static>; 3] {
     let string = json!({"type": "string"});
     let parameters = json!({"type": "object", "properties": {"path": string, "text": string}});
-    let tools = json!([{"type": "function", "function": {"name": "write", "parameters": parameters}}]);
+    let tools =
+        json!([{"type": "function", "function": {"name": "write", "parameters": parameters}}]);
 
     let toolset = Toolset::new(Document::parse(tools.to_string().as_bytes()).unwrap()).unwrap();
     let ours = move |reply: &str| {
@@ -73,7 +74,8 @@ fn readers(is_xml: bool) -> [Reader<'static>; 3] {
     };
 
     let config = if is_xml { ToolCallConfig::qwen3_coder() } else { ToolCallConfig::hermes() };
-    let defined = [ToolDefinition { name: "write".into(), parameters: Some(parameters), strict: None }];
+    let defined =
+        [ToolDefinition { name: "write".into(), parameters: Some(parameters), strict: None }];
     let dynamo = move |reply: &str| {
         let read = try_tool_call_parse(reply, &config, Some(&defined)).now_or_never().unwrap();
         read.unwrap().0.into_iter().map(|call| call.function.arguments.into_bytes()).collect()
