@@ -4,6 +4,7 @@
 //! for each call, so ours is asked for one too.
 
 use std::hint::black_box;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use dynamo_parsers::{ToolCallConfig, ToolDefinition, try_tool_call_parse};
@@ -17,8 +18,8 @@ use tooladapter_core::{Document, Event, IdSource, Options, Scanner, Toolset};
 /// Reads a reply, and gives the arguments of its calls.
 type Reader<'a> = Box<dyn Fn(&str) -> Vec<Vec<u8>> + 'a>;
 
-const ROUNDS: usize = 25;
-const BATCH: Duration = Duration::from_millis(4);
+const ROUNDS: usize = 200;
+const BATCH: Duration = Duration::from_micros(200);
 
 struct Case {
     name: &'static str,
@@ -60,7 +61,7 @@ fn readers(is_xml: bool) -> [Reader<'static>; 3] {
         let arguments = |event| {
             let Event::Call(call) = event else { return None };
             black_box(IdSource::seeded().next_id().text());
-            Some(call.arguments)
+            Some(Arc::unwrap_or_clone(call).arguments)
         };
         events.into_iter().filter_map(arguments).collect()
     };
