@@ -52,6 +52,9 @@ BAD = {
     "max_reasks": [-1, None],
     "reask_invalid": [None],
     "constrain_calls": ["yes"],
+    "stream_arguments": ["yes", None],
+    "max_reply_bytes": [0, "1"],
+    "trace": [1, True],
     "on_metric": [[], listener],
     "logger": ["tooladapter"],
 }

@@ -152,7 +152,11 @@ def test_requests_that_real_clients_sent(caller):
     for path in paths:
         request = json.loads(path.read_text(encoding="utf-8")) | {"tool_choice": "auto"}
         events = caller.events(extra_body=request | {"stream": True})
-        assert events[-1]["response"]["output"][0]["content"][0]["text"] == "Done."
+        response = events[-1]["response"]
+        if (request.get("text") or {}).get("format", {}).get("strict"):
+            assert "JSON Schema of response_format" in response["error"]["message"]
+        else:
+            assert response["output"][0]["content"][0]["text"] == "Done."
 
 
 def test_a_forced_call_is_asked_for_again_and_then_refused(caller):
@@ -173,7 +177,7 @@ def test_a_reply_cut_inside_a_call_is_incomplete(caller):
 
 
 def test_errors_before_the_reply(caller):
-    error = {"message": "Too long.", "code": "context_length_exceeded"}
+    error = {"message": "No such model.", "code": "model_not_found"}
     endpoint = caller.connect([Reply(status=400, body={"error": error})] * 2)
     for ask in (caller.create, caller.stream):
         with pytest.raises(openai.BadRequestError, match="whole conversation") as refused:

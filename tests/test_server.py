@@ -465,8 +465,11 @@ def test_canitoolcall_finds_no_failure(tmp_path):
 
 
 def test_the_access_log_has_no_query():
-    flags = ("--upstream", f"http://127.0.0.1:{closed_port()}/v1", "--log-level", "info")
-    with serve_command(*flags) as (url, process):
+    flags = ("--log-level", "info")
+    with (
+        ScriptedEndpoint([]) as endpoint,
+        serve_command(*flags, "--upstream", endpoint.base_url) as (url, process),
+    ):
         httpx.get(f"{url.removesuffix('/v1')}/health?key=secret")
         line = next(line for line in process.stderr if "/health" in line)
     assert "secret" not in line
