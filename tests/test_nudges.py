@@ -165,7 +165,7 @@ def test_nothing_is_nudged_where_no_call_may_be_made():
 
 
 def test_nudges_come_from_the_profile_unless_they_are_given():
-    replies, small = ["Let me see.", FIND], {"model": "SmolLM3-3B"}
+    replies, small = ["Let me see.", FIND], {"model": "SmolLM2-1.7B"}
     assert play(replies, nudges="auto")[1] == []
     assert play(replies, nudges="auto", request=small)[1] == ["announced"]
     assert play(replies, nudges=["guessed"], request=small)[1] == []

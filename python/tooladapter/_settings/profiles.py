@@ -71,7 +71,8 @@ _SMOLLM3 = Profile(
         "for its result. Never guess a value. "
         "If a call returns an error, do what the error says and try again."
     ),
-    nudges=checks.NUDGES,
+    # "announced" finished no more of this model's tasks, and once led it to a harmful call.
+    nudges=("gave_up", "guessed", "repeated", "unchecked", "unfinished"),
     measured=True,
 )
 _SMOLLM2 = Profile(
