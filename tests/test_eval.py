@@ -311,6 +311,17 @@ class TestRunning:
         assert asked[3:] == [["assam", "mint"], []]
         assert right_answers(standing)["overall"] == 4
 
+    @pytest.mark.parametrize("line_end", [b"\n", b"\r\n", b"\r"])
+    def test_a_whole_last_result_without_a_newline_is_kept(self, line_end: bytes) -> None:
+        journal = Path("tooladapter-eval.jsonl")
+        with ScriptedEndpoint(good_model) as endpoint:
+            run_eval(endpoint.base_url)
+            journal.write_bytes(line_end.join(journal.read_bytes().splitlines()))
+            run_eval(endpoint.base_url)
+            assert len(endpoint.requests) == 4
+            run_eval(endpoint.base_url, "--temperature 1")
+        assert len(read_results(journal)) == 8
+
     def test_a_half_written_result_is_asked_again(self) -> None:
         journal = Path("tooladapter-eval.jsonl")
         with ScriptedEndpoint(good_model) as endpoint:

@@ -38,7 +38,7 @@ class Journal:
         self._reusable = {result.key: result for result in earlier if not result.answer.refusal}
         # Appending nothing shows that the file can be written before any request is paid for.
         self._append(b"")
-        self._drop_torn_line()
+        self._end_last_line()
 
     def find(self, key: str) -> Result | None:
         return self._reusable.get(key)
@@ -53,11 +53,22 @@ class Journal:
         except OSError as error:
             raise ToolAdapterError(f"cannot write {self.path}: {error.strerror}") from error
 
-    def _drop_torn_line(self) -> None:
+    def _end_last_line(self) -> None:
+        """Drops a torn last line, or ends a whole one that an editor left without its newline."""
         with self.path.open("r+b") as file:
-            file.truncate(file.read().rfind(b"\n") + 1)
+            *_, last = b"", *file.read().removeprefix(BOM_UTF8).splitlines(keepends=True)
+            if _is_torn(last):
+                file.truncate(file.tell() - len(last))
+            elif last and not last.endswith(b"\n"):
+                file.write(b"\n")
 
 
 def _is_torn(line: bytes) -> bool:
     """Whether this is a result whose writing was cut short, rather than some other file's text."""
-    return not line.endswith(b"\n") and _LINE_START.startswith(line[: len(_LINE_START)])
+    if line.endswith(b"\n") or not _LINE_START.startswith(line[: len(_LINE_START)]):
+        return False
+    try:
+        _json.loads(line)
+    except ValueError:
+        return True
+    return False
