@@ -23,6 +23,10 @@ def read_flag(text: str) -> bool:
     return _WORDS[text.lower()]
 
 
+def _flag_or_word(text: str) -> bool | str:
+    return _WORDS.get(text.lower(), text)
+
+
 def _or_none(read: Callable[[str], object]) -> Callable[[str], object]:
     return lambda text: None if text.lower() == "none" else read(text)
 
@@ -45,12 +49,12 @@ _OPTIONS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "after_results": (str, "TEXT", "a sentence to put after each turn's tool results"),
     "tool_style": (str, "auto|lines|schema", "list tools as plain lines, or as JSON Schemas"),
     "system_role": (
-        lambda text: _WORDS.get(text.lower(), text),
+        _flag_or_word,
         f"auto|existing|{_BOOL}",
         "whether the instructions go in a system message; existing means only if there is one",
     ),
     "worked_example": (
-        lambda text: _WORDS.get(text.lower(), text),
+        _flag_or_word,
         f"auto|{_BOOL}",
         "whether the prompt opens with an example conversation",
     ),

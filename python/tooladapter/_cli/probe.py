@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from .._chat.errors import describe
 from .._errors import ToolAdapterError, UpstreamError
-from .._eval.command import at_least, json_object
+from .._eval.command import add_endpoint_arguments
 from .._extras import require
 from .._io.runtime import run_now
 from .._json import Json
@@ -29,28 +29,11 @@ _ADVICE_FOR_STATUS = {
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--base-url", required=True, metavar="URL", help="the endpoint, usually ending in /v1"
-    )
-    parser.add_argument("--model", required=True, help="the model's name at the endpoint")
+    add_endpoint_arguments(parser)
     parser.add_argument(
         "--api-key-env",
         metavar="NAME",
         help=f"the variable that holds the endpoint's key (default: {_DEFAULT_KEY_VARIABLE})",
-    )
-    parser.add_argument(
-        "--extra-body",
-        type=json_object,
-        default={},
-        metavar="JSON",
-        help="a JSON object of more fields for every request",
-    )
-    parser.add_argument(
-        "--timeout",
-        type=at_least(0.1),
-        default=600.0,
-        metavar="SECONDS",
-        help="how long one request may take (default: %(default)s)",
     )
 
 

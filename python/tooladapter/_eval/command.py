@@ -5,6 +5,7 @@ import math
 import sys
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 from .._extras import require
 from .._json import Json, loads
@@ -15,10 +16,7 @@ _INTERRUPTED = 130  # As a shell reports SIGINT.
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     endpoint = parser.add_argument_group("endpoint", "Its key, if any, is in OPENAI_API_KEY.")
-    endpoint.add_argument(
-        "--base-url", required=True, metavar="URL", help="such as http://localhost:8080/v1"
-    )
-    endpoint.add_argument("--model", required=True, help="the model's name at the endpoint")
+    add_endpoint_arguments(endpoint)
     endpoint.add_argument(
         "--temperature", type=at_least(0.0), default=0.0, metavar="T", help="default: %(default)s"
     )
@@ -35,21 +33,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=1,
         metavar="N",
         help="requests in flight at once (default: %(default)s)",
-    )
-    endpoint.add_argument(
-        "--timeout",
-        type=at_least(0.1),
-        default=600.0,
-        metavar="SECONDS",
-        help="for one request (default: %(default)s)",
-    )
-    endpoint.add_argument(
-        "--extra-body",
-        type=json_object,
-        default={},
-        metavar="JSON",
-        help="more fields for every request, such as "
-        """'{"chat_template_kwargs": {"enable_thinking": false}}'""",
     )
 
     compared = parser.add_argument_group("what to compare")
@@ -130,6 +113,29 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="keeps every reply and verdict; a later run resumes from it (default: %(default)s)",
     )
     output.add_argument("--json", action="store_true", help="print the report as JSON")
+
+
+def add_endpoint_arguments(group: Any) -> None:
+    """The flags that `eval` and `probe` share. `group` is a parser, or a group of its flags."""
+    group.add_argument(
+        "--base-url", required=True, metavar="URL", help="such as http://localhost:8080/v1"
+    )
+    group.add_argument("--model", required=True, help="the model's name at the endpoint")
+    group.add_argument(
+        "--timeout",
+        type=at_least(0.1),
+        default=600.0,
+        metavar="SECONDS",
+        help="how long one request may take (default: %(default)s)",
+    )
+    group.add_argument(
+        "--extra-body",
+        type=json_object,
+        default={},
+        metavar="JSON",
+        help="more fields for every request, such as "
+        """'{"chat_template_kwargs": {"enable_thinking": false}}'""",
+    )
 
 
 def run(arguments: argparse.Namespace) -> int:

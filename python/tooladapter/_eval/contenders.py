@@ -1,7 +1,6 @@
 """The ways of asking for a call that a run compares: the adapter's settings, and the baselines."""
 
 import json
-import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -16,14 +15,12 @@ from .._adapter import Adapter, wrap
 from .._core import parse
 from .._errors import ToolAdapterError
 from .._json import Json
+from .._observer import SILENT_LOGGER
 from ..metrics import MetricEvent, NoticeEvent, Reask
 from ..middleware import Middleware
 from .endpoint import Endpoint, RefusedError, complete
 from .results import Answer, Call, Reply
 from .settings import Settings, parse_settings
-
-# Notices go to the results file; as warnings they would break up the progress bar.
-_SILENT = logging.Logger("tooladapter.eval", level=logging.CRITICAL)
 
 
 @dataclass(frozen=True)
@@ -159,13 +156,18 @@ class Adapted(Contender):
             raise ToolAdapterError(f"--settings {self.name}: {error}") from error
 
     def upstream_request(self, request: Json) -> Json:
-        return Adapter(**self.settings, logger=_SILENT).transform_request(request)
+        return Adapter(**self.settings, logger=SILENT_LOGGER).transform_request(request)
 
     def ask(self, client: OpenAI, request: Json) -> Answer:
         # A wrapper for each request keeps the events of concurrent requests apart.
+        # Notices go to the results file; as warnings they would break up the progress bar.
         recorder = _Recorder()
         wrapped = wrap(
-            client, middleware=[recorder], on_metric=recorder.note, logger=_SILENT, **self.settings
+            client,
+            middleware=[recorder],
+            on_metric=recorder.note,
+            logger=SILENT_LOGGER,
+            **self.settings,
         )
         try:
             recorder.answer.message = _message_of(complete(wrapped, request))

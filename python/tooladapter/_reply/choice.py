@@ -333,6 +333,11 @@ class ChoiceReader:
                 self._answer_check.add(event.text)
             self._deliver_text(event)
 
+    def _release_preface(self) -> None:
+        """A call shows that the text before it was no JSON answer."""
+        if isinstance(self._filter, JsonAnswer):
+            self._take_filtered(self._filter.release_preface())
+
     def _end_filter(self) -> None:
         if self._filter:
             self._take_filtered(self._filter.feed("", True))
@@ -369,8 +374,7 @@ class ChoiceReader:
         may_have_twin = not is_native and bool(self._assembler.is_waiting or self._unchecked_calls)
         if self.state is not OPEN or self._live_call or may_have_twin:
             return
-        if isinstance(self._filter, JsonAnswer):
-            self._take_filtered(self._filter.release_preface())
+        self._release_preface()
         if sent := self._policy.start(start, is_native=is_native):
             self._live_call, self._last_problem = _LiveCall(found.id, sent.id, is_native), ""
 
@@ -424,8 +428,7 @@ class ChoiceReader:
 
     def _call(self, call: Call, is_native: bool) -> None:
         self._answer_check = None
-        if isinstance(self._filter, JsonAnswer):
-            self._take_filtered(self._filter.release_preface())
+        self._release_preface()
         if self._nudger and self.state is OPEN and not self._passes(self._nudger, call):
             message = (
                 f"dropped a call to {call.name!r}: it should wait for an earlier call's result"
