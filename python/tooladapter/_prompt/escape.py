@@ -3,8 +3,8 @@
 from .._core import Markup, Notice, ToolCall
 from .._settings import Settings
 
-_escape_tokens = Markup([]).escape
-_escape_listing = Markup(["tools"]).escape
+_TOKENS = Markup([])
+_LISTING = Markup(["tools"])
 
 
 class Escaper:
@@ -16,17 +16,14 @@ class Escaper:
         self._places: dict[str, None] = {}
 
     def listing(self, text: str) -> str:
-        if (safe := _escape_listing(text)) is not text:
+        if (safe := _LISTING.escape(text)) is not text:
             self._places["the tools' descriptions"] = None
         return safe
 
-    def call(self, call: ToolCall) -> ToolCall:
-        name, arguments = call.name, call.arguments
-        safe_name, safe_arguments = _escape_tokens(name), _escape_tokens(arguments)
-        if (safe_name is name and safe_arguments is arguments) or name in self._trusted:
-            return call
-        self._places["a past call"] = None
-        return ToolCall(call.id, safe_name, safe_arguments)
+    def calls(self, calls: list[ToolCall]) -> list[ToolCall]:
+        if (safe := _TOKENS.escape_calls(calls, self._trusted)) is not calls:
+            self._places["a past call"] = None
+        return safe
 
     def result(self, tool: str, text: str) -> tuple[str, str]:
         """The tool's name and the text of its result."""
@@ -39,7 +36,7 @@ class Escaper:
 
     def text(self, text: str, place: str) -> str:
         """Any other text that the adapter moves into a message. `place` names it for the notice."""
-        if (safe := _escape_tokens(text)) is not text:
+        if (safe := _TOKENS.escape(text)) is not text:
             self._places[place] = None
         return safe
 

@@ -3,13 +3,13 @@
 import os
 from collections.abc import Iterable, Sequence
 
+from .._core import ToolCall, take_calls
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict
 from .._settings import Settings
 from .._shapes import is_text, split_content, text_part
-from .calls import past_calls
 from .escape import Escaper
-from .results import ResultMatcher
+from .results import GivenResult, ResultMatcher
 from .turns import Content, Turn, joined, read_content
 
 # A reminder of the request follows every step, so it must not grow with the request.
@@ -35,16 +35,18 @@ class Conversation:
     ) -> None:
         """`example` is read as if its messages came straight after the system message."""
         self._example, self._example_turns = example, 0
-        self._settings, self._escaper = settings, escaper
+        self._protocol, self._escaper = settings.protocol, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
         self._after_results = after_results
         self._turns: list[Json] = []
         """Each is a message, whose role differs from that of the one before."""
         self._last_role: str | None = None
-        self._joining: Turn | None = None
-        """The last turn, if it has more than one message and they are still to be joined."""
+        self._unjoined: dict[int, Turn] = {}
+        """The turns that have more than one message, by their place in `_turns`."""
         self._matcher = ResultMatcher()
-        self._is_users_turn = False
+        self._calls: list[ToolCall] = []
+        """Those of the assistant's last turn. The next two lists hold what has come since."""
+        self._results: list[GivenResult] = []
         self._user_messages: list[tuple[Json, Content]] = []
         self._reminder = ""
         """What `{request}` stands for in `after_results`."""
@@ -66,16 +68,13 @@ class Conversation:
                 self._end_users_turn(self._after_results)
                 self._add(role, message, self._assistant_content(message, content, index))
             elif role == "tool" or role == "function":
-                self._is_users_turn = True
-                id, name = message.pop("tool_call_id", ""), message.pop("name", "")
-                result = (name if isinstance(name, str) else "", content, message)
-                self._matcher.add_result(id if isinstance(id, str) else "", result)
+                id, name = message.pop("tool_call_id", None), message.pop("name", None)
+                self._results.append((id, name, content, message))
             elif not isinstance(role, str):
                 raise InvalidRequestError(f"messages[{index}].role", "must be a string")
             elif role in ("system", "developer") and self._is_at_start():
                 self._add("system", message, content)
             elif role in ("system", "developer", "user"):
-                self._is_users_turn = True
                 self._user_messages.append((message, content))
                 if role == "user" and self._after_results:
                     self._reminder = _reminder_of(content)
@@ -85,51 +84,43 @@ class Conversation:
         self._end_users_turn(self._after_results if may_answer else "")
 
     def _is_at_start(self) -> bool:
-        return not self._is_users_turn and self._last_role in (None, "system")
+        return not (self._results or self._user_messages) and self._last_role in (None, "system")
 
     def _add(self, role: str, fields: Json, content: Content) -> None:
-        if role == self._last_role:
-            self._joining = self._joining or Turn(role, self._turns[-1], self._turns[-1]["content"])
-            self._joining.add(fields, content, self._escaper)
+        if role != self._last_role:
+            fields["role"] = self._last_role = role
+            fields["content"] = content
+            self._turns.append(fields)
             return
-        if self._joining:
-            self._join()
-        fields["role"] = self._last_role = role
-        fields["content"] = content
-        self._turns.append(fields)
-
-    def _join(self) -> None:
-        if self._joining:
-            self._turns[-1], self._joining = self._joining.message(), None
+        place, first = len(self._turns) - 1, self._turns[-1]
+        if place not in self._unjoined:
+            self._unjoined[place] = Turn(role, first, first["content"])
+        self._unjoined[place].add(fields, content, self._escaper)
 
     def _assistant_content(self, message: Json, content: Content, index: int) -> Content:
-        tool_calls = message.pop("tool_calls", None)
-        function_call = message.pop("function_call", None)
-        if not tool_calls and not function_call:
+        calls = take_calls(message, index)
+        if not calls:
             return _as_answer(content) if self._wraps_answers and content else content
-        safe_calls = []
-        for call in past_calls(tool_calls, function_call, index):
-            self._matcher.add_call(call)
-            safe_calls.append(self._escaper.call(call))
-        written = self._settings.protocol.render_calls(safe_calls)
+        self._calls += calls
+        written = self._protocol.render_calls(self._escaper.calls(calls))
         return joined([content, written]) if content else written
 
     def _end_users_turn(self, after_results: str) -> None:
-        if not self._is_users_turn:
+        if not (self._results or self._user_messages):
             return
-        results = self._matcher.end_turn()
+        results = self._matcher.match(self._calls, self._results)
+        self._calls, self._results = [], []
         for tool, content, fields in results:
             if isinstance(content, str):
                 self._add("user", fields, self._rendered_text(tool, content))
             else:
                 self._add("user", fields, self._rendered_parts(tool, content))
-        if after_results and results and not self._user_messages:
-            self._add("user", {}, after_results.replace("{request}", self._reminder))
         if self._user_messages:
             for fields, content in self._user_messages:
                 self._add("user", fields, content)
             self._user_messages.clear()
-        self._is_users_turn = False
+        elif after_results:
+            self._add("user", {}, after_results.replace("{request}", self._reminder))
 
     def _rendered_parts(self, tool: str, parts: list[Json]) -> Content:
         # The text is rendered as one piece, with a stand-in where each other part goes.
@@ -150,12 +141,13 @@ class Conversation:
 
     def _rendered_text(self, tool: str, text: str) -> str:
         name, text = self._escaper.result(tool, text)
-        return self._settings.protocol.render_result(name or "a tool", text)
+        return self._protocol.render_result(name or "a tool", text)
 
     def messages(self, instructions: str, last_word: str, system_role: bool | str) -> list[Json]:
         """`instructions` open the conversation, and `last_word` ends its last user turn."""
-        self._join()
         turns = self._turns
+        for place, turn in self._unjoined.items():
+            turns[place] = turn.message()
         system = turns.pop(0) if turns and turns[0]["role"] == "system" else None
         if system is not None:
             system["content"] = joined([system["content"], instructions])

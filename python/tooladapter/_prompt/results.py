@@ -21,83 +21,90 @@ _LONGEST_QUOTE = 200
 Result = tuple[str, Content, Json]
 """The tool's name, or "" if that is not known, the content, and what else the message held."""
 
+GivenResult = tuple[object, object, Content, Json]
+"""A message's `tool_call_id` and `name`, which may be anything, and the rest as in a `Result`."""
+
 _Slot = tuple[ToolCall, list[Result]]
 """A call, and the results that answer it."""
 
 
 class ResultMatcher:
-    """Is given the calls of one assistant turn, then the results that follow it, and so on."""
+    """Is given each assistant turn's calls with the results that follow them, turn after turn."""
 
     def __init__(self) -> None:
-        self._earlier: dict[str, _Slot] = {}
-        self._slots: list[_Slot] = []
-        self._slot_of: dict[str, _Slot] = {}
-        """Where the next result with each id goes."""
-        self._next_slots: dict[str, deque[_Slot]] = {}
-        """Where those after it go. Some servers give every call of a turn the same id."""
-        self._late: list[Result] = []
-        self._unmatched: list[tuple[bool, Result]] = []
-        """The results that no id places, and whether each has one at all."""
+        self._earlier: list[ToolCall] = []
+        self._earlier_by_id: dict[str, ToolCall] = {}
+        """Calls move here from `_earlier` when a late result has to be looked up."""
 
-    def add_call(self, call: ToolCall) -> None:
-        slot: _Slot = (call, [])
-        self._slots.append(slot)
-        if call.id and self._slot_of.setdefault(call.id, slot) is not slot:
-            self._next_slots.setdefault(call.id, deque()).append(slot)
-
-    def add_result(self, id: str, result: Result) -> None:
-        if slot := self._slot_of.get(id):
-            slot[1].append(result)
-            if self._next_slots and (following := self._next_slots.get(id)):
-                self._slot_of[id] = following.popleft()
-        elif slot := self._earlier.get(id):
-            name, arguments = _shortened(slot[0].name), _shortened(slot[0].arguments)
-            self._late.append(_labelled(result, name, f"the earlier call to {name} {arguments}"))
-        else:
-            self._unmatched.append((bool(id), result))
-
-    def end_turn(self) -> list[Result]:
+    def match(self, calls: list[ToolCall], given: list[GivenResult]) -> list[Result]:
         """One result for each call, in order, and then those that answer none of them."""
-        if self._unmatched:
-            self._late += self._place_unmatched()
-            self._unmatched = []
-        results = []
-        for call, answers in self._slots:
-            _, content, fields = answers[0] if len(answers) == 1 else _merged(answers)
+        if len(given) != len(calls):
+            return self._put_in_order(calls, given)
+        results: list[Result] = []
+        for call in calls:
+            id, _, content, fields = given[len(results)]
+            if not id or id != call.id:
+                return self._put_in_order(calls, given)
             results.append((call.name, content, fields))
-            answers.clear()
-        if self._late:
-            results += self._late
-            self._late = []
-        self._earlier |= self._slot_of
-        self._slots, self._slot_of, self._next_slots = [], {}, {}
+        self._earlier += calls
         return results
 
-    def _place_unmatched(self) -> Iterator[Result]:
-        """Gives unanswered calls the results with no known id, and yields those left over."""
-        # If no id matched at all, the client has rewritten the ids, and only the order is left.
-        ids_are_reliable = any(answers for _, answers in self._slots)
-        candidates: dict[str, deque[list[Result]]] = defaultdict(deque)
-        for call, answers in self._slots:
-            candidates[""].append(answers)
-            candidates[call.name].append(answers)
-        for has_id, result in self._unmatched:
-            waiting = candidates[result[0]]
-            while waiting and waiting[0]:
-                waiting.popleft()
-            if waiting and not (has_id and ids_are_reliable):
-                waiting[0].append(result)
+    def _put_in_order(self, calls: list[ToolCall], given: list[GivenResult]) -> list[Result]:
+        self._earlier_by_id |= {call.id: call for call in self._earlier if call.id}
+        self._earlier.clear()
+        slots: list[_Slot] = [(call, []) for call in calls]
+        # Some servers give every call of a turn the same id. The last takes any surplus results.
+        slots_of: dict[str, deque[_Slot]] = defaultdict(deque)
+        for slot in slots:
+            slots_of[slot[0].id].append(slot)
+        slots_of.pop("", None)
+
+        late, unmatched = [], []
+        for given_id, name, content, fields in given:
+            id, result = _text(given_id), (_text(name), content, fields)
+            if waiting := slots_of.get(id):
+                (waiting.popleft() if len(waiting) > 1 else waiting[0])[1].append(result)
+            elif call := self._earlier_by_id.get(id):
+                name, arguments = _shortened(call.name), _shortened(call.arguments)
+                late.append(_labelled(result, name, f"the earlier call to {name} {arguments}"))
             else:
-                name = _shortened(result[0])
-                yield _labelled(result, name, f"another call{name and f' to {name}'}")
+                unmatched.append((bool(id), result))
+        late += _place_unmatched(slots, unmatched)
+        self._earlier_by_id |= {id: waiting[0][0] for id, waiting in slots_of.items()}
+        return [_merged(call.name, answers) for call, answers in slots] + late
 
 
-def _merged(results: list[Result]) -> Result:
+def _place_unmatched(slots: list[_Slot], unmatched: list[tuple[bool, Result]]) -> Iterator[Result]:
+    """Gives unanswered calls the results with no known id, and yields those left over.
+
+    Each result comes with whether it has an id at all.
+    """
+    # If no id matched at all, the client has rewritten the ids, and only the order is left.
+    ids_are_reliable = any(answers for _, answers in slots)
+    candidates: dict[str, deque[list[Result]]] = defaultdict(deque)
+    for call, answers in slots:
+        candidates[""].append(answers)
+        candidates[call.name].append(answers)
+    for has_id, result in unmatched:
+        waiting = candidates[result[0]]
+        while waiting and waiting[0]:
+            waiting.popleft()
+        if waiting and not (has_id and ids_are_reliable):
+            waiting[0].append(result)
+        else:
+            name = _shortened(result[0])
+            yield _labelled(result, name, f"another call{name and f' to {name}'}")
+
+
+def _merged(tool: str, results: list[Result]) -> Result:
     """Everything that answers one call, as one result."""
     if not results:
-        return "", _NO_RESULT, {}
+        return tool, _NO_RESULT, {}
+    if len(results) == 1:
+        return tool, results[0][1], results[0][2]
     parts = [part for _, content, _ in results for part in _as_parts(content)]
-    return "", parts, {key: value for *_, more in reversed(results) for key, value in more.items()}
+    fields = {key: value for *_, more in reversed(results) for key, value in more.items()}
+    return tool, parts, fields
 
 
 def _labelled(result: Result, tool: str, call: str) -> Result:
@@ -107,6 +114,10 @@ def _labelled(result: Result, tool: str, call: str) -> Result:
 
 def _as_parts(content: Content) -> list[Json]:
     return [text_part(content)] if isinstance(content, str) else content
+
+
+def _text(value: object) -> str:
+    return value if isinstance(value, str) else ""
 
 
 def _shortened(text: str) -> str:

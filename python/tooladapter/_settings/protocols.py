@@ -6,8 +6,7 @@ No wording here says when to answer or how many calls to make: a request's `tool
 
 from collections.abc import Iterator, Sequence
 
-from .._core import ToolCall, json_members
-from .._json import dumps
+from .._core import ToolCall, json_members, json_string
 
 _TOOLS = "# Tools\n\nYou can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
 
@@ -46,7 +45,7 @@ class Protocol:
 
     def render_calls(self, calls: Sequence[ToolCall]) -> str:
         """All the calls of one past turn."""
-        return "\n".join(map(self.render_call, calls))
+        return "\n".join([self.render_call(call) for call in calls])
 
     def render_result(self, name: str, text: str) -> str:
         """One result. `text` has been escaped, so it cannot close the tags around it."""
@@ -138,7 +137,7 @@ class _Glm(Protocol):
 
 
 def _envelope(call: ToolCall, arguments_key: str) -> str:
-    return f'{{"name": {dumps(call.name)}, "{arguments_key}": {call.arguments}}}'
+    return f'{{"name": {json_string(call.name)}, "{arguments_key}": {call.arguments}}}'
 
 
 def _arguments(call: ToolCall) -> Iterator[tuple[str, str, bool]]:

@@ -63,5 +63,15 @@ pub fn json_members<'py>(
 /// Whether `text` is one strict JSON object.
 #[pyfunction]
 pub fn is_json_object(text: &Bound<'_, PyString>) -> PyResult<bool> {
-    Ok(Document::parse(&bytes_of(text)?).is_some_and(|document| document.is_object()))
+    Ok(core::is_json_object(&bytes_of(text)?))
+}
+
+/// `text` as a JSON string.
+#[pyfunction]
+#[pyo3(signature = (text, /))]
+pub fn json_string<'py>(text: &Bound<'py, PyString>) -> PyResult<Bound<'py, PyString>> {
+    let contents = bytes_of(text)?;
+    let mut json = Vec::with_capacity(contents.len() + 2);
+    core::write_json_string(&contents, &mut json);
+    string_of(text.py(), &json)
 }

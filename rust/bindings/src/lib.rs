@@ -10,6 +10,7 @@ mod json;
 mod markup;
 mod options;
 mod parse;
+mod past_calls;
 mod reading;
 mod reply;
 mod sse;
@@ -30,7 +31,7 @@ mod _core {
     use crate::filters::{JsonAnswer, ParagraphFilter, TagSplitter, Unfencer};
     #[pymodule_export]
     use crate::helpers::{
-        extract_json, has_tool_call, is_json_object, json_members, new_call_id,
+        extract_json, has_tool_call, is_json_object, json_members, json_string, new_call_id,
         validate_function_name,
     };
     #[pymodule_export]
@@ -39,6 +40,8 @@ mod _core {
     use crate::markup::Markup;
     #[pymodule_export]
     use crate::parse::{Turn, parse};
+    #[pymodule_export]
+    use crate::past_calls::take_calls;
     #[pymodule_export]
     use crate::reply::ReplyScanner;
     #[pymodule_export]

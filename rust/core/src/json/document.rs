@@ -18,6 +18,12 @@ pub type Member<'a> = (&'a [u8], &'a [u8], Option<Cow<'a, [u8]>>);
 /// A container that has been opened and not yet closed.
 pub struct Open(usize);
 
+/// Whether `text` is one strict JSON object.
+pub fn is_object(text: &[u8]) -> bool {
+    let reader = Reader::read_all(Dialect::Strict, text);
+    reader.is_some_and(|reader| reader.value(text).kind() == Kind::Object)
+}
+
 impl Document {
     /// Reads strict JSON.
     pub fn parse(text: &[u8]) -> Option<Self> {

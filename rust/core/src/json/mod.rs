@@ -11,7 +11,7 @@ pub(crate) mod string;
 mod tokens;
 mod value;
 
-pub use document::Document;
+pub use document::{Document, is_object};
 pub use extract::extract;
 pub(crate) use number::is_number;
 pub use reader::MAX_DEPTH;

@@ -246,6 +246,35 @@ pub fn unescape(mut body: &[u8]) -> Vec<u8> {
     out
 }
 
+/// Strict JSON without the escapes that it does not need, or None if it has no `\u` and no `\/`.
+///
+/// Those of control characters, backslashes and lone surrogates stay, and a quote gets its short one.
+pub fn with_fewest_escapes(json: &[u8]) -> Option<Vec<u8>> {
+    let (mut out, mut copied, mut pos) = (Vec::new(), 0, 0);
+    while let Some(at) = memchr::memchr(b'\\', &json[pos..]).map(|offset| pos + offset) {
+        pos = at + 2;
+        if !matches!(json[at + 1], b'u' | b'/') {
+            continue;
+        }
+        out.extend_from_slice(&json[copied..at]);
+        let start = out.len();
+        match json[at + 1] {
+            b'u' => pos = json.len() - unescape_code(&json[pos..], &mut out)?.len(),
+            slash => out.push(slash),
+        }
+        match out[start..] {
+            [b'"'] => out.insert(start, b'\\'),
+            [..b' ' | b'\\' | 0x7F] | [0xED, 0xA0..=0xBF, _] => {
+                out.truncate(start);
+                out.extend_from_slice(&json[at..pos]);
+            }
+            _ => {}
+        }
+        copied = pos;
+    }
+    (copied > 0).then(|| [&out, &json[copied..]].concat())
+}
+
 /// Reads the digits of a `\u` escape, and the second half of a surrogate pair; gives the rest.
 fn unescape_code<'a>(text: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
     let first = hex(text, 4)?;
