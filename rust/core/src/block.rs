@@ -36,20 +36,30 @@ pub fn any_selected(
     select: impl Fn(Block, Block) -> Found,
     mut accepts: impl FnMut(usize) -> bool,
 ) -> bool {
+    let bits = |window: &[u8; BLOCK + 1]| {
+        let ([first @ .., _], [_, second @ ..]) = (window, window);
+        u64::from(select(Block::new(first), Block::new(second)).bits())
+    };
     let (mut start, mut last) = (0, [0; BLOCK + 1]);
     while start < text.len() {
-        let window = match text[start..].first_chunk() {
-            Some(window) => window,
-            None => {
-                last[..text.len() - start].copy_from_slice(&text[start..]);
-                &last
-            }
+        let rest = &text[start..];
+        // Four blocks at a time leave fewer branches to guess.
+        let (mut found, length) = if let Some(four) = rest.first_chunk::<{ 4 * BLOCK + 1 }>() {
+            let at = |offset: usize| four[offset..].first_chunk().map_or(0, bits) << offset;
+            (at(0) | at(BLOCK) | at(2 * BLOCK) | at(3 * BLOCK), 4 * BLOCK)
+        } else if let Some(window) = rest.first_chunk() {
+            (bits(window), BLOCK)
+        } else {
+            last[..rest.len()].copy_from_slice(rest);
+            (bits(&last), BLOCK)
         };
-        let ([first @ .., _], [_, second @ ..]): (&[u8; BLOCK + 1], _) = (window, window);
-        if select(Block::new(first), Block::new(second)).offsets().any(|at| accepts(start + at)) {
-            return true;
+        while found != 0 {
+            if accepts(start + found.trailing_zeros() as usize) {
+                return true;
+            }
+            found &= found - 1;
         }
-        start += BLOCK;
+        start += length;
     }
     false
 }
@@ -59,16 +69,6 @@ impl Found {
     #[inline(always)]
     pub fn bits(self) -> u32 {
         self.0.move_mask() as u32
-    }
-
-    #[inline(always)]
-    pub fn offsets(self) -> impl Iterator<Item = usize> {
-        let mut bits = self.bits();
-        std::iter::from_fn(move || {
-            let offset = (bits != 0).then(|| bits.trailing_zeros() as usize);
-            bits &= bits.wrapping_sub(1);
-            offset
-        })
     }
 }
 

@@ -29,6 +29,8 @@ pub enum Step {
     Ticks(usize),
     /// Letters, digits, `_` and `-`.
     Word,
+    /// A word that a colon or a bar joins to another. It stands only after a tag's `<` or `</`.
+    Vendor,
     /// Anything up to one of these bytes.
     Until(&'static [u8]),
     /// The tool's name, offered or not.
@@ -63,6 +65,8 @@ pub enum Step {
     OneOf(&'static [Pattern]),
     /// Matches without taking the text.
     Before(Pattern),
+    /// As `Before`, for any one of these bytes.
+    BeforeByte(&'static [u8]),
     /// Takes no text, and matches where the pattern does not.
     Not(Pattern),
     /// The end of the reply, where a server may have removed a stop token.
@@ -160,6 +164,7 @@ impl<'a> View<'a> {
         self.match_steps(pattern, pos, earlier)
     }
 
+    #[inline]
     fn match_steps(&self, pattern: Pattern, pos: usize, earlier: &Captures) -> Wait<Option<Match>> {
         let mut matcher = Matcher { view: self, captures: earlier.clone(), literal_bytes: 0 };
         match matcher.all(pattern, pos) {
@@ -180,10 +185,13 @@ impl<'a> View<'a> {
     /// A quick look at one byte, which rules most patterns out.
     #[inline(always)]
     pub fn cannot_start(&self, pattern: Pattern, pos: usize) -> bool {
-        let ([Step::Is(text), ..] | [Step::Before([Step::Is(text), ..]), ..]) = pattern else {
-            return false;
-        };
-        self.input.bytes.get(pos).is_some_and(|byte| Some(byte) != text.as_bytes().first())
+        let Some(&byte) = self.input.bytes.get(pos) else { return false };
+        match pattern {
+            [Step::Is(text), ..] => Some(&byte) != text.as_bytes().first(),
+            [Step::Caseless(text), ..] => Some(byte.to_ascii_lowercase()) != text.bytes().next(),
+            [Step::BeforeByte(bytes), ..] => is_not_in(bytes, byte),
+            _ => false,
+        }
     }
 
     pub fn has(&self, pattern: Pattern, pos: usize) -> Wait<bool> {
@@ -228,14 +236,9 @@ struct Matcher<'v, 'a> {
 }
 
 impl Matcher<'_, '_> {
-    /// Literals, which are most steps, are matched without a call.
-    #[inline(always)]
     fn all(&mut self, pattern: Pattern, mut pos: usize) -> Result<usize, Halt> {
         for step in pattern {
-            let end = match step {
-                Step::Is(text) => self.marker(text.as_bytes(), pos)?,
-                _ => self.step(step, pos)?,
-            };
+            let end = self.step(step, pos)?;
             self.view.charge(end - pos + 1);
             pos = end;
         }
@@ -251,6 +254,7 @@ impl Matcher<'_, '_> {
         end
     }
 
+    #[inline(always)]
     fn step(&mut self, step: &Step, pos: usize) -> Result<usize, Halt> {
         let input = self.view.input;
         let some = |end: usize| require(end > pos).map(|()| end);
@@ -270,7 +274,8 @@ impl Matcher<'_, '_> {
                 let end = input.run(pos, MAX_WORD, |byte| byte == b'`')?;
                 require(end - pos >= least).map(|()| end)?
             }
-            Step::Word => some(input.run(pos, MAX_WORD, |b| is_name_byte(b) && b != b'.')?)?,
+            Step::Word => some(input.run(pos, MAX_WORD, is_word_byte)?)?,
+            Step::Vendor => vendor_end(input, pos)?.ok_or(Halt::Mismatch)?,
             Step::Until(stops) => input.run(pos, MAX_RUN, |byte| is_not_in(stops, byte))?,
             Step::Name | Step::OfferedName => {
                 let end = self.name(pos, matches!(step, Step::OfferedName))?;
@@ -335,6 +340,10 @@ impl Matcher<'_, '_> {
                 return Err(Halt::Mismatch);
             }
             Step::Before(pattern) => self.all(pattern, pos).map(|_| pos)?,
+            Step::BeforeByte(bytes) => {
+                require(input.get(pos)?.is_some_and(|byte| !is_not_in(bytes, byte)))
+                    .map(|()| pos)?
+            }
             Step::Not(pattern) => require(self.attempt(pattern, pos)?.is_none()).map(|()| pos)?,
             Step::End => require(input.get(pos)?.is_none()).map(|()| pos)?,
         })
@@ -380,31 +389,26 @@ impl Matcher<'_, '_> {
     }
 }
 
-/// Whether a match of `pattern` may have `byte` as its first byte, or with `skip` 1 its second.
-/// Where that is hard to tell, it may.
-pub const fn may_have(pattern: Pattern, skip: usize, byte: u8) -> bool {
-    match (pattern, skip) {
-        ([Step::Is(text), ..], _) if skip < text.len() => text.as_bytes()[skip] == byte,
-        ([Step::Is(_), rest @ ..], _) => may_have(rest, 0, byte),
-        ([Step::Ticks(least), ..], _) if skip < *least => byte == b'`',
-        ([Step::Ticks(_), rest @ ..], _) => byte == b'`' || may_have(rest, 0, byte),
-        ([Step::Gap | Step::Blank, rest @ ..], 0) => is_space(byte) || may_have(rest, 0, byte),
-        ([Step::Word, ..], 0) => is_name_byte(byte),
-        ([Step::Name | Step::OfferedName, ..], 0) => !is_space(byte),
-        ([Step::Not(_), rest @ ..], _) => may_have(rest, skip, byte),
-        ([Step::Before(inner) | Step::All(inner) | Step::Prefix(inner), ..], _) => {
-            may_have(inner, skip, byte)
+/// This is asked of every tag's name, and a table is quicker than five comparisons.
+#[inline]
+fn is_word_byte(byte: u8) -> bool {
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0);
+        while byte < 128 {
+            table[byte as usize] = is_name_byte(byte) && byte != b'.';
+            byte += 1;
         }
-        ([Step::Maybe(inner), rest @ ..], _) => {
-            may_have(inner, skip, byte) || may_have(rest, skip, byte)
-        }
-        ([Step::OneOf(patterns), ..], _) => {
-            let mut index = 0;
-            while index < patterns.len() && !may_have(patterns[index], skip, byte) {
-                index += 1;
-            }
-            index < patterns.len()
-        }
-        _ => true,
-    }
+        table
+    };
+    TABLE[usize::from(byte)]
+}
+
+/// The end of the [`Step::Vendor`] at `pos`.
+#[inline]
+pub fn vendor_end(input: Input<'_>, pos: usize) -> Wait<Option<usize>> {
+    let end = input.run(pos, MAX_WORD, is_word_byte)?;
+    let is_vendor = end > pos
+        && matches!(input.get(end)?, Some(b':' | b'|'))
+        && input.get(end + 1)?.is_some_and(|byte| byte.is_ascii_alphabetic());
+    Ok(is_vendor.then_some(end))
 }

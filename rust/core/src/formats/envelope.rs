@@ -15,7 +15,7 @@ pub const JSON: &[&Format] = &[&KEYED, &OBJECT, &ARRAY];
 
 pub static OBJECT: Format = Format {
     name: "envelope",
-    open: &[Before(&[Is("{")])],
+    open: &[BeforeByte(b"{")],
     body: Body::Envelope(Dialect::Json),
     place: Place::OwnLineOrAfterColon,
     evidence: Evidence::None,
@@ -25,7 +25,7 @@ pub static OBJECT: Format = Format {
 /// A JSON array of calls, but for what its items are.
 pub const LIST: Format = Format {
     name: "array",
-    open: &[Is("["), Gap, Before(&[OneOf(&[&[Is("{")], &[Is("]")]])])],
+    open: &[Is("["), Gap, BeforeByte(b"{]")],
     close: &[Is("]")],
     missing_close: MissingClose::RepairedAtEnd,
     place: Place::OwnLineOrAfterColon,
@@ -61,7 +61,7 @@ pub static KEYED: Format = Format {
 /// `NAME {…}`, which counts only inside a wrapper.
 pub static NAME_JSON: Format = Format {
     name: "name_json",
-    open: &[Name, Gap, Before(&[Is("{")])],
+    open: &[Name, Gap, BeforeByte(b"{")],
     body: Body::Literal(Dialect::Json),
     ..Format::UNMARKED
 };

@@ -15,7 +15,7 @@ pub const LEAD_IN: &str = "functools[";
 /// The word is also a Python module's name, so only the calls after it show what it is.
 static CALLS: Format = Format {
     name: "functools",
-    open: &[Is("functools"), Before(&[Is("[")])],
+    open: &[Is("functools"), BeforeByte(b"[")],
     body: Body::Calls(&[&ARRAY]),
     place: Place::Anywhere,
     ..Format::UNMARKED

@@ -34,7 +34,7 @@ const THOUGHT_CLOSER: Pattern = &[Is("<channel|>")];
 
 /// Some checkpoints leave the word `call` out, and some drift into parentheses.
 const CALL_OPENER: Pattern = &[Maybe(&[Is("call")]), Is(":"), DelimitedName, ARGUMENTS];
-const ARGUMENTS: Step = OneOf(&[&[Before(&[Is("{")])], &[Before(&[Is("(")]), Slip]]);
+const ARGUMENTS: Step = OneOf(&[&[BeforeByte(b"{")], &[BeforeByte(b"("), Slip]]);
 
 const fn call(quote: &'static &'static str) -> Format {
     let body = Body::Literal(Dialect::Gemma { quote });

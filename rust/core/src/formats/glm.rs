@@ -38,7 +38,7 @@ const TYPE: Pattern = &[
     Is("<"),
     SamePrefix,
     Is("arg_type>"),
-    OneOf(&[&[Is("string"), Before(&[Is("<")]), Says(Hint::String)], &[Until(b"<\n")]]),
+    OneOf(&[&[Is("string"), BeforeByte(b"<"), Says(Hint::String)], &[Until(b"<\n")]]),
     Is("</"),
     SamePrefix,
     Is("arg_type>"),

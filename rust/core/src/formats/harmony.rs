@@ -57,7 +57,7 @@ pub const END: Pattern =
 /// `<|call|>` is a stop token, so only the JSON shows where the call ends.
 static CALL: Format = Format {
     name: "harmony",
-    open: &[ADDRESS, MESSAGE, Gap, Before(&[Is("{")])],
+    open: &[ADDRESS, MESSAGE, Gap, BeforeByte(b"{")],
     body: Body::Literal(Dialect::Json),
     ..Format::MARKED
 };

@@ -1,16 +1,20 @@
 //! Finds the format, marker or value tag that begins at a byte, from tables that are worked out at
 //! compile time.
 
-#![allow(long_running_const_eval, reason = "each entry is tried with each byte")]
+use std::array::from_fn;
 
-use super::{Body, FAMILIES, Format, Marker, ValueTag};
-use crate::input::Wait;
-use crate::pattern::{Match, View, may_have};
+use super::start::{DEPTH, Start};
+use super::{Body, FAMILIES, Format, Marker, Place, ValueTag};
+use crate::input::{Input, Wait};
+use crate::pattern::{Match, View, vendor_end};
 
-/// For each first byte, and for each second, a bit for each entry of a list that may have it.
+/// A list, and sets of its entries that have a bit for each.
 struct Index<T: 'static, const ENTRIES: usize, const WORDS: usize> {
     list: [Option<&'static T>; ENTRIES],
-    bits: [[[u64; WORDS]; 256]; 2],
+    /// For each of the first offsets and each byte, the entries that may have it there.
+    having: [[[u64; WORDS]; 256]; DEPTH],
+    /// The entries that may be a tag with a vendor's name, which may have any bytes.
+    with_vendor: [u64; WORDS],
 }
 
 /// Defines `$name`, the index of one list of all families.
@@ -26,8 +30,9 @@ macro_rules! index {
         };
 
         static $name: Index<$type, $count, { $count.div_ceil(64) }> = {
+            const EMPTY: [u64; $count.div_ceil(64)] = [0; $count.div_ceil(64)];
             let mut index =
-                Index { list: [None; $count], bits: [[[0; $count.div_ceil(64)]; 256]; 2] };
+                Index { list: [None; $count], having: [[EMPTY; 256]; DEPTH], with_vendor: EMPTY };
             let (mut family, mut member, mut entry) = (0, 0, 0);
             while entry < $count {
                 if member == FAMILIES[family].$field.len() {
@@ -35,14 +40,7 @@ macro_rules! index {
                     continue;
                 }
                 let item = FAMILIES[family].$field[member];
-                index.list[entry] = Some(item);
-                let mut cell = 0;
-                while cell < 512 {
-                    let (skip, byte) = (cell / 256, cell % 256);
-                    let bit = may_have(item.open, skip, byte as u8) as u64;
-                    index.bits[skip][byte][entry / 64] |= bit << (entry % 64);
-                    cell += 1;
-                }
+                index.add(entry, item, &Start::of(item.open));
                 (member, entry) = (member + 1, entry + 1);
             }
             index
@@ -55,33 +53,103 @@ index!(MARKERS, MARKER_COUNT, Marker, markers);
 index!(VALUE_TAGS, VALUE_TAG_COUNT, ValueTag, value_tags);
 
 impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
-    #[inline]
-    fn at(&'static self, text: &[u8]) -> impl Iterator<Item = &'static T> + use<T, ENTRIES, WORDS> {
-        let having = |skip: usize| text.get(skip).map(|&byte| self.bits[skip][usize::from(byte)]);
-        let (first, second) = (having(0).unwrap_or([0; WORDS]), having(1).unwrap_or([!0; WORDS]));
-        let mut bits: [u64; WORDS] = std::array::from_fn(|word| first[word] & second[word]);
-        std::iter::from_fn(move || {
-            let word = bits.iter().position(|&word| word != 0)?;
-            let entry = 64 * word + bits[word].trailing_zeros() as usize;
-            bits[word] &= bits[word] - 1;
-            self.list[entry]
-        })
+    const fn add(&mut self, entry: usize, item: &'static T, start: &Start) {
+        let (word, bit) = (entry / 64, entry % 64);
+        self.list[entry] = Some(item);
+        self.with_vendor[word] |= (start.has_vendor as u64) << bit;
+        let mut cell = 0;
+        while cell < DEPTH * 256 {
+            let (offset, byte) = (cell / 256, cell % 256);
+            self.having[offset][byte][word] |= (start.may_have(offset, byte as u8) as u64) << bit;
+            cell += 1;
+        }
     }
 
+    /// The entries whose first bytes agree with those of `text`.
     #[inline(always)]
-    fn has_entries(&self, first: u8, second: u8) -> bool {
-        let (first, second) =
-            (&self.bits[0][usize::from(first)], &self.bits[1][usize::from(second)]);
-        first.iter().zip(second).fold(0, |any, (first, second)| any | first & second) != 0
+    fn agreeing(&'static self, text: &[u8]) -> Entries<T, WORDS> {
+        let narrow = |bits: [u64; WORDS], (having, &byte): (&[[u64; WORDS]; 256], &u8)| {
+            from_fn(|word| bits[word] & having[usize::from(byte)][word])
+        };
+        // With a known length, the loop is unrolled.
+        let bits = match text.first_chunk::<DEPTH>() {
+            Some(first) => self.having.iter().zip(first).fold([!0; WORDS], narrow),
+            None if text.is_empty() => [0; WORDS],
+            None => self.having.iter().zip(text).fold([!0; WORDS], narrow),
+        };
+        Entries { list: &self.list, bits }
+    }
+
+    /// The entries that `text` may begin with.
+    #[inline]
+    fn at(&'static self, text: &[u8]) -> Entries<T, WORDS> {
+        let mut entries = self.agreeing(text);
+        if may_name_vendor(text) {
+            entries.bits = from_fn(|word| entries.bits[word] | self.with_vendor[word]);
+        }
+        entries
     }
 
     const fn may_begin_with(&self, byte: usize) -> bool {
         let mut word = 0;
-        while word < WORDS && self.bits[0][byte][word] == 0 {
+        while word < WORDS && self.having[0][byte][word] == 0 {
             word += 1;
         }
         word < WORDS
     }
+}
+
+/// Some entries of an index, in its order.
+pub struct Entries<T: 'static, const WORDS: usize> {
+    list: &'static [Option<&'static T>],
+    bits: [u64; WORDS],
+}
+
+impl<T, const WORDS: usize> Entries<T, WORDS> {
+    #[inline(always)]
+    fn is_empty(&self) -> bool {
+        self.bits == [0; WORDS]
+    }
+}
+
+impl<T, const WORDS: usize> Iterator for Entries<T, WORDS> {
+    type Item = &'static T;
+
+    #[inline]
+    fn next(&mut self) -> Option<&'static T> {
+        let word = self.bits.iter().position(|&word| word != 0)?;
+        let entry = 64 * word + self.bits[word].trailing_zeros() as usize;
+        self.bits[word] &= self.bits[word] - 1;
+        self.list[entry]
+    }
+}
+
+pub type Formats = Entries<Format, { FORMAT_COUNT.div_ceil(64) }>;
+pub type Markers = Entries<Marker, { MARKER_COUNT.div_ceil(64) }>;
+
+impl Formats {
+    /// Those that count where `place` is the narrowest that holds.
+    #[inline(always)]
+    pub fn suiting(self, place: Place) -> Self {
+        static SUITING: [[u64; FORMAT_COUNT.div_ceil(64)]; 3] = {
+            let (mut sets, mut cell) = ([[0; FORMAT_COUNT.div_ceil(64)]; 3], 0);
+            while cell < 3 * FORMAT_COUNT {
+                let (entry, place) = (cell / 3, cell % 3);
+                let suits = FORMATS.list[entry].unwrap().place as usize <= place;
+                sets[place][entry / 64] |= (suits as u64) << (entry % 64);
+                cell += 1;
+            }
+            sets
+        };
+        Self { bits: from_fn(|word| self.bits[word] & SUITING[place as usize][word]), ..self }
+    }
+}
+
+/// Whether `text` may begin with a tag that has a vendor's name.
+#[inline(always)]
+fn may_name_vendor(text: &[u8]) -> bool {
+    let ([b'<', b'/', name @ ..] | [b'<', name @ ..]) = text else { return false };
+    vendor_end(Input { bytes: name, ended: false }, 0) != Ok(None)
 }
 
 /// Whether some format or marker may begin with `byte`.
@@ -98,22 +166,22 @@ pub fn can_open(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
-/// Whether [`formats`] or [`markers`] may give anything for `text`.
+/// Whether [`markers`], or the [`formats`] that suit `place`, give anything for `text`.
 #[inline(always)]
-pub fn has_entries(text: &[u8]) -> bool {
-    let &[first, second, ..] = text else { return true };
-    FORMATS.has_entries(first, second) || MARKERS.has_entries(first, second)
+pub fn has_entries(text: &[u8], place: Place) -> bool {
+    !(FORMATS.agreeing(text).suiting(place).is_empty() && MARKERS.agreeing(text).is_empty())
+        || may_name_vendor(text)
 }
 
 /// The formats that `text` may begin with.
-#[inline]
-pub fn formats(text: &[u8]) -> impl Iterator<Item = &'static Format> + use<> {
+#[inline(always)]
+pub fn formats(text: &[u8]) -> Formats {
     FORMATS.at(text)
 }
 
 /// The markers that `text` may begin with.
-#[inline]
-pub fn markers(text: &[u8]) -> impl Iterator<Item = &'static Marker> + use<> {
+#[inline(always)]
+pub fn markers(text: &[u8]) -> Markers {
     MARKERS.at(text)
 }
 

@@ -21,7 +21,7 @@ static PYTHON_TAG: Format = Format {
 
 static BUILT_IN: Format = Format {
     name: "llama_built_in",
-    open: &[NameEndingIn(".call"), Before(&[Is("(")])],
+    open: &[NameEndingIn(".call"), BeforeByte(b"(")],
     body: Body::Literal(Dialect::Python),
     ..Format::UNMARKED
 };

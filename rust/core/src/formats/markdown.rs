@@ -19,6 +19,10 @@ pub static FAMILY: Family = Family {
 /// A fence's line that has no label.
 pub const CLOSING_FENCE: Pattern = &[Ticks(3), Blank, OneOf(&[&[Is("\n")], &[End]])];
 
+/// What may come first after the backticks of these formats, whitespace aside: the start of a
+/// label, of JSON, or of a marked call.
+pub const AFTER_TICKS: &[u8] = b"jJtTfF{[<]";
+
 const FENCE: Format = Format {
     name: "fence",
     body: Body::CallsOrMarked(JSON),
@@ -73,7 +77,7 @@ static TILDE_FENCE: Format = Format { open: &[TILDES, Blank, Is("\n")], close: &
 
 static CODE_SPAN: Format = Format {
     name: "code_span",
-    open: &[Ticks(1), Blank, Before(&[OneOf(&[&[Is("{")], &[Is("[")], &[Is("<")]])])],
+    open: &[Ticks(1), Blank, BeforeByte(b"{[<")],
     close: &[Ticks(1)],
     missing_close: MissingClose::Fatal,
     ..FENCE

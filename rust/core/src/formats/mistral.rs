@@ -29,7 +29,7 @@ static NAMED: Format = Format {
         DelimitedName,
         Maybe(&[Is("[CALL_ID]"), Word]),
         // Servers that skip special tokens drop `[ARGS]`.
-        OneOf(&[&[Is("[ARGS]")], &[Before(&[Is("{")])]]),
+        OneOf(&[&[Is("[ARGS]")], &[BeforeByte(b"{")]]),
     ],
     body: Body::Literal(Dialect::Json),
     ..Format::MARKED

@@ -1,12 +1,13 @@
 //! Every way that a model writes a call or marks its reasoning, as tables.
 //!
-//! [`table`] is the vocabulary and [`index`] finds what begins at a byte. [`syntax`] and
+//! [`table`] is the vocabulary and [`index`] finds what begins at a byte, by each pattern's [`start`]. [`syntax`] and
 //! [`parameters`] hold the pieces that many formats share. Each other file is one [`Family`], and
 //! may use only the families that stand above it in [`FAMILIES`]. To add a format, describe it in
 //! a file here and list that file's family.
 
 pub mod index;
 mod parameters;
+mod start;
 mod syntax;
 mod table;
 
@@ -43,9 +44,10 @@ mod step;
 mod turn;
 mod wrappers;
 
-pub use markdown::CLOSING_FENCE;
+pub use markdown::{AFTER_TICKS, CLOSING_FENCE};
 pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER};
 pub use reasoning::{DRAFTING_TAGS, PREOPENED_THOUGHT};
+pub use start::Start;
 pub use table::*;
 
 /// What is looked for in text. Of the formats or markers that match at one place, the first wins.

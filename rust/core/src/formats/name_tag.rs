@@ -17,7 +17,7 @@ pub static FAMILY: Family = Family {
 
 pub static WITH_JSON: Format = Format {
     name: "name_tag",
-    open: &[Is("<"), OfferedName, Is(">"), Gap, Before(&[Is("{")])],
+    open: &[Is("<"), OfferedName, Is(">"), Gap, BeforeByte(b"{")],
     body: Body::Literal(Dialect::Json),
     close: &[Is("</"), SameName, Is(">")],
     missing_close: MissingClose::RepairedAtEnd,

@@ -105,7 +105,7 @@ pub static EQUALS: Tags = Tags {
         OneOf(&[
             &[QUOTE, Key(b"<>\"'"), Maybe(&[QUOTE]), Is(">"), Slip],
             &[Key(b"<>\"'"), QUOTE, Is(">"), Slip],
-            &[Key(b"<>"), OneOf(&[&[Is(">")], &[Before(&[Is("\n")]), Slip]])],
+            &[Key(b"<>"), OneOf(&[&[Is(">")], &[BeforeByte(b"\n"), Slip]])],
         ]),
     ],
     padded: true,
@@ -128,7 +128,7 @@ static DAMAGED: Tags = Tags {
         Maybe(&[Is("<")]),
         Is("parameter"),
         Blank,
-        Maybe(&[OneOf(&[&[Is("name")], &[Is("key")]]), Blank, Before(&[Is("=")])]),
+        Maybe(&[OneOf(&[&[Is("name")], &[Is("key")]]), Blank, BeforeByte(b"=")]),
         Maybe(&[OneOf(&[&[Is("=")], &[Is(":")]]), Blank]),
         Maybe(&[QUOTE]),
         Key(b"<>/=\"' "),

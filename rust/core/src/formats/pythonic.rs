@@ -21,7 +21,7 @@ pub static FAMILY: Family = Family {
 /// Outside a list or a wrapper this is just code.
 pub static CALL: Format = Format {
     name: "pythonic",
-    open: &[Name, Before(&[Is("(")])],
+    open: &[Name, BeforeByte(b"(")],
     body: Body::Literal(Dialect::Python),
     ..Format::UNMARKED
 };

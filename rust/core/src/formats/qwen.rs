@@ -20,7 +20,7 @@ pub static FUNCTION: Format = Format {
     open: &[
         Is("<function="),
         OneOf(&[&[DelimitedName], &[QUOTE, DelimitedName, QUOTE, Slip]]),
-        OneOf(&[&[MAYBE_EMPTY_TAG_END], &[Is(" />"), SelfClosing], &[Before(&[Is("{")]), Slip]]),
+        OneOf(&[&[MAYBE_EMPTY_TAG_END], &[Is(" />"), SelfClosing], &[BeforeByte(b"{"), Slip]]),
     ],
     body: Body::Tagged(&parameters::EQUALS),
     close: &[Is("</function>")],

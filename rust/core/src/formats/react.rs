@@ -23,7 +23,7 @@ static CALL: Format = Format {
 
 static FENCED_CALL: Format = Format {
     name: "react",
-    open: &[ACTION, Ticks(3), Maybe(&[Is("json")]), Gap, Before(&[Is("{")])],
+    open: &[ACTION, Ticks(3), Maybe(&[Is("json")]), Gap, BeforeByte(b"{")],
     body: Body::Literal(Dialect::Json),
     close: &[Ticks(3)],
     ..Format::UNMARKED

@@ -14,7 +14,7 @@ const BAR: Step = OneOf(&[&[Is("｜"), Maybe(&[Is("｜")])], &[Is("|"), Maybe(&[
 pub const DSML: Step = All(&[BAR, OneOf(&[&[Is("DSML")], &[Is("GCML")]]), BAR, Blank]);
 
 /// A prefix that its punctuation shows to be one, whoever the vendor is.
-pub const NAMESPACE: Step = OneOf(&[&[Word, OneOf(&[&[Is(":")], &[Is("|")]])], &[DSML]]);
+pub const NAMESPACE: Step = OneOf(&[&[Vendor, OneOf(&[&[Is(":")], &[Is("|")]])], &[DSML]]);
 
 /// Prefixes that end in an underscore are listed, or `<max_tool_calls>` would open a call.
 pub const LISTED_PREFIX: Step =

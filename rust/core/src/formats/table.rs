@@ -102,13 +102,14 @@ pub enum MissingClose {
     Fatal,
 }
 
-#[derive(Debug, PartialEq, Eq)]
+/// Each is narrower than the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Place {
     Anywhere,
-    /// It begins a line, and nothing but another call follows it on its last line.
-    OwnLine,
     /// As `OwnLine`, or after a lead-in that ends in a colon.
     OwnLineOrAfterColon,
+    /// It begins a line, and nothing but another call follows it on its last line.
+    OwnLine,
 }
 
 /// How a [`Body::Tagged`] writes one argument.

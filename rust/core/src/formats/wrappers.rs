@@ -62,7 +62,7 @@ static FUNCTION_CALLS: Format = Format {
 
 /// The plural with any affix, the singular after a colon, and the word of DeepSeek V4.1.
 const VENDOR_SECTION_TAG: Step = OneOf(&[
-    &[Word, Is(":"), CALL_WORD, Maybe(&[Is("s")])],
+    &[Vendor, Is(":"), CALL_WORD, Maybe(&[Is("s")])],
     &[VENDOR_PREFIX, CALL_WORD, Is("s")],
     &[CALL_WORD, Is("s"), VENDOR_SUFFIX],
     &[DSML, Is("calls")],

@@ -9,9 +9,9 @@ use super::mention::{is_in_sentence, opens_block, reads_on};
 use super::{End, Mode, Scanner};
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign};
+use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, Start};
 use crate::input::Wait;
-use crate::pattern::{Pattern, View, may_have};
+use crate::pattern::{Pattern, View};
 
 /// What the scanner remembers of the blocks and markers so far.
 #[derive(Default)]
@@ -224,8 +224,8 @@ impl Scanner {
         if self.block.replace(block).is_none() {
             self.blocks.outer_enclosure = self.enclosure.clone();
         }
-        self.blocks.closer_is_symbol =
-            !block.close.is_empty() && !b"<[".iter().any(|&byte| may_have(block.close, 0, byte));
+        self.blocks.closer_is_symbol = !block.close.is_empty()
+            && !b"<[".iter().any(|&byte| Start::of(block.close).may_have(0, byte));
         self.output.content.markup();
         match block.channel {
             Channel::Reasoning => {

@@ -177,9 +177,9 @@ impl Scanner {
     }
 
     fn is_plain(&mut self, reply: &[u8], tools: &dyn Tools) -> bool {
-        // A reply that opens with a bracket is nearly always a call. With a small enough limit,
-        // even a bracket that opens nothing would trip it.
-        let is_worth_it = !matches!(reply, [b'<' | b'[' | b'{', ..])
+        // A short reply that opens with a bracket is nearly always a call. With a small enough
+        // limit, even a bracket that opens nothing would trip it.
+        let is_worth_it = (reply.len() > 1024 || !matches!(reply, [b'<' | b'[' | b'{', ..]))
             && reply.len() <= self.output.options.max_buffer_bytes;
         let work = Cell::from_mut(&mut self.work);
         is_worth_it && survey::is_plain(&View { input: Input::whole(reply), tools, work })

@@ -312,16 +312,18 @@ impl Prose {
             || self.last_three_visible_bytes == FULL_WIDTH_COLON
     }
 
-    pub fn suits(&self, place: &Place) -> bool {
-        match place {
-            Place::Anywhere => true,
-            _ if self.brackets.expects_value() => false,
-            // Indented under a tag, it is an element of some document.
-            Place::OwnLine => {
-                self.begins_line()
-                    && !(self.last_three_visible_bytes as u8 == b'>' && self.is_indented())
-            }
-            Place::OwnLineOrAfterColon => self.begins_line() || self.follows_colon(),
+    /// The narrowest place that the next byte is in.
+    pub fn place(&self) -> Place {
+        // Indented under a tag, it is an element of some document.
+        let is_element = self.last_three_visible_bytes as u8 == b'>' && self.is_indented();
+        if self.brackets.expects_value() {
+            Place::Anywhere
+        } else if self.begins_line() && !is_element {
+            Place::OwnLine
+        } else if self.begins_line() || self.follows_colon() {
+            Place::OwnLineOrAfterColon
+        } else {
+            Place::Anywhere
         }
     }
 }

@@ -5,30 +5,33 @@
 
 use memchr::{memchr2, memchr3};
 
+use super::candidate::{Candidate, Progress, Surroundings};
 use super::trigger::{SPECIAL_BYTES, is_special};
 use crate::block::{Block, any_selected};
 use crate::formats::index::{self, can_open, first_within};
-use crate::formats::{Effect, Format, LEAD_INS, Marker, Place, ResultSign};
-use crate::input::{is_blank, is_space};
+use crate::formats::{AFTER_TICKS, Effect, Format, LEAD_INS, Marker, Place, ResultSign};
+use crate::input::{Input, Wait, is_blank, is_space};
 use crate::pattern::View;
+
+/// How far a possible call is read. Brackets nest, so time would not be linear without a bound.
+const REACH: usize = 256;
 
 /// Whether `view`, which has ended, surely holds no markup.
 pub fn is_plain(view: &View<'_>) -> bool {
     let bytes = view.input.bytes;
-    let opens_line = |from: usize| {
-        let at = from + bytes[from..].iter().take_while(|&&byte| is_blank(byte)).count();
-        bytes.get(at).is_some_and(|&byte| can_open(byte) && !is_special(byte)) && may_open(view, at)
-    };
     let has_lead_in = |at: usize, lead_in: &str| {
         bytes[..=at].last_chunk::<2>() == lead_in.as_bytes().last_chunk()
             && bytes[..=at].ends_with(lead_in.as_bytes())
     };
     let opens_near = |at: usize| match bytes[..=at] {
-        [.., b'\n'] => opens_line(at + 1),
+        [.., b'\n'] => opens_line(view, at + 1),
         // Nothing opens inside a run of backticks.
         [.., before, b'`', b'`'] if before != b'\\' => false,
-        [.., b'`'] => may_open(view, at),
-        _ => may_open(view, at) || LEAD_INS.iter().any(|lead_in| has_lead_in(at, lead_in)),
+        [.., b'`'] => may_hold_call(&bytes[at..]) && may_open(view, at, place_after(&bytes[..at])),
+        _ => {
+            may_open(view, at, place_after(&bytes[..at]))
+                || LEAD_INS.iter().any(|lead_in| has_lead_in(at, lead_in))
+        }
     };
     let specials = |block: Block, _| {
         let [a, b, c, d, e] = SPECIAL_BYTES.map(|byte| block.equal_to(byte));
@@ -38,26 +41,49 @@ pub fn is_plain(view: &View<'_>) -> bool {
     let first = memchr3(b'<', b'[', b'{', bytes).unwrap_or(bytes.len());
     let first = memchr2(b'`', b'\n', &bytes[..first]).unwrap_or(first);
     view.charge(bytes.len());
-    !(opens_line(0) || any_selected(&bytes[first..], specials, |at| opens_near(first + at)))
+    !(opens_line(view, 0) || any_selected(&bytes[first..], specials, |at| opens_near(first + at)))
+}
+
+/// Whether the line at `start` may open with markup that does not begin with a special byte.
+#[inline(always)]
+fn opens_line(view: &View<'_>, start: usize) -> bool {
+    let line = &view.input.bytes[start..];
+    let Some(indent) = line.iter().position(|&byte| !is_blank(byte)) else { return false };
+    can_open(line[indent])
+        && !is_special(line[indent])
+        && may_open(view, start + indent, Place::OwnLine)
+}
+
+/// Whether the backticks that `text` begins with may have a call in them. Most fences and spans are
+/// ruled out here, for a twentieth of the cost of trying their formats.
+#[inline(always)]
+fn may_hold_call(text: &[u8]) -> bool {
+    let mut after_ticks = text.iter().skip_while(|&&byte| byte == b'`');
+    after_ticks.find(|&&byte| !is_space(byte)).is_some_and(|byte| AFTER_TICKS.contains(byte))
+}
+
+/// The narrowest place that may follow `text`.
+#[inline(always)]
+fn place_after(text: &[u8]) -> Place {
+    match text.iter().rfind(|&&byte| !is_blank(byte)) {
+        None | Some(b'\n') => Place::OwnLine,
+        // A colon of any script, or what may come between one and the markup.
+        Some(b':' | b'*' | ..b' ' | 0x80..) => Place::OwnLineOrAfterColon,
+        Some(_) => Place::Anywhere,
+    }
 }
 
 #[inline(always)]
-fn may_open(view: &View<'_>, at: usize) -> bool {
-    index::has_entries(&view.input.bytes[at..]) && some_entry_opens(view, at)
+fn may_open(view: &View<'_>, at: usize, place: Place) -> bool {
+    index::has_entries(&view.input.bytes[at..], place) && some_entry_opens(&view.from(at), place)
 }
 
-fn some_entry_opens(view: &View<'_>, at: usize) -> bool {
-    let (before, rest) = view.input.bytes.split_at(at);
-    let last = before.iter().rfind(|&&byte| !is_blank(byte));
-    let may_suit = |place: &Place| match (place, last) {
-        (Place::Anywhere, _) | (_, None | Some(b'\n')) => true,
-        (Place::OwnLine, _) => false,
-        // A colon of any script, or what may come between one and the markup.
-        (Place::OwnLineOrAfterColon, Some(last)) => matches!(last, b':' | b'*' | ..b' ' | 0x80..),
-    };
-    index::formats(rest).any(|format| may_suit(&format.place) && may_begin(format, view, at))
-        || index::markers(rest)
-            .any(|marker| acts_alone(marker) && view.has(marker.open, at) != Ok(false))
+#[inline(never)]
+fn some_entry_opens(view: &View<'_>, place: Place) -> bool {
+    let text = view.input.bytes;
+    index::formats(text).suiting(place).any(|format| may_begin(format, view))
+        || index::markers(text)
+            .any(|marker| acts_alone(marker) && view.has(marker.open, 0) != Ok(false))
 }
 
 /// Whether `marker` can have an effect in a reply that has no other markup.
@@ -73,15 +99,47 @@ fn acts_alone(marker: &Marker) -> bool {
     )
 }
 
-/// A fence or a bracket is markup only if a call begins in it.
-fn may_begin(format: &Format, view: &View<'_>, at: usize) -> bool {
-    // The start of a marked opener, at the end of the reply, gets a notice.
-    match view.with_end(!format.is_marked()).find(format.open, at) {
-        Ok(None) => false,
-        Ok(Some(opener)) if !format.is_marked() && format.body.is_wrapper() => {
-            let gap = view.input.bytes[opener.end..].iter().take_while(|&&b| is_space(b)).count();
-            !matches!(first_within(&format.body, view, opener.end + gap), Ok(None))
+/// A fence or a bracket is markup only if something like a call is found in it.
+fn may_begin(format: &'static Format, view: &View<'_>) -> bool {
+    if format.is_marked() {
+        // The start of its opener, at the end of the reply, gets a notice.
+        return view.with_end(false).has(format.open, 0) != Ok(false);
+    }
+    let length = view.input.bytes.len();
+    let input = Input { bytes: view.text(0..length.min(REACH)), ended: length <= REACH };
+    is_refused(format, &View { input, ..*view }) != Ok(true)
+}
+
+/// Whether the scanner would find nothing in a `format` that began `view`, wherever that stood.
+fn is_refused(format: &'static Format, view: &View<'_>) -> Wait<bool> {
+    let Some(opener) = view.find(format.open, 0)? else { return Ok(true) };
+    if format.body.is_wrapper()
+        && first_within(&format.body, view, view.after_gap(opener.end)?)?.is_none()
+    {
+        return Ok(true);
+    }
+    let progress = Candidate::new(format, opener, Surroundings::default()).advance(view)?;
+    Ok(matches!(progress, Progress::Refused { plain: 0, .. }))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+    use crate::tools::Toolset;
+
+    #[test]
+    fn backticks_that_are_ruled_out_open_nothing_whatever_follows() {
+        let (tools, work) = (&Toolset::any(), &Cell::new(0));
+        for ticks in ["`", "` ", "```", "``` ", "```\n", "````\r\n "] {
+            for byte in (0..=255).filter(|&byte| byte != b'`' && !is_space(byte)) {
+                let bytes = &[ticks.as_bytes(), &[byte]].concat();
+                let view = View { input: Input { bytes, ended: false }, tools, work };
+                let is_text = index::formats(bytes).all(|it| is_refused(it, &view) == Ok(true));
+                assert!(is_text || may_hold_call(bytes), "{ticks:?} {:?}", char::from(byte));
+                assert!(!index::markers(bytes).any(acts_alone));
+            }
         }
-        _ => true,
     }
 }

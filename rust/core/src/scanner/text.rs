@@ -149,7 +149,7 @@ impl Scanner {
 
     fn find_markup(&mut self, view: &View<'_>, offset: usize) -> Wait<Option<Opening>> {
         let bytes = view.input.bytes;
-        let formats = index::formats(bytes).filter(|format| self.prose.suits(&format.place));
+        let formats = index::formats(bytes).suiting(self.prose.place());
         let call = first_of(formats, view, 0);
         // Asked last, because it compiles the toolset.
         let counts = !matches!(call, Ok(None)) && self.looks_for_calls(view, offset);

@@ -8,10 +8,10 @@ use std::ops::Range;
 
 use super::{Call, Doubts, raw};
 use crate::bodies::Fault;
-use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Tags, index};
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags, index};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
 use crate::pattern::Step::{Is, SameKey};
-use crate::pattern::{Captures, Match, Pattern, View, may_have};
+use crate::pattern::{Captures, Match, Pattern, View};
 use crate::repair::{Repair, Repairs};
 
 /// An element that has the value's own name and attributes, and so the value's own closer.
@@ -487,7 +487,8 @@ fn goes_on_in_wrapper(call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
     match view.find_with(own, pos, call.setting.captures)?.filter(|_| !outer.is_empty()) {
         Some(closer) => {
             let next = view.input.get(view.after_gap(closer.end)?)?;
-            Ok(next.is_some_and(|byte| !b"<`".contains(&byte) && !may_have(outer, 0, byte)))
+            Ok(next
+                .is_some_and(|byte| !b"<`".contains(&byte) && !Start::of(outer).may_have(0, byte)))
         }
         None => Ok(false),
     }

@@ -53,7 +53,7 @@ pub enum Progress {
 type Stepped = Wait<Option<Progress>>;
 
 /// Where the opener stood.
-#[derive(Clone, Copy)]
+#[derive(Default, Clone, Copy)]
 pub struct Surroundings {
     pub begins_line: bool,
     pub mid_sentence: bool,
