@@ -29,7 +29,8 @@ from .._events import (
     ending_of,
 )
 from .._plan import Plan
-from .choice import ChoiceReader, Fault
+from .choice import ChoiceReader
+from .fault import Fault
 from .nudges import Nudger
 from .reader import ReplyReader, verdict
 

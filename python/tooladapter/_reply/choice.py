@@ -1,40 +1,27 @@
 """Reads one choice of a reply. A whole reply and a stream both come through here.
 
-Text goes to the scanner, and native calls go to the assembler and then to the scanner's checks.
-What comes out of either goes to the policy, which decides what is delivered.
-
-A choice is a state machine, and `_TRANSITIONS` is the only way from one state to another:
-
-    state     | text and calls                    | finish reason
-    ----------+-----------------------------------+----------------------------------------
-    OPEN      | go to the policy                  | not yet given
-    STOPPED   | are read, and dropped in a notice | given on entry, without waiting for upstream
-    FINISHED  | are dropped in a notice           | given on entry, unless STOPPED gave it
-    VIOLATED  | are kept for the error to carry   | withheld, since an error may follow
-    FAILED    | are ignored                       | withheld
+Text goes to the scanner, and native calls are put together and then meet the scanner's checks.
+What comes out of either goes to the policy, which decides what is delivered. The choice's state
+says how far it has got.
 """
 
 from collections.abc import Callable, Iterable
-from enum import Enum, auto
+from dataclasses import dataclass
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._core import (
     Boundary,
-    JsonAnswer,
     Notice,
-    ParagraphFilter,
     ToolCall,
     ToolCallAbort,
     ToolCallDelta,
     ToolCallStart,
     Violation,
 )
-from .._errors import OutputFormatError, ReplyError, ToolChoiceError
 from .._events import (
     PROSE,
     Call,
-    CallAssembler,
     CallDelta,
     CallFragment,
     CallKind,
@@ -57,83 +44,29 @@ from .._events import (
     Usage,
 )
 from .._plan import Plan
-from .._settings.checks import NUDGES
 from .._settings.narrative import Narration
 from .._shapes import TOKEN_LIMIT_REASONS, is_cut_off
-from .answer import AnswerCheck
+from .content import ContentFilter
+from .fault import Fault
+from .native import NativeCall, NativeCalls, NativeStart
 from .nudges import Nudge, Nudger
 from .policy import DeliveryPolicy
-
-
-class ChoiceState(Enum):
-    OPEN = auto()
-    STOPPED = auto()
-    """The policy wants no more, but upstream has not ended the choice."""
-    FINISHED = auto()
-    VIOLATED = auto()
-    """The choice has broken one of the caller's demands, and upstream has not ended it."""
-    FAILED = auto()
-
-
-class _Trigger(Enum):
-    STOP = auto()
-    VIOLATE = auto()
-    FINISH = auto()
-
-
-OPEN, STOPPED, FINISHED, VIOLATED, FAILED = ChoiceState
-
-# A trigger that is not listed for a state has no effect in it.
-_TRANSITIONS = {
-    (OPEN, _Trigger.STOP): STOPPED,
-    (OPEN, _Trigger.VIOLATE): VIOLATED,
-    (OPEN, _Trigger.FINISH): FINISHED,
-    (STOPPED, _Trigger.FINISH): FINISHED,
-    (VIOLATED, _Trigger.FINISH): FAILED,
-}
-
-_ERRORS: dict[str, type[ReplyError]] = {
-    "allowed_tools": ToolChoiceError,
-    "required_call": ToolChoiceError,
-    "strict_schema": OutputFormatError,
-    "strict_format": OutputFormatError,
-    "broken_call": OutputFormatError,
-}
-
-# How many of its native calls a fault quotes.
-_MOST_QUOTED_CALLS = 16
+from .state import FINISHED, OPEN, STOPPED, ChoiceState, Trigger, next_state
 
 _UNSTATED = Finish("unstated")
 """Stands in for the finish reason of chunks that ended without one, which may have been a cut."""
 
 
-class Fault(NamedTuple):
-    """Something that asking again might put right."""
-
-    reason: str
-    message: str
-    text: str = ""
-    """What the model wrote."""
-
-    @property
-    def is_nudge(self) -> bool:
-        """The reply is well formed, and `message` is advice to the model."""
-        return self.reason in NUDGES
-
-    @property
-    def error(self) -> ReplyError | None:
-        """What to raise if it is not put right. Other faults leave a choice that can be used."""
-        error = _ERRORS.get(self.reason)
-        return error(self.message, self.text) if error else None
-
-
-class _LiveCall(NamedTuple):
+@dataclass(slots=True)
+class _LiveCall:
     """A call whose start has gone out."""
 
     scanner_id: str
     """The id that the scanner's events have for it. A native call goes out under its own."""
     id: str
     is_native: bool
+    problem: str = "it reads otherwise than it began"
+    """Why it cannot be finished, if the scanner gives it up."""
 
 
 class ChoiceReader:
@@ -141,34 +74,20 @@ class ChoiceReader:
         self, plan: Plan, index: int, chunk: object, *, streaming: bool, nudger: Nudger | None
     ) -> None:
         """`chunk` is the choice's first. It lends its envelope to updates that have no other."""
-        options = plan.options
         self.index, self.chunk = index, chunk
         self._plan, self._streaming = plan, streaming
         self._watch = plan.observer.stopwatch()
         self._scanner = plan.new_scanner()
         self._scan: Callable[[Update], Update] = self._scan_first
         self._unscanned = ""
-        self._assembler = CallAssembler(None if plan.tools is None else self._is_tool)
-        self._unchecked_calls: list[Call] = []
-        self._native_calls: list[Call] = []
-        self._rejected_calls: list[Call] = []
-        self._streams_arguments = streaming and plan.settings.streams_arguments
+        self._native = NativeCalls(plan)
         self._live_call: _LiveCall | None = None
-        self._last_problem, self._is_cut = "", False
-        self._filter: JsonAnswer | ParagraphFilter | None = None
-        if plan.answer_format:
-            self._filter = JsonAnswer(options.max_buffer_bytes)
-        elif options.dedupe_paragraphs:
-            self._filter = ParagraphFilter(options.max_buffer_bytes)
-        self._answer_check = AnswerCheck.for_plan(plan)
-        self._narration = options.narrative_repair and Narration(options.narrative_repair)
-        self._nudger, self._opening_text = nudger, ""
-        self._drops_later_calls = False
         self._out: list[Event] = []
         self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
+        self._content = ContentFilter(plan, nudger, self._out, self._notify, self._policy.text)
+        self._nudger, self._drops_later_calls = nudger, False
         self._fault: Fault | None = None
-        self._needs_start = streaming
-        self._has_refusal = False
+        self._needs_start, self._has_refusal = streaming, False
         self._enter(OPEN)
 
     def read(self, update: Update) -> Update:
@@ -194,7 +113,7 @@ class ChoiceReader:
 
     def window_left(self) -> float | None:
         """The seconds until `collect_window` stops the choice. It never cuts a call short."""
-        is_idle = self.state is OPEN and not (self._scanner.in_call or self._assembler.is_waiting)
+        is_idle = self.state is OPEN and not (self._scanner.in_call or self._native.is_arriving)
         return self._policy.window_left() if is_idle else None
 
     def stop(self) -> Update:
@@ -207,30 +126,30 @@ class ChoiceReader:
         # A good call is not thrown away for the sake of a bad one beside it.
         if self._fault is None or (self._fault.reason == "rejected" and self._policy.calls):
             return None
-        text = self._scanner.transcript
-        if self._native_calls:
-            text = self._after_text(text, self._native_calls)
-        return self._fault._replace(text=text)
+        native_calls = self._native.as_text(follows_text=self._scanner.length > 0)
+        return self._fault._replace(text=self._scanner.transcript + native_calls)
 
     @property
     def has_calls(self) -> bool:
         return bool(self._policy.calls)
 
-    def _advance(self, trigger: _Trigger) -> bool:
+    def _advance(self, trigger: Trigger) -> bool:
         """Whether the trigger had an effect."""
-        if state := _TRANSITIONS.get((self.state, trigger)):
+        if state := next_state(self.state, trigger):
             self._enter(state)
         return state is not None
 
     def _enter(self, state: ChoiceState) -> None:
         """Sets the state, and with it where text and reasoning go."""
         self.state = state
-        dropping = {STOPPED: self._policy.hold, FINISHED: self._drop_late}.get(state, _ignore)
-        reasoning = self._out.append if state is OPEN else dropping
-        self._deliver_text = text = self._policy.text if state is OPEN else dropping
-        if state is OPEN and (self._filter or self._narration or self._nudger):
-            text = self._filter_text
         self._routes: dict[type, Callable[[Any], None]]
+        if state is OPEN:
+            text = self._content.feed if self._content.is_needed else self._policy.text
+            reasoning: Callable[[Prose], None] = self._out.append
+        else:
+            drops = {STOPPED: self._policy.hold, FINISHED: self._drop_late}
+            text = reasoning = drops.get(state, _ignore)
+            self._content.divert(text)
         self._routes = {Text: text, Reasoning: reasoning, NativeReasoning: reasoning}
         self._delivered_kinds = () if self._needs_start else self._kinds_routed_out()
 
@@ -271,7 +190,7 @@ class ChoiceReader:
         """Takes any event but text and reasoning, whether it is upstream's or the scanner's."""
         if isinstance(event, Notice):
             if self._live_call and event.kind in ("rejected", "limit", "invalid_arguments"):
-                self._last_problem = event.message
+                self._live_call.problem = event.message
             self._suspect(event)
             self._notify(event)
         elif isinstance(event, Finish):
@@ -286,15 +205,16 @@ class ChoiceReader:
             self._follow_live_call(event)
         elif isinstance(event, ToolCallStart):
             kind = self._kind_of(event.name)
-            self._start_call(event, CallStart(event.id, event.name, kind, {"type": kind}), False)
+            start = CallStart(event.id, event.name, kind, {"type": kind})
+            self._start_call(event.id, start, is_native=False)
+        elif isinstance(event, NativeStart):
+            self._start_call(*event, is_native=True)
         elif isinstance(event, ToolCall):
             self._text_call(event)
+        elif isinstance(event, NativeCall):
+            self._call(*event, is_native=True)
         elif isinstance(event, CallFragment):
-            self._unchecked_calls += self._assembler.add(event)
-            # Text that came first is judged first, so that a stream agrees with the whole reply.
-            if not (self._unscanned or self._scanner.in_call):
-                self._check_native_calls()
-                self._stream_native_call()
+            self._native_fragment(event)
         elif isinstance(event, Violation):
             self._violate(event.broken, event.message)
         elif isinstance(event, Boundary):
@@ -315,37 +235,6 @@ class ChoiceReader:
     def _drop_late(self, event: Prose) -> None:
         self._notify(Notice("discarded", "dropped a delta that came after the finish", event.text))
 
-    def _filter_text(self, event: Text) -> None:
-        if self._narration:
-            self._narration.hear(event.text)
-        if self._nudger:
-            self._opening_text = self._nudger.keep(self._opening_text, event.text)
-        self._take_filtered(self._filter.feed(event.text, False) if self._filter else [event])
-
-    def _take_filtered(self, events: Iterable[Text | Notice]) -> None:
-        for event in events:
-            if not isinstance(event, Text):
-                self._notify(event)
-                continue
-            if self._answer_check and self.state is OPEN:
-                if not self._answer_check.has_text:  # Only its end shows whether it is valid.
-                    self._out.append(Suspicion("strict_schema"))
-                self._answer_check.add(event.text)
-            self._deliver_text(event)
-
-    def _release_preface(self) -> None:
-        """A call shows that the text before it was no JSON answer."""
-        if isinstance(self._filter, JsonAnswer):
-            self._take_filtered(self._filter.release_preface())
-
-    def _end_filter(self) -> None:
-        if self._filter:
-            self._take_filtered(self._filter.feed("", True))
-            self._filter = None
-
-    def _is_tool(self, name: str) -> bool:
-        return name in (self._plan.tools or ()) or name in self._plan.options.blocked_tools
-
     def _kind_of(self, name: str) -> CallKind:
         if self._plan.is_legacy:
             return "legacy"
@@ -354,81 +243,48 @@ class ChoiceReader:
     def _text_call(self, found: ToolCall) -> None:
         if self._live_call and self._live_call.is_native:
             # It is finished first, since this call may be the same one, left in the text.
-            self._unchecked_calls += self._assembler.release()
-            self._check_native_calls()
+            self._native.release()
+            self._take_all(self._native.check(self._scanner))
         kind = self._kind_of(found.name)
-        self._found(found, Call(found.id, found.name, found.arguments, kind, {"type": kind}), False)
+        call = Call(found.id, found.name, found.arguments, kind, {"type": kind})
+        self._call(found.id, call, is_native=False)
 
-    def _stream_native_call(self) -> None:
-        if not (self._streams_arguments and (call := self._assembler.news())):
+    def _native_fragment(self, fragment: CallFragment) -> None:
+        self._native.add(fragment)
+        # Text that came first is judged first, so that a stream agrees with the whole reply.
+        if self._unscanned or self._scanner.in_call:
             return
-        for event in self._scanner.stream_call(call.name, call.arguments, self._plan.is_native):
-            if isinstance(event, ToolCallStart):
-                start = CallStart(call.id, event.name, call.kind, {"type": call.kind} | call.extra)
-                self._start_call(event, start, True)
-            else:
-                self._follow_live_call(event)
+        self._take_all(self._native.check(self._scanner))
+        if self._streaming and self._plan.settings.streams_arguments:
+            self._take_all(self._native.stream(self._scanner))
 
-    def _start_call(self, found: ToolCallStart, start: CallStart, is_native: bool) -> None:
+    def _start_call(self, scanner_id: str, start: CallStart, *, is_native: bool) -> None:
         """Sends the start of a call. If it cannot go now, the call goes whole or not at all."""
-        may_have_twin = not is_native and bool(self._assembler.is_waiting or self._unchecked_calls)
+        may_have_twin = not is_native and self._native.is_pending
         if self.state is not OPEN or self._live_call or may_have_twin:
             return
-        self._release_preface()
+        self._content.release_preface()
         if sent := self._policy.start(start, is_native=is_native):
-            self._live_call, self._last_problem = _LiveCall(found.id, sent.id, is_native), ""
+            self._live_call = _LiveCall(scanner_id, sent.id, is_native)
 
     def _follow_live_call(self, event: ToolCallDelta | ToolCallAbort) -> None:
         if not (self._live_call and self._live_call.scanner_id == event.id and self.state is OPEN):
             return
         if isinstance(event, ToolCallDelta):
             self._out.append(CallDelta(event.arguments))
-        elif not self._is_cut:
-            self._abort_live_call(self._last_problem or "it reads otherwise than it began")
+        else:
+            self._abort_live_call(self._live_call.problem)
 
     def _abort_live_call(self, problem: str) -> None:
         """A client has half of the call, so the choice can neither go on nor end normally."""
-        if self._advance(_Trigger.VIOLATE):
+        if self._advance(Trigger.VIOLATE):
             self._blame(Fault("broken_call", f"a call had begun and cannot be finished: {problem}"))
 
-    def _found(self, found: ToolCall, call: Call, is_native: bool) -> None:
-        """Takes `call`, which is what the scanner has `found`."""
-        live = self._live_call
-        self._call(
-            call._replace(id=live.id) if live and live.scanner_id == found.id else call, is_native
-        )
-
-    def _check_native_calls(self) -> None:
-        calls, self._unchecked_calls = self._unchecked_calls, []
-        for call in calls:
-            if len(self._native_calls) < _MOST_QUOTED_CALLS:
-                self._native_calls.append(call)
-            for event in self._scanner.check_call(call.name, call.arguments, self._plan.is_native):
-                if isinstance(event, Notice) and event.kind == "rejected":
-                    self._keep_as_text(call)
-                if not isinstance(event, ToolCall):
-                    self._take(event)
-                elif self.state in (OPEN, STOPPED):
-                    extra = {"type": call.kind} | call.extra
-                    checked = Call(call.id, event.name, event.arguments, call.kind, extra)
-                    self._found(event, checked, True)
-
-    def _keep_as_text(self, call: Call) -> None:
-        """A rejected native call is shown at the end of the text, as a written one would stay."""
-        options = self._plan.options
-        is_blocked = call.name.removeprefix("functions.") in options.blocked_tools
-        is_hidden = options.drop_rejected or is_blocked or call.name in options.blocked_tools
-        if not is_hidden and len(self._rejected_calls) < _MOST_QUOTED_CALLS:
-            self._rejected_calls.append(call)
-
-    def _after_text(self, text: str, calls: list[Call]) -> str:
-        """`text`, and then native calls as the protocol writes them."""
-        written = self._plan.settings.protocol.render_calls([ToolCall(*call[:3]) for call in calls])
-        return f"{text}\n{written}" if self._scanner.length else written
-
-    def _call(self, call: Call, is_native: bool) -> None:
-        self._answer_check = None
-        self._release_preface()
+    def _call(self, scanner_id: str, call: Call, *, is_native: bool) -> None:
+        if self._live_call and self._live_call.scanner_id == scanner_id:
+            call = call._replace(id=self._live_call.id)
+        self._content.expect_no_answer()
+        self._content.release_preface()
         if self._nudger and self.state is OPEN and not self._passes(self._nudger, call):
             message = (
                 f"dropped a call to {call.name!r}: it should wait for an earlier call's result"
@@ -465,7 +321,7 @@ class ChoiceReader:
         if boundary == Boundary.SECTION_END:
             self._policy.end_section()
         else:
-            self._end_filter()
+            self._content.end()
         # A turn that ends with no call goes on to its finish, which says if one was required.
         if self._policy.is_satisfied or (boundary == Boundary.TURN_END and self._policy.calls):
             self._stop()
@@ -473,7 +329,7 @@ class ChoiceReader:
     def _stop(self) -> None:
         if self._live_call:
             self._abort_live_call("the policy stopped before its end")
-        elif self._advance(_Trigger.STOP):
+        elif self._advance(Trigger.STOP):
             self._policy.stop()
             # Whatever upstream's own reason turns out to be, a cut further on has cost nothing.
             self._out.append(Finish(self._finish_reason("stop")))
@@ -481,7 +337,7 @@ class ChoiceReader:
     def _violate(self, reason: str, message: str) -> None:
         # A call that would have been dropped anyway does no harm.
         is_surplus = self._plan.is_single_call and self._policy.calls and reason != "strict_format"
-        if not is_surplus and self._advance(_Trigger.VIOLATE):
+        if not is_surplus and self._advance(Trigger.VIOLATE):
             self._blame(Fault(reason, message))
         else:
             self._notify(Notice("discarded", message))
@@ -505,7 +361,7 @@ class ChoiceReader:
         self._out.append(Suspicion(fault.reason))
 
     def _finish(self, finish: Finish) -> None:
-        if (self.state, _Trigger.FINISH) not in _TRANSITIONS:
+        if next_state(self.state, Trigger.FINISH) is None:
             return
         reason = self._read_to_end(finish)
         if self.state in (OPEN, STOPPED):
@@ -514,11 +370,11 @@ class ChoiceReader:
             if is_cut_off(reason) and not (self._fault and self._fault.is_nudge):
                 self._fault = None  # A cut is never itself a fault.
             if self._nudger and self._is_plain_answer(reason):
-                self._nudge(self._nudger.for_answer(self._opening_text))
+                self._nudge(self._nudger.for_answer(self._content.opening))
             # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
             self._out.append(finish if is_alone else Finish(self._finish_reason(reason)))
-        self._advance(_Trigger.FINISH)
+        self._advance(Trigger.FINISH)
         if (observer := self._plan.observer).is_listening:
             if self._watch:
                 self._watch.lap("policy")
@@ -528,39 +384,40 @@ class ChoiceReader:
     def _is_plain_answer(self, reason: str | None) -> bool:
         """Whether the model wrote only words. They may have run on to the token limit."""
         is_interrupted = is_cut_off(reason) and reason not in TOKEN_LIMIT_REASONS
-        return bool(self._opening_text) and not (self._policy.calls or is_interrupted)
+        return bool(self._content.opening) and not (self._policy.calls or is_interrupted)
 
     def _read_to_end(self, finish: Finish) -> str | None:
         """Takes all that is still held. The result is the reason for which the model stopped."""
-        is_cut = self._is_cut = is_cut_off(finish.reason)
+        is_cut = is_cut_off(finish.reason)
         events = self._scanner.finish(self._unscanned, is_cut)
         if self._watch:
             self._watch.lap("scan")
-        self._unchecked_calls += self._assembler.finish(is_cut=is_cut, on_notice=self._lose_call)
-        if self._unchecked_calls or self._native_calls:
+        self._native.finish(is_cut=is_cut, on_lost=self._lose_call)
+        if self._native.has_whole_call:
             events = _without_trailing_space(events)
         elif not is_cut:
             events = self._scanner.calls_in_reasoning() or events
         # The scanner has not seen every call, so whether one is missing is decided below.
-        self._take_all(takewhile(lambda event: not _is_missing_call(event), events))
-        self._check_native_calls()
-        if self._rejected_calls:
-            self._take_all([Text(self._after_text("", self._rejected_calls))])
-        self._end_filter()
+        found = takewhile(lambda event: not _is_missing_call(event), events)
+        for part in (found, self._native.check(self._scanner)):
+            # A live call that is cut off stays unfinished, and the finish reason says why.
+            self._take_all(e for e in part if not (is_cut and isinstance(e, ToolCallAbort)))
+        if rejected := self._native.rejected_as_text(follows_text=self._scanner.length > 0):
+            self._take_all([Text(rejected)])
+        self._content.end()
 
-        has_lost_a_call = self._assembler.has_lost_a_call or self._live_call is not None
+        has_lost_a_call = self._native.has_lost_a_call or self._live_call is not None
         if finish is _UNSTATED:
             has_lost_a_call |= any(isinstance(e, Notice) and e.kind == "truncated" for e in events)
             return "stop" if self._policy.calls and not has_lost_a_call else "length"
         if is_cut or has_lost_a_call:
             return finish.reason if is_cut else "length"
-        if self._narration and self.state is OPEN and not self._policy.calls:
-            self._repair_narration(self._narration)
+        if self._content.narration and self.state is OPEN and not self._policy.calls:
+            self._repair_narration(self._content.narration)
         is_answered = self._policy.calls or self._has_refusal
         if self._plan.requires_call and self.state is OPEN and not is_answered:
             self._violate("required_call", "tool_choice requires a call, and the reply has none")
-        is_answer = self.state is OPEN and not is_answered
-        if self._answer_check and is_answer and (problem := self._answer_check.problem()):
+        if not is_answered and (problem := self._content.problem()):
             self._violate("strict_schema", problem)
         return finish.reason
 

@@ -8,8 +8,9 @@ from .._events import End, Failure, Finish, Step, Update, Usage, end, ending_of,
 from .._plan import Plan
 from .._settings import ToolPolicy
 from .._shapes import expected_choices
-from .choice import OPEN, STOPPED, VIOLATED, ChoiceReader
+from .choice import ChoiceReader
 from .nudges import Nudger
+from .state import OPEN, STOPPED, VIOLATED
 
 # The caller's `clock` times a window, and may run faster than the event loop's.
 _LONGEST_WAIT = 0.1

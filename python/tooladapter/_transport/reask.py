@@ -14,7 +14,7 @@ from .._plan import Plan
 from .._prompt.correction import describe_problem, with_correction
 from .._prompt.request import upstream_request, upstream_request_again
 from .._reply.attempts import Attempts
-from .._reply.choice import Fault
+from .._reply.fault import Fault
 
 
 class ReaskLoop:
