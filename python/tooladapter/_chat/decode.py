@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._core import MAX_CHOICES, SseReader, read_text_chunk, sse_data
-from .._errors import InvalidRequestError, ToolAdapterError
+from .._errors import InvalidRequestError
 from .._events import (
     MIB,
     CallFragment,
@@ -57,57 +57,41 @@ class ChunkDecoder(Decoder):
         return [end(is_confirmed=False)]
 
 
-class SseDecoder(Decoder):
+class SseDecoder(SseReader, Decoder):
     """Decodes SSE that is split anywhere.
 
     A stream is complete if it has `[DONE]`, or if it has `expected_choices` and each choice has had
     its finish reason. Any other stream was cut, and ends in a `Failure`.
     """
 
-    def __init__(self, expected_choices: int = 1) -> None:
+    def __init__(self, expected_choices: int = 1, /) -> None:
         self._expected_choices = expected_choices
-        self._reader = SseReader()
         self._is_finished: dict[int, bool] = {}
-        self._ending: Update | None = None
 
-    @property
-    def held_bytes(self) -> int:
-        """The length of the event that has begun and not ended."""
-        return self._reader.held_bytes
-
-    def feed(self, data: object, /) -> list[Update]:
-        piece = data if type(data) is bytes else _as_bytes(data)
-        try:
-            updates = self._reader.read(piece, self._decode)
-        except ToolAdapterError as error:  # Only the limits on one event raise.
-            raise TooLargeError(str(error)) from None
-        if self._ending is None:
-            return updates
-        return updates[: updates.index(self._ending) + 1] if self._ending in updates else []
+    def decode_event(self, event: bytes) -> tuple[list[Update], bool]:
+        updates = _decode_event(event) or [_server_error(_UNREADABLE)]
+        self._note_finishes(updates)
+        return updates, ending_of(updates) is not None
 
     def finish(self) -> list[Update]:
+        if self.has_ended:
+            return []
         # A last event that lacks only its blank line counts. Half of one does not.
-        rest = self._reader.finish().rstrip(b"\r\n")
-        updates = self._decode(rest + b"\n\n", may_be_cut=True) if rest else []
-        if self._ending is not None:
+        rest = self.take_rest().rstrip(b"\r\n")
+        updates = _decode_event(rest + b"\n\n") if rest else None
+        if not updates or Comment in map(type, updates[0].events):
+            updates = []
+        if ending_of(updates):
             return updates
-        choices = dict.fromkeys(self._reader.choices, False) | self._is_finished
+        self._note_finishes(updates)
+        choices = dict.fromkeys(self.text_choices, False) | self._is_finished
         is_complete = len(choices) >= self._expected_choices and all(choices.values())
         return [*updates, end() if is_complete else _server_error(_UNFINISHED)]
 
-    def _decode(self, event: bytes, may_be_cut: bool = False) -> list[Update]:
-        if self._ending is not None:
-            return []
-        updates = _decode_event(event)
-        if may_be_cut and (updates is None or Comment in map(type, updates[0].events)):
-            return []
-        updates = updates or [_server_error(_UNREADABLE)]
+    def _note_finishes(self, updates: list[Update]) -> None:
         for update in updates:
             if update.choice is not None and not self._is_finished.get(update.choice):
                 self._is_finished[update.choice] = Finish in map(type, update.events)
-        if ending_of(updates):
-            self._ending = updates[-1]
-        return updates
 
 
 def decode_completion(completion: Json) -> list[Update]:
@@ -158,12 +142,6 @@ def replay(response: Json, *, with_usage: bool = True) -> list[Update]:
         elif with_usage or type(events[0]) is not Usage:
             updates.append(Update(None, events, envelope))
     return updates
-
-
-def _as_bytes(data: object) -> bytes:
-    if not isinstance(data, (bytes, bytearray, memoryview)):
-        raise InvalidRequestError("byte_chunks", f"must yield bytes, not {type(data).__name__}")
-    return bytes(data)
 
 
 def _server_error(message: str) -> Update:

@@ -95,7 +95,7 @@ class SseEncoder(FrameEncoder):
             return self._end(update, ending.error if isinstance(ending, Failure) else None)
         if update.is_unchanged:
             return chunk if type(chunk) is bytes else _named_frame(chunk_data(chunk))
-        return b"".join(map(frame, self._writer.write(update))) if update.events else b""
+        return b"".join(map(frame, self._writer.write(update)))
 
     def keep_alive(self) -> list[bytes]:
         return [b": keep-alive\n\n"]

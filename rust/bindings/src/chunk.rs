@@ -12,6 +12,7 @@ pub const MAX_CHOICES: usize = 1024;
 
 /// The update of a chunk that holds one piece of text or reasoning and nothing else, or None.
 #[pyfunction]
+#[pyo3(signature = (chunk, /))]
 pub fn read_text_chunk(chunk: &Bound<'_, PyAny>) -> PyResult<Option<Update>> {
     let found = text_of(chunk).filter(|(choice, ..)| *choice < MAX_CHOICES);
     let update = |(choice, field, text)| Update::of_text(chunk.clone(), choice, field, text, 0..0);
@@ -19,18 +20,19 @@ pub fn read_text_chunk(chunk: &Bound<'_, PyAny>) -> PyResult<Option<Update>> {
 }
 
 fn text_of<'py>(chunk: &Bound<'py, PyAny>) -> Option<(usize, DeltaField, Bound<'py, PyString>)> {
-    let (mut choices, mut index, mut delta, mut text) = (None, None, None, None);
-    for_set_fields(chunk, |name, value| match name {
-        "choices" => choices.replace(value).is_none(),
-        name => name != "usage" && name != "error",
-    })?;
-    let choices = choices?.cast_into_exact::<PyList>().ok().filter(|list| list.len() == 1)?;
-    for_set_fields(&choices.get_item(0).ok()?, |name, value| match name {
+    let (py, chunk) = (chunk.py(), Fields::of(chunk)?);
+    if chunk.get(intern!(py, "usage")).is_some() || chunk.get(intern!(py, "error")).is_some() {
+        return None;
+    }
+    let choices = chunk.get(intern!(py, "choices"))?.cast_into_exact::<PyList>().ok()?;
+    let choice = (choices.len() == 1).then(|| choices.get_item(0).ok())??;
+    let (mut index, mut delta, mut text) = (None, None, None);
+    Fields::of(&choice)?.accept_all(|name, value| match name {
         "index" => index.replace(value).is_none(),
         "delta" => delta.replace(value).is_none(),
         _ => false,
     })?;
-    for_set_fields(&delta?, |name, value| {
+    Fields::of(&delta?)?.accept_all(|name, value| {
         let field = DeltaField::named(name.as_bytes());
         field.is_some_and(|field| text.replace((field, value)).is_none())
     })?;
@@ -38,25 +40,48 @@ fn text_of<'py>(chunk: &Bound<'py, PyAny>) -> Option<(usize, DeltaField, Bound<'
     Some((index.extract().ok()?, field, text.cast_into_exact().ok()?))
 }
 
-/// Shows `accept` each field of a dict or a pydantic model that is neither None nor "". The result
-/// is None if it refuses one.
-fn for_set_fields<'py>(
-    object: &Bound<'py, PyAny>,
-    mut accept: impl FnMut(&str, Bound<'py, PyAny>) -> bool,
-) -> Option<()> {
-    let mut visit = |fields: &Bound<'py, PyAny>| {
-        for (name, value) in fields.cast::<PyDict>().ok()? {
-            let is_blank = value.is_exact_instance_of::<PyString>() && !value.is_truthy().ok()?;
-            if !(value.is_none() || is_blank) {
+/// The fields of a dict or a pydantic model that are neither None nor "".
+struct Fields<'py> {
+    declared: Bound<'py, PyDict>,
+    /// Those that a model's class does not declare.
+    extra: Option<Bound<'py, PyDict>>,
+}
+
+impl<'py> Fields<'py> {
+    #[inline]
+    fn of(object: &Bound<'py, PyAny>) -> Option<Self> {
+        if let Ok(dict) = object.cast::<PyDict>() {
+            return Some(Self { declared: dict.clone(), extra: None });
+        }
+        let declared = object.getattr(intern!(object.py(), "__dict__")).ok()?.cast_into().ok()?;
+        let extra = object.getattr(intern!(object.py(), "__pydantic_extra__")).ok()?;
+        Some(Self {
+            declared,
+            extra: extra.cast_into().ok().filter(|extra| !PyDictMethods::is_empty(extra)),
+        })
+    }
+
+    #[inline]
+    fn get(&self, name: &Bound<'py, PyString>) -> Option<Bound<'py, PyAny>> {
+        let get = |fields: &Bound<'py, PyDict>| fields.get_item(name).ok()?.filter(is_set);
+        get(&self.declared).or_else(|| get(self.extra.as_ref()?))
+    }
+
+    /// Shows `accept` each field. The result is None if it refuses one.
+    #[inline]
+    fn accept_all(&self, mut accept: impl FnMut(&str, Bound<'py, PyAny>) -> bool) -> Option<()> {
+        for fields in std::iter::once(&self.declared).chain(&self.extra) {
+            for (name, value) in fields.iter().filter(|(_, value)| is_set(value)) {
                 accept(name.cast::<PyString>().ok()?.to_str().ok()?, value).then_some(())?;
             }
         }
         Some(())
-    };
-    if object.is_instance_of::<PyDict>() {
-        return visit(object);
     }
-    visit(&object.getattr(intern!(object.py(), "__dict__")).ok()?)?;
-    let extra = object.getattr(intern!(object.py(), "__pydantic_extra__")).ok()?;
-    if extra.is_none() { Some(()) } else { visit(&extra) }
+}
+
+#[inline]
+fn is_set(value: &Bound<'_, PyAny>) -> bool {
+    let is_blank =
+        || value.is_exact_instance_of::<PyString>() && matches!(value.is_truthy(), Ok(false));
+    !value.is_none() && !is_blank()
 }

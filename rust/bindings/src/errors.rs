@@ -7,6 +7,7 @@ pyo3::import_exception!(tooladapter._errors, InvalidRequestError);
 pyo3::import_exception!(tooladapter._errors, OutputFormatError);
 pyo3::import_exception!(tooladapter._errors, ToolAdapterError);
 pyo3::import_exception!(tooladapter._errors, ToolChoiceError);
+pyo3::import_exception!(tooladapter._events, TooLargeError);
 
 pub fn invalid(field: impl Into<String>, problem: impl Into<String>) -> PyErr {
     InvalidRequestError::new_err((field.into(), problem.into()))

@@ -2,62 +2,66 @@
 
 use std::collections::BTreeSet;
 
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyList};
-use tooladapter_core::{self as core, DeltaReader, EventTooLong, Framer};
+use pyo3::types::{PyByteArray, PyBytes, PyList, PyMemoryView, PyTuple};
+use tooladapter_core::{self as core, DeltaReader, Framer};
 
 use crate::chunk::MAX_CHOICES;
-use crate::errors::ToolAdapterError;
-use crate::text::string_of;
+use crate::errors::{TooLargeError, invalid};
+use crate::text::{string_of, type_name};
 use crate::update::Update;
 
 /// Room for a chunk that carries a whole call of the largest default size, escaped.
 const MAX_EVENT: usize = 64 << 20;
 
-fn too_long(_: EventTooLong) -> PyErr {
-    ToolAdapterError::new_err("an upstream event is over 64 MiB")
-}
-
-/// Cuts a byte stream into whole events, each with its blank line, and reads those that hold only
-/// a piece of text.
-#[pyclass(module = "tooladapter._core")]
+/// The base of a decoder of SSE. It cuts bytes into whole events, each with its blank line, and
+/// reads those that hold only a piece of text.
+///
+/// A subclass reads the others: `decode_event(event)` gives the updates of one, and whether the
+/// reply ends with it.
+#[pyclass(subclass, module = "tooladapter._core")]
 pub struct SseReader {
     framer: Framer,
     deltas: DeltaReader,
-    /// The choices that those events have belonged to.
+    /// The choices that the events of text have belonged to.
     #[pyo3(get)]
-    choices: BTreeSet<usize>,
+    text_choices: BTreeSet<usize>,
+    /// The reply has ended, so whatever follows is ignored.
+    #[pyo3(get)]
+    has_ended: bool,
 }
 
 #[pymethods]
 impl SseReader {
     #[new]
-    fn new() -> Self {
-        let (deltas, choices) = Default::default();
-        Self { framer: Framer::new(MAX_EVENT), deltas, choices }
+    #[pyo3(signature = (*_subclass_arguments))]
+    fn new(_subclass_arguments: &Bound<'_, PyTuple>) -> Self {
+        let (deltas, text_choices, has_ended) = Default::default();
+        Self { framer: Framer::new(MAX_EVENT), deltas, text_choices, has_ended }
     }
 
-    /// The updates of the events that `data` completes. `decode(event)` gives the list of them for
-    /// an event that holds more than text.
-    fn read<'py>(
-        &mut self,
-        data: &Bound<'py, PyBytes>,
-        decode: &Bound<'py, PyAny>,
-    ) -> PyResult<Bound<'py, PyList>> {
-        let (py, Self { framer, deltas, choices }) = (data.py(), self);
-        let mut updates = Vec::new();
+    /// The updates of the events that `data` completes.
+    #[pyo3(signature = (data, /))]
+    fn feed<'py>(slf: &Bound<'py, Self>, data: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
+        let (py, data) = (slf.py(), as_bytes(data)?);
+        let Self { framer, deltas, text_choices, has_ended } = &mut *slf.try_borrow_mut()?;
+        let updates = PyList::empty(py);
         let mut read = |event: &[u8]| {
+            if *has_ended {
+                return Ok(());
+            }
             let is_all = std::ptr::eq(event, data.as_bytes());
             let chunk = if is_all { data.clone() } else { PyBytes::new(py, event) }.into_any();
             let Some(delta) = deltas.read(event).filter(|delta| delta.choice < MAX_CHOICES) else {
-                updates.extend(decode.call1((chunk,))?.cast_into::<PyList>()?);
-                return Ok(());
+                let decoded: Bound<'_, PyList>;
+                (decoded, *has_ended) =
+                    slf.call_method1(intern!(py, "decode_event"), (chunk,))?.extract()?;
+                return decoded.iter().try_for_each(|update| updates.append(update));
             };
-            choices.insert(delta.choice);
+            text_choices.insert(delta.choice);
             let text = string_of(py, &delta.text)?;
-            let update = Update::of_text(chunk, delta.choice, delta.field, text, delta.span)?;
-            updates.push(Bound::new(py, update)?.into_any());
-            PyResult::Ok(())
+            updates.append(Update::of_text(chunk, delta.choice, delta.field, text, delta.span)?)
         };
         let mut outcome = Ok(());
         let framed = framer.feed(data.as_bytes(), |event| {
@@ -65,8 +69,9 @@ impl SseReader {
                 outcome = read(event);
             }
         });
-        outcome.and(framed.map_err(too_long))?;
-        PyList::new(py, updates)
+        outcome?;
+        framed.map_err(|_| TooLargeError::new_err("an upstream event is over 64 MiB"))?;
+        Ok(updates)
     }
 
     /// The length of the event that has begun and not ended.
@@ -76,9 +81,24 @@ impl SseReader {
     }
 
     /// What is left if the stream ended before an event's blank line.
-    fn finish<'py>(&mut self, py: Python<'py>) -> Bound<'py, PyBytes> {
+    fn take_rest<'py>(&mut self, py: Python<'py>) -> Bound<'py, PyBytes> {
         PyBytes::new(py, &self.framer.finish().unwrap_or_default())
     }
+}
+
+#[inline]
+fn as_bytes(data: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyBytes>> {
+    data.cast_into_exact().or_else(|other| {
+        let data = other.into_inner();
+        let is_binary = data.is_instance_of::<PyBytes>()
+            || data.is_instance_of::<PyByteArray>()
+            || data.is_instance_of::<PyMemoryView>();
+        if !is_binary {
+            let problem = format!("must yield bytes, not {}", type_name(&data));
+            return Err(invalid("byte_chunks", problem));
+        }
+        Ok(data.py().get_type::<PyBytes>().call1((data,))?.cast_into()?)
+    })
 }
 
 /// An event's data lines, joined, or None for a comment.

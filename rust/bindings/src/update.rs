@@ -90,6 +90,8 @@ impl Update {
         let Ok(event) = self.chunk.bind(py).cast_exact::<PyBytes>() else { return Ok(None) };
         if self.is_unchanged {
             return Ok((!self.choice.is_none(py)).then(|| event.clone()));
+        } else if self.events.bind(py).is_empty() {
+            return Ok(Some(PyBytes::new(py, b"")));
         }
         let (Some(span), Some((field, text))) = (self.text_delta.clone(), self.lone_text(py))
         else {
