@@ -19,6 +19,7 @@ OnNotice = Callable[[Notice], object]
 _LONGEST_NAME = 200
 
 _T = TypeVar("_T")
+_allocate = object.__new__
 
 _KIND_NAMES: dict[type, str] = {
     str: "a string",
@@ -33,24 +34,19 @@ _KIND_NAMES: dict[type, str] = {
 class Fields:
     """An object and the path to it. A null field reads as a missing one."""
 
-    __slots__ = ("_index", "_path", "data")
+    __slots__ = ("_index", "_key", "_parent", "data")
 
-    def __init__(self, value: object, path: str = "", index: int | None = None) -> None:
-        """With an `index`, `value` is that item of the list at `path`."""
-        self._path, self._index = path, index
-        if isinstance(value, dict):
-            data = value
-        elif isinstance(value, BaseModel):
-            data = value.model_dump(by_alias=True, exclude_none=True, warnings=False)
-        elif isinstance(value, Mapping):
-            data = dict(value)
-        else:
-            raise InvalidRequestError(self.path or "body", "must be an object")
-        self.data: Json = data
+    def __init__(
+        self, value: object, key: str = "", parent: "Fields | None" = None, index: int | None = None
+    ) -> None:
+        """`value` is the field `key` of `parent`, or with an `index`, that item of the field."""
+        self._key, self._parent, self._index = key, parent, index
+        self.data: Json = value if isinstance(value, dict) else self._as_dict(value)
 
     @property
     def path(self) -> str:
-        return self._path if self._index is None else f"{self._path}[{self._index}]"
+        path = self._parent._path_to(self._key) if self._parent else self._key
+        return path if self._index is None else f"{path}[{self._index}]"
 
     def has(self, key: str) -> bool:
         """Whether the field is there, of whatever type."""
@@ -65,54 +61,72 @@ class Fields:
 
     def require(self, key: str, kind: type[_T]) -> _T:
         """A required field."""
-        value: _T | None = self.data.get(key)
-        if type(value) is not kind:
-            value = self.get(key, kind)
-        if value is None:
+        value = self.data.get(key)
+        if type(value) is kind:
+            return value
+        if (checked := self.get(key, kind)) is None:
             raise self.error(key, "is required")
-        return value
+        return checked
 
     def name(self, key: str = "name") -> str:
         """A required string that identifies something, and so cannot be empty."""
-        if value := self.data.get(key):
-            return value if type(value) is str else self.require(key, str)
-        self.require(key, str)
-        raise self.error(key, "must not be empty")
+        value = self.data.get(key)
+        if type(value) is not str:
+            value = self.require(key, str)
+        if not value:
+            raise self.error(key, "must not be empty")
+        return value
 
-    def one_of(self, key: str, *allowed: str) -> str:
+    def one_of(self, key: str, allowed: tuple[str, ...]) -> str:
         """A required string from a fixed set."""
-        value = self.require(key, str)
+        value: str = self.data.get(key, "")
         if value not in allowed:
+            self.require(key, str)
             raise self.error(key, f"must be one of {', '.join(allowed)}")
         return value
 
     def pick(self, **kinds: type) -> Json:
         """Those of the named optional fields that are there."""
-        data = self.data
-        return {
-            key: self.get(key, kind) for key, kind in kinds.items() if data.get(key) is not None
-        }
+        picked = {}
+        for key, kind in kinds.items():
+            if (value := self.data.get(key)) is not None:
+                picked[key] = value if type(value) is kind else self.get(key, kind)
+        return picked
 
     def child(self, key: str) -> "Fields":
         """An object; an empty one if the field is missing."""
-        return Fields(self.data[key] if self.has(key) else {}, self._path_to(key))
+        return Fields(self.data[key] if self.has(key) else {}, key, self)
 
     def children(self, key: str, expected: str = "a list") -> list["Fields"]:
         """A list of objects; an empty one if the field is missing."""
         values = self.data.get(key)
-        if values is None:
-            return []
-        if not isinstance(values, (list, tuple)):
-            raise self.error(key, f"must be {expected}")
-        path = self._path_to(key)
-        return [Fields(value, path, index) for index, value in enumerate(values)]
+        if type(values) is not list:
+            if values is None:
+                return []
+            if not isinstance(values, (list, tuple)):
+                raise self.error(key, f"must be {expected}")
+        children: list[Fields] = []
+        for value in values:
+            # A history has thousands of objects, and this costs half as much as calling the class.
+            child = _allocate(Fields)
+            child._key, child._parent, child._index = key, self, len(children)
+            child.data = value if isinstance(value, dict) else child._as_dict(value)
+            children.append(child)
+        return children
 
     def error(self, key: str, problem: str) -> InvalidRequestError:
         """The error to raise about one field."""
         return InvalidRequestError(self._path_to(key), problem)
 
+    def _as_dict(self, value: object) -> Json:
+        if isinstance(value, BaseModel):
+            return value.model_dump(by_alias=True, exclude_none=True, warnings=False)
+        if isinstance(value, Mapping):
+            return dict(value)
+        raise InvalidRequestError(self.path or "body", "must be an object")
+
     def _path_to(self, key: str) -> str:
-        return f"{self.path}.{key}" if self._path else key
+        return f"{self.path}.{key}" if self._key else key
 
 
 def or_log(on_notice: OnNotice | None) -> OnNotice:

@@ -21,17 +21,6 @@ def unknown_call_fields(call: Json) -> Json:
     return {key: call[key] for key in call if key not in _CALL_FIELDS and call[key] is not None}
 
 
-def text_and_media(parts: list[Json]) -> tuple[str, list[Json]]:
-    """The text parts as one string, the only form that every endpoint takes, and the others."""
-    texts, media = [], []
-    for part in parts:
-        if part["type"] == "text":
-            texts.append(part["text"])
-        else:
-            media.append(part)
-    return "\n".join(texts), media
-
-
 class Turn:
     """What one role said at one time. An assistant's turn also has the results of its calls."""
 
@@ -42,32 +31,52 @@ class Turn:
         self.parts: list[Json] = []
         self.reasoning: list[str] = []
         self.calls: list[Json] = []
-        self.results: list[tuple[Json, list[Json]]] = []
-        """Each result's `tool_call_id` or `name`, and its parts."""
+        self.results: list[Json] = []
+        """Tool messages, whose content may still be a list of parts."""
 
-    def messages(self) -> list[Json]:
-        text, media = text_and_media(self.parts) if self.parts else ("", [])
-        if self.role == "user":
-            return [{"role": "user", "content": self.parts if media else text}]
+
+def chat_messages(turns: list[Turn]) -> list[Json]:
+    messages: list[Json] = []
+    for turn in turns:
+        text, media = _text_and_media(turn.parts) if turn.parts else ("", [])
+        if turn.role == "user":
+            messages.append({"role": "user", "content": turn.parts if media else text})
+            continue
         # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
-        messages = [self._own_message(text)] if self.parts or self.calls else []
-        for address, parts in self.results:
-            text, attached = text_and_media(parts)
-            if attached:
-                # The id is outside text, which must not reach a user message as markup.
-                call_id = _NOT_IN_AN_ID.sub("_", address.get("tool_call_id", ""))
-                source = f"call {call_id}" if call_id else "a tool"
-                media += [text_part(f"From the result of {source}:"), *attached]
-                text = text or "The result is attached below."
-            messages.append({"role": "tool", **address, "content": text})
+        if turn.parts or turn.calls:
+            message: Json = {"role": turn.role, "content": text}
+            if turn.reasoning:
+                message["reasoning_content"] = "\n".join(turn.reasoning)
+            if turn.calls:
+                message["content"], message["tool_calls"] = text or None, turn.calls
+            messages.append(message)
+        for result in turn.results:
+            if type(result["content"]) is list:
+                media += _detach_media(result)
+            messages.append(result)
         if media:  # Chat allows images and files in user messages alone.
             messages.append({"role": "user", "content": media})
-        return messages
+    return messages
 
-    def _own_message(self, text: str) -> Json:
-        message: Json = {"role": self.role, "content": text}
-        if self.reasoning:
-            message["reasoning_content"] = "\n".join(self.reasoning)
-        if self.calls:
-            message["content"], message["tool_calls"] = text or None, self.calls
-        return message
+
+def _detach_media(result: Json) -> list[Json]:
+    """Leaves only text in a tool message, and gives its other parts under a heading."""
+    text, media = _text_and_media(result["content"])
+    result["content"] = text or ("The result is attached below." if media else "")
+    if not media:
+        return []
+    # The id is outside text, which must not reach a user message as markup.
+    call_id = _NOT_IN_AN_ID.sub("_", result.get("tool_call_id", ""))
+    source = f"call {call_id}" if call_id else "a tool"
+    return [text_part(f"From the result of {source}:"), *media]
+
+
+def _text_and_media(parts: list[Json]) -> tuple[str, list[Json]]:
+    """The text parts as one string, the only form that every endpoint takes, and the others."""
+    texts, media = [], []
+    for part in parts:
+        if part["type"] == "text":
+            texts.append(part["text"])
+        else:
+            media.append(part)
+    return "\n".join(texts), media

@@ -13,7 +13,7 @@ from .._translation.builder import Emit, ReplyBuilder, discard, new_id
 from .._translation.fields import Fields, JsonObject, OnNotice
 from .._translation.usage import TokenCounts
 from ._errors import error_event, from_chat_error
-from ._history import call_ids
+from ._history import used_ids_in
 from ._output import TEXT, THINKING, Output
 from ._request import to_chat_request
 from ._settings import stop_sequences
@@ -40,13 +40,14 @@ class MessageBuilder(ReplyBuilder):
         on_notice: OnNotice | None,
         model: str | None = None,
         chat_request: Json | None = None,
+        used_ids: set[str] | None = None,
     ) -> None:
-        """`chat_request` is what upstream was sent, if that is known."""
+        """`chat_request` is what upstream was sent. It and `used_ids` are given if known."""
         fields = Fields({} if request is None else request)
         names = {str(tool.get("name")) for tool in dicts(fields.data.get("tools"))}
         is_tool = names.__contains__ if names else None
         model = model or fields.get("model", str) or ""
-        super().__init__(model, is_tool, call_ids(fields), on_notice)
+        super().__init__(model, is_tool, used_ids or used_ids_in(fields), on_notice)
         self._request, self._chat_request, self._emit = fields, chat_request, emit
         self._id = new_id("msg")
         self._output = Output(emit)

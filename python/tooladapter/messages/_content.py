@@ -62,7 +62,7 @@ def _tool_reference(block: Fields) -> list[Json]:
 
 def _inner_parts(holder: Fields, *kinds: str) -> list[Json]:
     blocks = blocks_in(holder)
-    return [part for block in blocks for part in _TRANSLATORS[block.one_of("type", *kinds)](block)]
+    return [part for block in blocks for part in _TRANSLATORS[block.one_of("type", kinds)](block)]
 
 
 def _heading(**lines: str | None) -> list[Json]:
@@ -75,7 +75,7 @@ def _source(block: Fields, *kinds: str) -> tuple[Fields, str]:
     source = block.child("source")
     if source.data.get("type") in ("file", "url") and source.data["type"] not in kinds:
         raise source.error("type", "files are neither stored nor fetched; send the data itself")
-    return source, source.one_of("type", *kinds)
+    return source, source.one_of("type", kinds)
 
 
 def _data_url(source: Fields) -> str:

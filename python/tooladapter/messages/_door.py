@@ -52,7 +52,7 @@ class MessagesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         fields = Fields(self.body)
-        request, self._toolbox = translate_request(fields, self.context.on_notice)
+        request, self._toolbox, self._used_ids = translate_request(fields, self.context.on_notice)
         self._check_required(fields)
         return request
 
@@ -63,14 +63,22 @@ class MessagesDoor(FrontDoor):
         return InvalidRequestError(self._toolbox.field_for(error.field), error.problem)
 
     def encode_response(self, response: Json) -> bytes:
-        message = read_completion(response, self.body, self.context.on_notice, self.sent)
+        message = read_completion(
+            response, self.body, self.context.on_notice, self.sent, self._used_ids
+        )
         if message["type"] == "error":
             raise UpstreamError(status_of(message), _JSON, dump_bytes(message))
         return encode_message(message)
 
     def new_encoder(self) -> FrameEncoder:
         context = self.context
-        return MessagesEncoder(self.body, context.on_notice, context.clock, chat_request=self.sent)
+        return MessagesEncoder(
+            self.body,
+            context.on_notice,
+            context.clock,
+            chat_request=self.sent,
+            used_ids=self._used_ids,
+        )
 
     @staticmethod
     def encode_error(error: UpstreamError) -> UpstreamError:

@@ -5,11 +5,12 @@ the assistant message with its call.
 """
 
 import re
+from itertools import count
 
 from .._json import Json, dumps
 from .._shapes import is_text, text_part
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn, unknown_call_fields
+from .._translation.turns import Turn, chat_messages, unknown_call_fields
 from ._content import blocks_in, parts_of
 from ._output import UPSTREAM_FIELDS
 from ._tools import Toolbox
@@ -19,47 +20,47 @@ from ._tools import Toolbox
 _BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
 
 
-def to_messages(request: Fields, toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
-    """The chat messages. `toolbox` is told of the tools that the conversation adds and removes."""
-    messages = request.children("messages")
-    if not messages:
-        raise request.error("messages", "must hold at least one message")
-    roles = [message.one_of("role", "user", "assistant", "system") for message in messages]
-    last_user = max((at for at, role in enumerate(roles) if role == "user"), default=-1)
-
-    history = _History(toolbox, on_notice)
-    history.add_system(blocks_in(request, "system"), is_shown=True)
-    for at, (role, message) in enumerate(zip(roles, messages, strict=True)):
-        if role == "system":
-            is_cleared = message.get("clear_at", str) == "next_user_message" and at < last_user
-            history.add_system(blocks_in(message), is_shown=not is_cleared)
-        elif not message.has("content"):
-            raise message.error("content", "is required")
-        elif role == "user":
-            history.add_user(blocks_in(message))
-        else:
-            history.add_assistant(blocks_in(message))
-    return [message for turn in history.turns for message in turn.messages()]
+def used_ids_in(request: Fields) -> set[str]:
+    """`History.used_ids`, for a request that has not been translated and may be incomplete."""
+    return {
+        str(block.data.get("id"))
+        for message in request.children("messages")
+        if message.data.get("role") == "assistant"
+        for block in blocks_in(message)
+    }
 
 
-def call_ids(request: Fields) -> set[str]:
-    """The ids of the calls in the conversation so far."""
-    ids: set[str] = set()
-    for message in request.children("messages"):
-        if message.data.get("role") == "assistant":
-            ids.update(str(block.data.get("id")) for block in blocks_in(message))
-    return ids
-
-
-class _History:
+class History:
     def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
-        self.turns: list[Turn] = []
+        """`toolbox` is told of the tools that the conversation adds and removes."""
+        self.used_ids: set[str] = set()
+        """The ids of the assistant's blocks, which a new call must not have."""
         self._toolbox, self._on_notice = toolbox, on_notice
+        self._turns: list[Turn] = []
         self._assistant_turn = Turn("assistant")
-        self._call_ids: set[str] = set()
-        """The ids of the calls in `_assistant_turn`, which is the latest."""
+        self._turn_by_call: dict[str, Turn] = {}
 
-    def add_system(self, blocks: list[Fields], *, is_shown: bool) -> None:
+    def read(self, request: Fields, messages: list[Fields]) -> list[Json]:
+        """The chat messages for a request's `system` and its `messages`."""
+        if not messages:
+            raise request.error("messages", "must hold at least one message")
+        roles = [message.one_of("role", ("user", "assistant", "system")) for message in messages]
+        last_user = dict(zip(roles, count())).get("user", -1)
+
+        self._add_system(blocks_in(request, "system"), is_shown=True)
+        for at, role, message in zip(count(), roles, messages):
+            if role == "system":
+                is_cleared = message.get("clear_at", str) == "next_user_message" and at < last_user
+                self._add_system(blocks_in(message), is_shown=not is_cleared)
+            elif message.data.get("content") is None:
+                raise message.error("content", "is required")
+            elif role == "user":
+                self._add_user(blocks_in(message))
+            else:
+                self._add_assistant(blocks_in(message))
+        return chat_messages(self._turns)
+
+    def _add_system(self, blocks: list[Fields], *, is_shown: bool) -> None:
         parts = []
         for block in blocks:
             match block.require("type", str):
@@ -75,7 +76,7 @@ class _History:
         if parts and is_shown:
             self._turn_of("system").parts += parts
 
-    def add_user(self, blocks: list[Fields]) -> None:
+    def _add_user(self, blocks: list[Fields]) -> None:
         others = []
         for block in blocks:
             if block.require("type", str) == "tool_result":
@@ -85,15 +86,14 @@ class _History:
         if others or not blocks:
             self._turn_of("user").parts += parts_of(others, self._on_notice)
 
-    def add_assistant(self, blocks: list[Fields]) -> None:
-        turn = self._turn_of("assistant")
-        if turn is not self._assistant_turn:
-            self._assistant_turn, self._call_ids = turn, set()
+    def _add_assistant(self, blocks: list[Fields]) -> None:
+        turn = self._assistant_turn = self._turn_of("assistant")
         for block in blocks:
+            self.used_ids.add(str(block.data.get("id")))
             match block.require("type", str):
                 case "tool_use":
                     turn.calls.append(call := _call(block))
-                    self._call_ids.add(call["id"])
+                    self._turn_by_call[call["id"]] = turn
                 case "thinking":
                     turn.reasoning += filter(None, [block.require("thinking", str)])
                 case "redacted_thinking":
@@ -103,14 +103,15 @@ class _History:
 
     def _add_result(self, result: Fields) -> None:
         call_id, content = result.name("tool_use_id"), result.data.get("content")
-        parts = [text_part(content)] if isinstance(content, str) else self._parts_of(result)
+        if type(content) is not str:
+            content = self._parts_of(result)
         if result.get("is_error", bool):
-            parts = _as_error(parts)
+            content = _as_error([text_part(content)] if isinstance(content, str) else content)
+        turn = self._turn_by_call.get(call_id)
         # If its call was trimmed away, the endpoint judges whether that will do.
-        if call_id not in self._call_ids:
-            self.turns.append(Turn("tool"))
-        turn = self._assistant_turn if call_id in self._call_ids else self.turns[-1]
-        turn.results.append(({"tool_call_id": call_id}, parts))
+        if turn is not self._assistant_turn:
+            self._turns.append(turn := Turn("tool"))
+        turn.results.append({"role": "tool", "tool_call_id": call_id, "content": content})
 
     def _parts_of(self, result: Fields) -> list[Json]:
         blocks = blocks_in(result)
@@ -122,9 +123,10 @@ class _History:
 
     def _turn_of(self, role: str) -> Turn:
         """The turn that a message belongs to. Neighbouring messages of one role are one turn."""
-        if not self.turns or self.turns[-1].role != role or self.turns[-1].results:
-            self.turns.append(Turn(role))
-        return self.turns[-1]
+        turn = self._turns[-1] if self._turns else None
+        if turn is None or turn.results or turn.role != role:
+            self._turns.append(turn := Turn(role))
+        return turn
 
 
 def _call(block: Fields) -> Json:

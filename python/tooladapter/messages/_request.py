@@ -2,8 +2,8 @@
 
 from .._json import Json
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
-from ._history import to_messages
-from ._settings import chat_settings
+from ._history import History
+from ._settings import chat_settings, output_settings
 from ._tools import Toolbox
 
 
@@ -18,7 +18,11 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
     return translate_request(Fields(request), or_log(on_notice))[0]
 
 
-def translate_request(request: Fields, on_notice: OnNotice) -> tuple[Json, Toolbox]:
-    settings, toolbox = chat_settings(request, on_notice), Toolbox(request, on_notice)
-    messages = to_messages(request, toolbox, on_notice)
-    return {**settings, "messages": messages, **toolbox.chat_fields()}, toolbox
+def translate_request(request: Fields, on_notice: OnNotice) -> tuple[Json, Toolbox, set[str]]:
+    """The chat request, its tools, and the `used_ids` of its conversation."""
+    settings, messages = chat_settings(request, on_notice), request.children("messages")
+    settings = output_settings(request, messages) | settings
+    toolbox = Toolbox(request, on_notice)
+    history = History(toolbox, on_notice)
+    chat = {**settings, "messages": history.read(request, messages), **toolbox.chat_fields()}
+    return chat, toolbox, history.used_ids

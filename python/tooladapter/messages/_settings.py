@@ -70,7 +70,7 @@ _EFFORTS = {"xhigh": "high", "max": "high"}
 
 
 def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
-    """The settings under their chat names."""
+    """The settings under their chat names, other than `output_settings`."""
     for key, problem in _REFUSED.items():
         if request.data.get(key):
             raise request.error(key, problem)
@@ -84,14 +84,20 @@ def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
         raise request.error("max_tokens", "must not be negative")
 
     settings = {"model": request.name("model"), **request.pick(max_tokens=int, **_SAME_IN_CHAT)}
-    translated = {
-        "stop": stop_sequences(request) or None,
-        "reasoning_effort": _effort(request),
-        "response_format": _response_format(request),
-        "stream_options": {"include_usage": True} if settings.get("stream") else None,
-    }
-    settings |= {key: value for key, value in translated.items() if value is not None}
+    if stop := stop_sequences(request):
+        settings["stop"] = stop
+    if settings.get("stream"):
+        settings["stream_options"] = {"include_usage": True}
     return settings | {key: request.data[key] for key in _FOR_UPSTREAM if request.has(key)}
+
+
+def output_settings(request: Fields, messages: list[Fields]) -> Json:
+    """What `output_config` says, under its chat names."""
+    settings = {
+        "reasoning_effort": _effort(request, messages),
+        "response_format": _response_format(request),
+    }
+    return {key: value for key, value in settings.items() if value is not None}
 
 
 def stop_sequences(request: Fields) -> list[str]:
@@ -101,10 +107,10 @@ def stop_sequences(request: Fields) -> list[str]:
     return sequences
 
 
-def _effort(request: Fields) -> str | None:
+def _effort(request: Fields, messages: list[Fields]) -> str | None:
     """A system message can change the effort that the request began with."""
-    for holder in (*reversed(request.children("messages")), request):
-        if holder.has("output_config") and (
+    for holder in (*reversed(messages), request):
+        if "output_config" in holder.data and (
             effort := holder.child("output_config").get("effort", str)
         ):
             return _EFFORTS.get(effort, effort)
@@ -121,4 +127,4 @@ def _response_format(request: Fields) -> Json | None:
     # Beside tools the format moves into the prompt, and only a strict one is then validated.
     if request.data.get("tools"):
         schema["strict"] = True
-    return {"type": format.one_of("type", "json_schema"), "json_schema": schema}
+    return {"type": format.one_of("type", ("json_schema",)), "json_schema": schema}

@@ -17,15 +17,18 @@ _TOKENS_PER_ATTACHMENT = 1500
 def estimate_tokens(chat_request: JsonObject) -> int:
     """Estimate the tokens in a chat request's prompt, from its size and without a tokenizer."""
     request = Fields(chat_request).data
-    size, tokens = _json_size(request.get("tools")), 0
-    for message in dicts(request.get("messages")):
-        text, attachments = split_content(message.get("content"))
+    messages = dicts(request.get("messages"))
+    size, tokens = _json_size(request.get("tools")), _TOKENS_PER_MESSAGE * len(messages)
+    for message in messages:
+        text = message.get("content")
+        if type(text) is not str:
+            text, attachments = split_content(text)
+            tokens += _TOKENS_PER_ATTACHMENT * len(attachments)
         size += size_of(text)
-        tokens += _TOKENS_PER_MESSAGE + _TOKENS_PER_ATTACHMENT * len(attachments)
-        if reasoning := message.get("reasoning_content"):
-            size += size_of(split_content(reasoning)[0])
-        if calls := message.get("tool_calls"):
-            size += _json_size(calls)
+        if "reasoning_content" in message:
+            size += size_of(split_content(message["reasoning_content"])[0])
+        if "tool_calls" in message:
+            size += _json_size(message["tool_calls"])
     return tokens + tokens_in(size)
 
 

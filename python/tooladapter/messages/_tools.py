@@ -36,7 +36,7 @@ class Toolbox:
 
     def add(self, tool: Fields) -> None:
         """Takes the `tool` of a `tool_addition` block."""
-        if tool.one_of("type", "tool_reference", "tool_definition") == "tool_definition":
+        if tool.one_of("type", ("tool_reference", "tool_definition")) == "tool_definition":
             self._declare(tool.child("definition"), may_defer=False)
         elif tool.name() in self._declared:
             self.load(tool.name())
@@ -50,7 +50,7 @@ class Toolbox:
     def chat_fields(self) -> Json:
         """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request."""
         choice = self._request.child("tool_choice")
-        kind = choice.one_of("type", *_CHOICES, "tool") if choice.data else None
+        kind = choice.one_of("type", (*_CHOICES, "tool")) if choice.data else None
         forced = choice.name() if kind == "tool" else None
         if forced is not None:
             if forced not in self._declared:

@@ -28,11 +28,16 @@ def read_completion(
     request: JsonObject | None,
     on_notice: OnNotice | None,
     chat_request: Json | None = None,
+    used_ids: set[str] | None = None,
 ) -> Json:
     """The message or the error body. Each call's `input` is still JSON text."""
     events: list[Json] = []
     builder = MessageBuilder(
-        request, emit=events.append, on_notice=on_notice, chat_request=chat_request
+        request,
+        emit=events.append,
+        on_notice=on_notice,
+        chat_request=chat_request,
+        used_ids=used_ids,
     )
     builder.read_completion(completion)
     if events[-1]["type"] == "error":

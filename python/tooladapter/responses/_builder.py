@@ -9,11 +9,11 @@ from .._events import Call, CallStart, Event, Logprobs
 from .._json import Json
 from .._shapes import TOKEN_LIMIT_REASONS
 from .._translation.builder import Emit, ReplyBuilder, discard
-from .._translation.fields import Fields, JsonObject, OnNotice
+from .._translation.fields import JsonObject, OnNotice
 from ._envelope import new_response
-from ._items import Item, call_ids, input_items
+from ._items import call_ids
 from ._output import REASONING, REFUSAL, TEXT, Output
-from ._tools import Toolbox
+from ._request import Request
 from ._values import error_of, logprobs_of, usage_of
 
 # Chat's finish reasons for a reply that was stopped, and the names that Responses has for them.
@@ -32,7 +32,8 @@ def from_chat_completion(
     call. An error body or a malformed completion gives a response whose status is `failed`.
     A truncated call is dropped and reported to `on_notice`, or else logged.
     """
-    builder = ResponseBuilder(request, emit=discard, on_notice=on_notice)
+    read = None if request is None else Request(request)
+    builder = ResponseBuilder(read, emit=discard, on_notice=on_notice)
     builder.read_completion(completion)
     return builder.response
 
@@ -42,21 +43,17 @@ class ResponseBuilder(ReplyBuilder):
 
     def __init__(
         self,
-        request: JsonObject | None,
+        request: Request | None,
         *,
         emit: Emit,
         on_notice: OnNotice | None,
         model: str | None = None,
-        items: list[Item] | None = None,
     ) -> None:
-        """`items` are those of `request`, if they have been read already."""
-        fields = Fields({} if request is None else request)
-        items = items or input_items(fields)
-        self._response = new_response(fields, items, model)
-        # What the request loses was reported when it was translated.
-        self._toolbox = Toolbox(fields, items, on_notice=discard)
-        is_tool = None if request is None else self._toolbox.has
-        super().__init__(self._response["model"], is_tool, call_ids(items), on_notice)
+        known = request or Request({})
+        self._response = new_response(known.fields, known.changes, model)
+        self._toolbox = known.toolbox
+        is_tool = self._toolbox.has if request else None
+        super().__init__(self._response["model"], is_tool, call_ids(known.items), on_notice)
         self._output = Output(emit)
         self._held_logprobs: list[Json] = []
 

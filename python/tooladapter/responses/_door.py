@@ -7,9 +7,8 @@ from .._errors import UpstreamError
 from .._events import FrameEncoder
 from .._json import Json, dump_bytes
 from .._translation.builder import discard
-from .._translation.fields import Fields
 from ._builder import ResponseBuilder
-from ._request import translate_request
+from ._request import Request
 from ._settings import null_settings
 from ._stream import ResponsesEncoder
 from ._values import error_of
@@ -20,16 +19,13 @@ class ResponsesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         context = self.context
-        request, self._items = translate_request(
-            Fields(self.body), context.on_notice, keeps_tools=True
-        )
+        self._request = Request(self.body, context.on_notice)
+        request = self._request.as_chat(keeps_tools=True)
         # A caller's null wins over a middleware's default.
         return null_settings(self.body) | request if context.has_middleware else request
 
     def encode_response(self, response: Json) -> Json:
-        builder = ResponseBuilder(
-            self.body, items=self._items, emit=discard, on_notice=self.context.on_notice
-        )
+        builder = ResponseBuilder(self._request, emit=discard, on_notice=self.context.on_notice)
         builder.read_completion(response)
         encoded = builder.response
         if encoded["status"] == "failed":
@@ -50,8 +46,7 @@ class ResponsesDoor(FrontDoor):
         return UpstreamError(400, error.headers, dump_bytes({"error": fields}))
 
     def new_encoder(self) -> FrameEncoder:
-        context = self.context
-        return ResponsesEncoder(self.body, context.on_notice, context.clock, items=self._items)
+        return ResponsesEncoder(self._request, self.context.on_notice, self.context.clock)
 
 
 def _is_overflow(error: UpstreamError) -> bool:

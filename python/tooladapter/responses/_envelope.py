@@ -10,7 +10,7 @@ from ._settings import text_format
 from ._tools import is_served
 
 
-def new_response(request: Fields, items: list[Item], model: str | None) -> Json:
+def new_response(request: Fields, changes: list[Item], model: str | None) -> Json:
     """A response that is in progress and empty."""
     choice = request.data.get("tool_choice") or "auto"
     metadata = request.data.get("metadata")
@@ -32,7 +32,7 @@ def new_response(request: Fields, items: list[Item], model: str | None) -> Json:
         "previous_response_id": None,
         "store": False,
         "temperature": request.get("temperature", float),
-        "text": {"format": text_format(request, items).data or {"type": "text"}},
+        "text": {"format": text_format(request, changes).data or {"type": "text"}},
         "tool_choice": choice if isinstance(choice, str) else request.child("tool_choice").data,
         "tools": [tool.data for tool in request.children("tools") if is_served(tool)],
         "top_p": request.get("top_p", float),

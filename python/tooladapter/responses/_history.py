@@ -7,12 +7,12 @@ are gathered into turns, and the turns are laid out at the end.
 
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
-from .._shapes import custom_arguments, text_part
+from .._shapes import custom_arguments
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn, unknown_call_fields
+from .._translation.turns import Turn, chat_messages, unknown_call_fields
 from ._content import read_parts
 from ._items import Item
-from ._tools import TOOL_SEARCH, Toolbox, ToolId
+from ._tools import TOOL_SEARCH, Toolbox
 
 # Items that only the server which made them could expand, and what to send instead.
 _STORED_STATE = {
@@ -27,7 +27,7 @@ def to_messages(items: list[Item], toolbox: Toolbox, on_notice: OnNotice) -> lis
     history = _History(toolbox, on_notice)
     for item_type, item in items:
         history.add(item_type, item)
-    return [message for turn in history.turns for message in turn.messages()]
+    return chat_messages(history.turns)
 
 
 class _History:
@@ -46,18 +46,21 @@ class _History:
                 self._add_reasoning(item)
             case "function_call":
                 arguments = item.require("arguments", str) or "{}"
-                self._add_call(item, self._toolbox.identify("function", item), arguments)
+                self._add_call(item, self._toolbox.name_in("function", item), arguments)
             case "custom_tool_call":
                 arguments = custom_arguments(item.require("input", str))
-                self._add_call(item, self._toolbox.identify("custom", item), arguments)
+                self._add_call(item, self._toolbox.name_in("custom", item), arguments)
             case "function_call_output" | "custom_tool_call_output":
-                self._add_result(item, read_parts(item, "output", self._on_notice))
+                output = item.data.get("output")
+                if type(output) is not str:
+                    output = read_parts(item, "output", self._on_notice)
+                self._add_result(item, output)
             case "tool_search_call" if _is_run_by_client(item):
-                self._add_call(item, TOOL_SEARCH, _search_arguments(item))
+                self._add_call(item, self._toolbox.name_of(TOOL_SEARCH), _search_arguments(item))
             case "tool_search_output" if _is_run_by_client(item):
                 found = ", ".join(self._toolbox.names_in(item))
                 text = f"These tools can now be called: {found}" if found else "No tools found."
-                self._add_result(item, [text_part(text)])
+                self._add_result(item, text)
             case "additional_tools" | "tool_search_output" | "configuration_update":
                 pass  # These change the tools and settings, and say nothing.
             case _ if item_type in _STORED_STATE:
@@ -66,7 +69,7 @@ class _History:
                 self._on_notice(dropped(item.path, f"items of type {item_type}"))
 
     def _add_message(self, item: Fields) -> None:
-        role = item.one_of("role", "user", "assistant", "system", "developer")
+        role = item.one_of("role", ("user", "assistant", "system", "developer"))
         parts = read_parts(item, "content", self._on_notice)
         if role == "assistant":
             self._assistant_turn().parts += parts
@@ -82,9 +85,9 @@ class _History:
         elif item.data.get("encrypted_content"):
             self._on_notice(dropped(item.path, "encrypted reasoning"))
 
-    def _add_call(self, item: Fields, tool: ToolId, arguments: str) -> None:
+    def _add_call(self, item: Fields, name: str, arguments: str) -> None:
         call_id = item.name("call_id")
-        function = {"name": self._toolbox.name_of(tool), "arguments": arguments}
+        function = {"name": name, "arguments": arguments}
         turn = self._assistant_turn()
         latest, count = self._unanswered.get(call_id, (None, 0))
         self._unanswered[call_id] = turn, count + 1 if latest is turn else 1
@@ -92,18 +95,19 @@ class _History:
         call |= unknown_call_fields(item.data)
         turn.calls.append(call)
 
-    def _add_result(self, item: Fields, parts: list[Json]) -> None:
+    def _add_result(self, item: Fields, content: str | list[Json]) -> None:
         if "name" in item.data and item.has("name") and not item.has("call_id"):
-            call_id, address = "", {"name": item.name()}
+            call_id = ""
+            result = {"role": "tool", "name": item.name(), "content": content}
         else:
             call_id = item.name("call_id")
-            address = {"tool_call_id": call_id}
+            result = {"role": "tool", "tool_call_id": call_id, "content": content}
         turn, count = self._unanswered.pop(call_id, (None, 0))
         if turn is None:  # It answers no open call, and so stays where it is.
             self.turns.append(turn := Turn("tool"))
         elif count > 1:
             self._unanswered[call_id] = turn, count - 1
-        turn.results.append((address, parts))
+        turn.results.append(result)
 
     def _assistant_turn(self) -> Turn:
         turn = self.turns[-1] if self.turns else None

@@ -5,6 +5,8 @@ from .._translation.fields import Fields
 Item = tuple[str, Fields]
 """An item's type, and the item."""
 
+_CHANGES = frozenset({"additional_tools", "tool_search_output", "configuration_update"})
+
 
 def input_items(request: Fields) -> list[Item]:
     """The items, with the API's shorthands spelled out."""
@@ -17,8 +19,12 @@ def input_items(request: Fields) -> list[Item]:
 
 def call_ids(items: list[Item]) -> set[str]:
     """The ids of the calls in the conversation so far."""
-    ids = (item.data.get("call_id") for _, item in items)
-    return {call_id for call_id in ids if isinstance(call_id, str)}
+    return {call_id for _, item in items if isinstance(call_id := item.data.get("call_id"), str)}
+
+
+def changes_in(items: list[Item]) -> list[Item]:
+    """The few items that change the request's tools or settings."""
+    return [item for item in items if item[0] in _CHANGES]
 
 
 def _implied_type(item: Fields) -> str:

@@ -1,9 +1,12 @@
 """A Responses request as a chat request."""
 
+from functools import cached_property
+
 from .._json import Json
+from .._translation.builder import discard
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
 from ._history import to_messages
-from ._items import Item, input_items
+from ._items import Item, changes_in, input_items
 from ._settings import chat_settings, refuse_stored_state
 from ._tool_choice import tool_fields
 from ._tools import Toolbox
@@ -17,27 +20,38 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
 
     Raises `InvalidRequestError` if the request is malformed or needs stored state.
     """
-    return translate_request(Fields(request), or_log(on_notice))[0]
+    return Request(request, or_log(on_notice)).as_chat()
 
 
-def translate_request(
-    fields: Fields, on_notice: OnNotice, *, keeps_tools: bool = False
-) -> tuple[Json, list[Item]]:
-    """The chat request, and the items that it was made from.
+class Request:
+    """A Responses request. Each part is read once, when its translation or its reply needs it."""
 
-    `keeps_tools` is as for `tool_fields`.
-    """
-    refuse_stored_state(fields)
-    items = input_items(fields)
-    toolbox = Toolbox(fields, items, on_notice)
+    def __init__(self, body: JsonObject, on_notice: OnNotice = discard) -> None:
+        self.fields, self._on_notice = Fields(body), on_notice
 
-    messages = to_messages(items, toolbox, on_notice)
-    if instructions := fields.get("instructions", str):
-        messages.insert(0, {"role": "system", "content": instructions})
-    if not messages:
-        raise fields.error("input", "must hold at least one message")
-    return {
-        **chat_settings(fields, items, on_notice),
-        "messages": messages,
-        **tool_fields(fields, toolbox, keeps_tools=keeps_tools),
-    }, items
+    @cached_property
+    def items(self) -> list[Item]:
+        return input_items(self.fields)
+
+    @cached_property
+    def changes(self) -> list[Item]:
+        return changes_in(self.items)
+
+    @cached_property
+    def toolbox(self) -> Toolbox:
+        return Toolbox(self.fields, self.changes, self._on_notice)
+
+    def as_chat(self, *, keeps_tools: bool = False) -> Json:
+        """`keeps_tools` is as for `tool_fields`."""
+        fields = self.fields
+        refuse_stored_state(fields)
+        messages = to_messages(self.items, self.toolbox, self._on_notice)
+        if instructions := fields.get("instructions", str):
+            messages.insert(0, {"role": "system", "content": instructions})
+        if not messages:
+            raise fields.error("input", "must hold at least one message")
+        return {
+            **chat_settings(fields, self.changes, self._on_notice),
+            "messages": messages,
+            **tool_fields(fields, self.toolbox, keeps_tools=keeps_tools),
+        }

@@ -59,7 +59,7 @@ def refuse_stored_state(request: Fields) -> None:
             raise request.error(key, problem)
 
 
-def chat_settings(request: Fields, items: list[Item], on_notice: OnNotice) -> Json:
+def chat_settings(request: Fields, changes: list[Item], on_notice: OnNotice) -> Json:
     """The settings under their chat names."""
     for key in _DROPPED:
         if request.data.get(key):
@@ -73,9 +73,9 @@ def chat_settings(request: Fields, items: list[Item], on_notice: OnNotice) -> Js
     renamed = {
         # More endpoints know this name than `max_completion_tokens`.
         "max_tokens": request.get("max_output_tokens", int),
-        "reasoning_effort": _latest(request, items, "reasoning", "effort").get("effort", str),
+        "reasoning_effort": _latest(request, changes, "reasoning", "effort").get("effort", str),
         "verbosity": request.child("text").get("verbosity", str),
-        "response_format": _response_format(text_format(request, items)),
+        "response_format": _response_format(text_format(request, changes)),
         "stream_options": {"include_usage": True} if settings.get("stream") else None,
     }
     settings |= {key: value for key, value in renamed.items() if value is not None}
@@ -88,21 +88,21 @@ def null_settings(request: Json) -> Json:
     return {name: None for key, name in names.items() if request.get(key, ...) is None}
 
 
-def text_format(request: Fields, items: list[Item]) -> Fields:
+def text_format(request: Fields, changes: list[Item]) -> Fields:
     """The `text.format` in force; an empty object if there is none."""
-    return _latest(request, items, "text", "format").child("format")
+    return _latest(request, changes, "text", "format").child("format")
 
 
-def _latest(request: Fields, items: list[Item], group: str, key: str) -> Fields:
+def _latest(request: Fields, changes: list[Item], group: str, key: str) -> Fields:
     """The last `group` object to set `key`: an update in the input overrides the request."""
-    for item_type, item in reversed(items):
+    for item_type, item in reversed(changes):
         if item_type == "configuration_update" and item.child(group).has(key):
             return item.child(group)
     return request.child(group)
 
 
 def _response_format(format: Fields) -> Json | None:
-    kind = format.one_of("type", "text", "json_object", "json_schema") if format.data else "text"
+    kind = format.one_of("type", ("text", "json_object", "json_schema")) if format.data else "text"
     if kind == "text":
         return None
     if kind == "json_object":

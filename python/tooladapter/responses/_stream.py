@@ -9,7 +9,7 @@ from .._json import Json
 from .._translation.fields import JsonObject, OnNotice
 from .._translation.stream import EventEncoder, StreamAdapter
 from ._builder import ResponseBuilder
-from ._items import Item
+from ._request import Request
 
 
 class ResponsesEncoder(EventEncoder):
@@ -17,17 +17,16 @@ class ResponsesEncoder(EventEncoder):
 
     def __init__(
         self,
-        request: JsonObject | None,
+        request: Request | None,
         on_notice: OnNotice | None,
         clock: Callable[[], float],
         interval: float = 1.0,
         model: str | None = None,
-        items: list[Item] | None = None,
     ) -> None:
         super().__init__(clock, interval)
         self._sequence_numbers = count()
         self.builder = ResponseBuilder(
-            request, model=model, items=items, emit=self.events.append, on_notice=on_notice
+            request, model=model, emit=self.events.append, on_notice=on_notice
         )
         self.events += [self._announcement("created"), self.idle_event()]
 
@@ -67,4 +66,5 @@ class ResponsesStreamAdapter(StreamAdapter):
         keep_alive_interval: float = 1.0,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
-        super().__init__(ResponsesEncoder(request, on_notice, clock, keep_alive_interval, model))
+        read = None if request is None else Request(request)
+        super().__init__(ResponsesEncoder(read, on_notice, clock, keep_alive_interval, model))

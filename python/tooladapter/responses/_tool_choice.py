@@ -33,13 +33,13 @@ def _choose(request: Fields, toolbox: Toolbox) -> tuple[list[ToolId], str | Json
     if not request.has("tool_choice"):
         return offered, None
     if isinstance(request.data["tool_choice"], str):
-        return offered, request.one_of("tool_choice", "none", "auto", "required")
+        return offered, request.one_of("tool_choice", ("none", "auto", "required"))
 
     choice = request.child("tool_choice")
     if _lists_allowed_tools(request):
         allowed = {tool for entry in choice.children("tools") for tool in _named(entry, toolbox)}
         offered = toolbox.without_deferred([tool for tool in enabled if tool in allowed])
-        return offered, choice.one_of("mode", "auto", "required")
+        return offered, choice.one_of("mode", ("auto", "required"))
 
     forced = [tool for tool in _named(choice, toolbox) if tool in enabled]
     if len(forced) != 1:

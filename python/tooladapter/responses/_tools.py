@@ -1,7 +1,7 @@
 """Every tool that a request declares, as a chat function, and the way back.
 
 Chat has only functions with flat names. So each tool gets a function name, decided by the request
-alone: translating the reply builds the same table again and looks calls up in it.
+alone: the calls of a reply can be looked up with nothing but its request.
 """
 
 import re
@@ -43,12 +43,11 @@ class _Tool:
 class Toolbox:
     """The tools of one request: those in `tools`, as changed by its input items in order."""
 
-    def __init__(self, request: Fields, items: list[Item], on_notice: OnNotice) -> None:
+    def __init__(self, request: Fields, changes: list[Item], on_notice: OnNotice) -> None:
         self._on_notice = on_notice
         self._tools: dict[ToolId, _Tool] = {}
-        self._declared: dict[tuple[str, str, str | None], ToolId] = {}
-        """Each of those under its own fields, since making a `ToolId` costs more than a look-up."""
-        self._names: dict[ToolId, str] = {}
+        self._names: dict[tuple[str, str, str | None], str] = {}
+        """Its keys are `ToolId`s, which a plain tuple finds at a fraction of the cost."""
         self._ids: dict[str, ToolId] = {}
         self._last_numbers: dict[tuple[str, int], int] = {}
         # These two spare each mention of a tool a search through all of them.
@@ -56,12 +55,12 @@ class Toolbox:
         self._by_namespace: defaultdict[str, list[ToolId]] = defaultdict(list)
         for definition in request.children("tools"):
             self._define(definition, may_defer=True)
-        for item_type, item in items:
-            if item_type in ("additional_tools", "tool_search_output"):
+        for item_type, item in changes:
+            if item_type == "configuration_update":
+                self._update(item.child("tools"))
+            else:
                 for definition in item.children("tools"):
                     self._define(definition, may_defer=False)
-            elif item_type == "configuration_update":
-                self._update(item.child("tools"))
         # Names that the caller chose come first, so that only made-up names get numbers.
         for tool in sorted(self._tools, key=_has_made_up_name):
             self.name_of(tool)
@@ -89,34 +88,29 @@ class Toolbox:
         return name
 
     def has(self, name: str) -> bool:
-        return name in self._ids
+        """Whether a function name is that of a declared tool."""
+        return self._ids.get(name) in self._tools
 
     def lookup(self, name: str) -> ToolId:
         """The tool behind a function name. An unknown name is taken for a plain function."""
-        return self._ids.get(name) or ToolId("function", name)
+        return self._ids[name] if self.has(name) else ToolId("function", name)
 
-    def identify(self, kind: str, mention: Fields) -> ToolId:
-        """The tool that a past call or a reference means, declared or not."""
-        if kind == "tool_search":
-            return TOOL_SEARCH
-        name, namespace = mention.name(), mention.get("namespace", str) or None
-        if declared := self._declared.get((kind, name, namespace)):
-            return declared
-        exact = ToolId(kind, name, namespace)
-        if namespace:
-            return exact
-        # Some clients leave the namespace out, and `tool_choice` spells it `namespace.name`.
-        matches = self._by_mention[kind, exact.name]
-        return matches[0] if len(matches) == 1 else exact
+    def name_in(self, kind: str, call: Fields) -> str:
+        """The function name of the tool that a past call means, declared or not."""
+        mention = _mention_in(kind, call)
+        return self._names.get(mention) or self.name_of(self._identify(ToolId(*mention)))
 
     def select(self, reference: Fields) -> list[ToolId]:
         """The declared tools that a reference such as `{"type": ..., "name": ...}` covers."""
         kind = reference.require("type", str)
         if kind == "namespace":
             return self._by_namespace[reference.name()]
-        if kind not in ("function", "custom", "tool_search"):
+        if kind == "tool_search":
+            tool = TOOL_SEARCH
+        elif kind in ("function", "custom"):
+            tool = self._identify(ToolId(*_mention_in(kind, reference)))
+        else:
             return []
-        tool = self.identify(kind, reference)
         return [tool] if tool in self._tools else []
 
     def names_in(self, item: Fields) -> list[str]:
@@ -154,6 +148,13 @@ class Toolbox:
             chat_tools.append({"type": "function", "function": function})
         return chat_tools
 
+    def _identify(self, mention: ToolId) -> ToolId:
+        if mention.namespace or mention in self._tools:
+            return mention
+        # Some clients leave the namespace out, and `tool_choice` spells it `namespace.name`.
+        matches = self._by_mention[mention.kind, mention.name]
+        return matches[0] if len(matches) == 1 else mention
+
     def _define(self, definition: Fields, *, may_defer: bool) -> None:
         for member, namespace in _members(definition):
             tool = _id_of(member, namespace)
@@ -164,7 +165,6 @@ class Toolbox:
                 self._by_namespace[namespace].append(tool)
                 for mention in (tool.name, f"{namespace}.{tool.name}"):
                     self._by_mention[tool.kind, mention].append(tool)
-            self._declared[tool] = tool
             self._tools[tool] = _Tool(
                 function=_function_of(tool, member),
                 namespace_description=definition.get("description", str) if namespace else None,
@@ -196,6 +196,10 @@ def is_served(definition: Fields) -> bool:
     return kind in ("function", "custom", "namespace")
 
 
+def _mention_in(kind: str, holder: Fields) -> tuple[str, str, str | None]:
+    return kind, holder.name(), holder.get("namespace", str) or None
+
+
 def _members(definition: Fields) -> list[tuple[Fields, str | None]]:
     """A namespace's tools, or a lone tool, each with its namespace."""
     if definition.require("type", str) != "namespace":
@@ -208,7 +212,9 @@ def _members(definition: Fields) -> list[tuple[Fields, str | None]]:
 
 def _id_of(definition: Fields, namespace: str | None) -> ToolId | None:
     if namespace:
-        return ToolId(definition.one_of("type", "function", "custom"), definition.name(), namespace)
+        return ToolId(
+            definition.one_of("type", ("function", "custom")), definition.name(), namespace
+        )
     if not is_served(definition):
         return None
     kind = definition.require("type", str)
