@@ -37,6 +37,10 @@ def _is_shallow(value: object) -> bool:
     return not level
 
 
+class Encoded(bytes):
+    """JSON that `dump_bytes` copies as it stands, when it is a value in plain dicts and lists."""
+
+
 def dump_bytes(value: object) -> bytes:
     """Compact JSON on one line. Raises `ValueError` on anything that JSON cannot hold."""
     return write_json(value, _dump_other)
@@ -44,6 +48,8 @@ def dump_bytes(value: object) -> bytes:
 
 def _dump_other(value: object) -> bytes:
     """A value that is not of JSON's own types, such as a tuple, a model or a date."""
+    if isinstance(value, Encoded):
+        return value
     import pydantic_core  # It is slow to import, and most programs never get here.
 
     try:
