@@ -35,7 +35,11 @@ from .._shapes import is_cut_off, is_failure, split_content
 from .fields import Fields, JsonObject, OnNotice, or_log
 from .usage import TokenCounts, token_counts
 
-Emit = Callable[[Json], object]
+Delta = tuple[Json, str]
+"""An event that carries a piece of text: a template, whose first empty string stands for the text,
+and the text. All the deltas of one block share a template, so that it is encoded only once."""
+
+Emit = Callable[[Json | Delta], object]
 """Takes an event of the caller's API. What the event holds is never changed afterwards."""
 
 _OUTPUT = (Text, Reasoning, NativeReasoning, Refusal, Opaque, Call, CallFragment)

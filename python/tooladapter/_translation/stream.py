@@ -1,6 +1,7 @@
 """A streamed reply as the named events of another API."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import repeat
 from typing import Any
 
 from .._chat.decode import ChunkDecoder, SseDecoder
@@ -8,7 +9,7 @@ from .._core import is_json_object
 from .._errors import InvalidRequestError
 from .._events import FrameEncoder, Update
 from .._json import Json, dump_bytes
-from .builder import ReplyBuilder
+from .builder import Delta, ReplyBuilder
 from .fields import Fields, JsonObject
 
 _OTHER_FIELDS = (b":", b"event:", b"id:", b"retry:")
@@ -20,20 +21,34 @@ class EventEncoder(FrameEncoder):
     """Gives one frame for each event of a builder's. The stream ends properly whatever happens."""
 
     builder: ReplyBuilder
+    endings: Iterator[bytes] = repeat(b"}\n\n")
+    """What closes each event and its frame in turn."""
 
     def __init__(self, clock: Callable[[], float], interval: float) -> None:
         if not interval >= 0:
             raise InvalidRequestError("keep_alive_interval", "must be zero or more seconds")
         super().__init__(clock, interval)
-        self.events: list[Json] = []
+        self.events: list[Json | Delta] = []
         """The events that are still to be sent. The builder appends to this."""
+        self._template: Json | None = None
+        self._before_text = self._after_text = b""
 
     def idle_event(self) -> Json:
         """An event that says nothing new. Some clients time out on comments alone."""
         raise NotImplementedError
 
-    def frame(self, event: Json) -> bytes:
-        return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), dump_bytes(event))
+    def frame(self, event: Json | Delta) -> bytes:
+        if not isinstance(event, tuple):
+            return self.open_frame(event) + next(self.endings)
+        template, text = event
+        if template is not self._template:
+            self._template = template
+            self._before_text, self._after_text = self.open_frame(template).split(b'""', 1)
+        return b"".join((self._before_text, dump_bytes(text), self._after_text, next(self.endings)))
+
+    def open_frame(self, event: Json) -> bytes:
+        """An event's frame, up to the last brace."""
+        return b"event: %b\ndata: %b" % (event["type"].encode(), dump_bytes(event)[:-1])
 
     def start(self) -> list[bytes]:
         return self.feed([]) if self.events else []
@@ -42,7 +57,7 @@ class EventEncoder(FrameEncoder):
         if self.is_done:
             return []
         self.builder.feed(updates)
-        frames = list(map(self.frame, self.events))
+        frames = [self.frame(event) for event in self.events]
         self.events.clear()
         self.is_done = self.builder.is_finished
         return frames + self.closing_frames() if self.is_done else frames

@@ -99,7 +99,7 @@ class MessageBuilder(ReplyBuilder):
         return not self._has_broken_call
 
     def _write_arguments(self, text: str) -> None:
-        self._output.write_call(text)
+        self._output.add_piece(text)
 
     def _finish_call(self, call: Call) -> None:
         self._output.close()

@@ -36,17 +36,18 @@ class Output:
         self.open_kind: BlockKind | None = None
         self._emit = emit
         self._index = -1
+        self._delta: Json = {}
 
     def write(self, kind: BlockKind, text: str) -> None:
         """Adds text or thinking, in a new block if its kind has changed."""
         if self.open_kind is not kind:
             signature = {"signature": ""} if kind is THINKING else {}
             self._open(kind, {kind.key: ""} | signature)
-        self._add_piece(kind, text)
+        self.add_piece(text)
 
     def add_call(self, call: Call) -> None:
         self.open_call(call)
-        self.write_call(call.arguments)
+        self.add_piece(call.arguments)
         self.close()
 
     def open_call(self, call: Call | CallStart) -> None:
@@ -55,8 +56,10 @@ class Output:
             fields[UPSTREAM_FIELDS] = unknown
         self._open(TOOL_USE, fields)
 
-    def write_call(self, text: str) -> None:
-        self._add_piece(TOOL_USE, text)
+    def add_piece(self, text: str) -> None:
+        """Adds to the open block."""
+        self.size += size_of(text)
+        self._emit((self._delta, text))
 
     def close_text(self) -> None:
         """Closes the open block unless it is a call, which is then unfinished."""
@@ -66,7 +69,7 @@ class Output:
     def close(self) -> None:
         """Closes the open block, if there is one."""
         if self.open_kind is THINKING:
-            self._emit_delta({"type": "signature_delta", "signature": _SIGNATURE})
+            self._emit((self._template("signature_delta", "signature"), _SIGNATURE))
         if self.open_kind is not None:
             self._emit({"type": "content_block_stop", "index": self._index})
         self.open_kind = None
@@ -76,11 +79,8 @@ class Output:
         self._index += 1
         start = {"type": kind.type, **fields}
         self._emit({"type": "content_block_start", "index": self._index, "content_block": start})
-        self.open_kind = kind
+        self.open_kind, self._delta = kind, self._template(kind.delta_type, kind.key)
 
-    def _add_piece(self, kind: BlockKind, text: str) -> None:
-        self.size += size_of(text)
-        self._emit_delta({"type": kind.delta_type, kind.key: text})
-
-    def _emit_delta(self, delta: Json) -> None:
-        self._emit({"type": "content_block_delta", "index": self._index, "delta": delta})
+    def _template(self, delta_type: str, key: str) -> Json:
+        delta = {"type": delta_type, key: ""}
+        return {"type": "content_block_delta", "index": self._index, "delta": delta}

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 
-from .._json import Json, dump_bytes, loads
+from .._json import Encoded, Json, dump_bytes, loads
+from .._translation.builder import Delta
 from .._translation.fields import JsonObject, OnNotice
 from ._builder import MessageBuilder
 
@@ -31,48 +32,41 @@ def read_completion(
     used_ids: set[str] | None = None,
 ) -> Json:
     """The message or the error body. Each call's `input` is still JSON text."""
-    events: list[Json] = []
+    emitted: list[Json | Delta] = []
     builder = MessageBuilder(
         request,
-        emit=events.append,
+        emit=emitted.append,
         on_notice=on_notice,
         chat_request=chat_request,
         used_ids=used_ids,
     )
     builder.read_completion(completion)
+    events = [event for event in emitted if isinstance(event, dict)]
     if events[-1]["type"] == "error":
         return events[-1]
     ending = events[-2]
-    outcome = {"content": _blocks_of(events), **ending["delta"], "usage": ending["usage"]}
+    outcome = {"content": _blocks_of(emitted), **ending["delta"], "usage": ending["usage"]}
     return builder.envelope() | outcome
 
 
 def encode_message(message: Json) -> bytes:
     """Copies each call's `input` as text, since a float cannot hold every number in JSON."""
-    blocks = (
-        _with_member(block, "input", block["input"].encode(errors="backslashreplace"))
-        if "input" in block
-        else dump_bytes(block)
-        for block in message["content"]
-    )
-    return _with_member(message, "content", b"[%b]" % b",".join(blocks))
+    for block in message["content"]:
+        if "input" in block:
+            block["input"] = Encoded(block["input"].encode(errors="backslashreplace"))
+    return dump_bytes(message)
 
 
-def _blocks_of(events: list[Json]) -> list[Json]:
+def _blocks_of(events: list[Json | Delta]) -> list[Json]:
     blocks: list[Json] = []
     pieces: defaultdict[tuple[int, str], list[str]] = defaultdict(list)
     for event in events:
-        if event["type"] == "content_block_start":
+        if isinstance(event, tuple):
+            template, text = event
+            (key,) = template["delta"].keys() - {"type"}
+            pieces[template["index"], key].append(text)
+        elif event["type"] == "content_block_start":
             blocks.append(event["content_block"])
-        elif event["type"] == "content_block_delta":
-            (key,) = event["delta"].keys() - {"type"}
-            pieces[event["index"], key].append(event["delta"][key])
     for (index, key), texts in pieces.items():
         blocks[index]["input" if key == "partial_json" else key] = "".join(texts)
     return blocks
-
-
-def _with_member(fields: Json, key: str, encoded_value: bytes) -> bytes:
-    """`fields` as JSON, with a value for `key` that is JSON already. It must have other keys."""
-    others = dump_bytes({name: value for name, value in fields.items() if name != key})
-    return b'%b,"%b":%b}' % (others[:-1], key.encode(), encoded_value)

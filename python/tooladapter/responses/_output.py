@@ -1,6 +1,5 @@
 """Output items and the events that announce them. One item is open at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,6 +37,15 @@ class _Part:
     pieces: list[str] = field(default_factory=list)
     logprobs: list[Json] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        self.delta = {
+            "type": f"response.{self.channel.part_type}.delta",
+            **self.address,
+            "delta": "",
+        }
+        if self.channel is TEXT:
+            self.delta["logprobs"] = []
+
     def as_json(self) -> Json:
         part: Json = {"type": self.channel.part_type, self.channel.key: "".join(self.pieces)}
         if self.channel is TEXT:
@@ -56,22 +64,21 @@ class Output:
         self._done_parts: list[Json] = []
         self._part: _Part | None = None
         self._call_key = ""
+        self._call_delta: Json = {}
 
     def is_writing(self, channel: Channel) -> bool:
         """Whether more text of this kind would continue the open part."""
         return self._part is not None and self._part.channel is channel
 
-    def write(self, channel: Channel, text: str, logprobs: Sequence[Json] = ()) -> None:
+    def write(self, channel: Channel, text: str, logprobs: list[Json] | None = None) -> None:
         """Add text, in a new part or item if its kind has changed."""
         part = self._part
         if part is None or part.channel is not channel:
             part = self._open_part(channel)
         part.pieces.append(text)
-        event = {"type": f"response.{channel.part_type}.delta", **part.address, "delta": text}
-        if channel is TEXT:
+        if logprobs:
             part.logprobs += logprobs
-            event["logprobs"] = list(logprobs)
-        self._emit(event)
+        self._emit((part.delta | {"logprobs": logprobs} if logprobs else part.delta, text))
 
     def end_text(self, status: str = "completed") -> None:
         """Close the open message or reasoning item, if there is one."""
@@ -105,19 +112,20 @@ class Output:
         prefix, item_type, self._call_key = _NAMED_CALLS[tool.kind]
         fields = ({"namespace": tool.namespace} if tool.namespace else {}) | {self._call_key: ""}
         self._open_item(prefix, item_type, call_id=call_id, name=tool.name, **fields)
+        self._call_delta = self._call_event("delta", delta="")
 
     def write_call(self, text: str) -> None:
-        self._announce_call("delta", delta=text)
+        self._emit((self._call_delta, text))
 
     def close_call(self, call: Call, text: str) -> None:
         """`text` is all that was written."""
         # Older SDKs require `name` on this event.
-        self._announce_call("done", name=self._item["name"], **{self._call_key: text})
+        self._emit(self._call_event("done", name=self._item["name"], **{self._call_key: text}))
         self._close_call(call, **{self._call_key: text})
 
-    def _announce_call(self, stage: str, **fields: object) -> None:
+    def _call_event(self, stage: str, **fields: object) -> Json:
         event_type = f"response.{self._item['type']}_{self._call_key}.{stage}"
-        self._emit({"type": event_type, **self._address(), **fields})
+        return {"type": event_type, **self._address(), **fields}
 
     def _close_call(self, call: Call, **fields: object) -> None:
         self._item = self._item | unknown_call_fields(call.extra)

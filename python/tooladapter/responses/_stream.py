@@ -2,10 +2,11 @@
 
 import time
 from collections.abc import Callable
+from functools import cached_property
 from itertools import count
 
 from .._chat.wire import DONE
-from .._json import Json
+from .._json import Encoded, Json, dump_bytes
 from .._translation.fields import JsonObject, OnNotice
 from .._translation.stream import EventEncoder, StreamAdapter
 from ._builder import ResponseBuilder
@@ -24,7 +25,7 @@ class ResponsesEncoder(EventEncoder):
         model: str | None = None,
     ) -> None:
         super().__init__(clock, interval)
-        self._sequence_numbers = count()
+        self.endings = (b',"sequence_number":%d}\n\n' % number for number in count())
         self.builder = ResponseBuilder(
             request, model=model, emit=self.events.append, on_notice=on_notice
         )
@@ -36,9 +37,15 @@ class ResponsesEncoder(EventEncoder):
     def closing_frames(self) -> list[bytes]:
         return [self.frame(self._announcement(self.builder.response["status"])), DONE]
 
-    def frame(self, event: Json) -> bytes:
-        event["sequence_number"] = next(self._sequence_numbers)
-        return super().frame(event)
+    def open_frame(self, event: Json) -> bytes:
+        if "response" in event:
+            event = event | {"response": event["response"] | {"tools": self._tools}}
+        return super().open_frame(event)
+
+    @cached_property
+    def _tools(self) -> Encoded:
+        """They are most of a response, which a stream repeats at least three times."""
+        return Encoded(dump_bytes(self.builder.response["tools"]))
 
     def _announcement(self, stage: str) -> Json:
         return {"type": f"response.{stage}", "response": self.builder.response}
