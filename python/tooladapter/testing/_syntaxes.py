@@ -98,6 +98,8 @@ class Tags(Syntax):
         closer = re.escape(self.closer.format(key=key))
         # Only as a word of a sentence is its own closer sure to be data.
         patterns = [rf"(?<!\S ){closer}|{closer}(?! \w)"]
+        # Before a parameter's tag, another such tag reads as a closer that is damaged.
+        patterns.append(r"<[^<>]*(param|arg_)[^<>]*>\s*<[^<>]*(param|arg)")
         patterns += [pattern.replace("KEY", re.escape(key)) for pattern in self.ambiguous]
         return not any(re.search(pattern, self.text(value), re.DOTALL) for pattern in patterns)
 
