@@ -93,6 +93,10 @@ def test_arguments_that_are_wrapped_or_closed_once_too_often(written):
     check(hermes("weather", written), OSLO, notices=["repaired"])
 
 
-@cases("written", r"C:\Logs\nsecond line", r"C:\Logs is full\nplease", r"D:\Games\go.exe\r\npause")
+@cases(
+    "written",
+    *(r"C:\Logs\nsecond line", r"C:\Logs is full\nplease", r"D:\Games\go.exe\r\npause"),
+    *(r"C:\Data\nword", r"cd\Data\nmain.py", r"C:\Data\tsize", r"\\server\share\rdone"),
+)
 def test_lines_of_text_that_begin_like_a_path_are_not_taken_for_one(written):
     check_rejected(hermes("run", f'{{"cmd": "{written}"}}'))

@@ -48,6 +48,7 @@ def test_json_with_two_readings_or_none(written):
     "path",
     r"C:\new\Docs\table.txt",
     r"C:\users\tom",
+    r"C:\Data\tmp\notes\train.csv",
     r"C:\Program Files\new app",
     r"\\server\share\notes",
     r"..\src\new.txt",

@@ -6,8 +6,10 @@
 use super::respell::{Escapes, json_escape};
 use super::string::hex;
 
-/// Words that often begin a folder's name, and that are no words without their first letter.
-const COMMON_STARTS: [&[u8]; 5] = [b"new", b"temp", b"test", b"release", b"report"];
+/// Words that often begin the name of a folder or a file, and that are no words without their first
+/// letter.
+const COMMON_STARTS: [&[u8]; 9] =
+    [b"new", b"temp", b"test", b"release", b"report", b"tmp", b"tsconfig", b"npm", b"nginx"];
 
 pub enum Backslashes {
     /// Each begins an escape of the string's own language.
@@ -134,21 +136,24 @@ fn is_next_name(parent: &[u8], name: &[u8]) -> bool {
         // A doubled backslash shows that the model was escaping.
         [] => false,
         _ if name.contains(&b':') => false,
-        // A file has no children, a name seldom has one lower-case letter before other signs, and
-        // several words on either side may be lines of text.
-        [b'n' | b'r' | b't', rest @ ..] => {
-            let goes_on = |next: &u8| next.is_ascii_lowercase() || b"0123456789._".contains(next);
+        // A file has no children, and several words on either side may be lines of text.
+        [first @ (b'n' | b'r' | b't'), rest @ ..] => {
             let is_phrase = |name: &[u8]| {
                 name.windows(2).any(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase())
             };
-            !has_extension(parent)
-                && rest.first().is_some_and(goes_on)
-                && !is_phrase(parent)
-                && (!rest.contains(&b' ')
-                    || COMMON_STARTS.iter().any(|word| name.starts_with(word)))
+            let is_name = COMMON_STARTS.iter().any(|word| name.starts_with(word))
+                || rest.first().is_some_and(|&second| may_begin_name(*first, second))
+                    && !rest.contains(&b' ');
+            is_name && !has_extension(parent) && !is_phrase(parent)
         }
         _ => true,
     }
+}
+
+/// Whether names commonly begin with these two bytes. Few begin with `nw`, so in `\nword` the `n` is
+/// more likely an escape's.
+fn may_begin_name(first: u8, second: u8) -> bool {
+    b"aeiouy0123456789._".contains(&second) || first == b't' && b"hr".contains(&second)
 }
 
 fn has_extension(name: &[u8]) -> bool {
