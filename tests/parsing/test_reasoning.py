@@ -11,6 +11,12 @@ BLOCKS = (
     "<|channel>thought\n%s<channel|>",
     "<|channel|>analysis<|message|>%s<|end|>",
     "<|open|>think<|sep|>%s<|close|>think<|sep|>",
+    "◁think▷%s◁/think▷",
+)
+LONE_CLOSERS = (
+    *("</think>", "</seed:think>", "</think:opensource>", "[/THINK]", "◁/think▷", "<channel|>"),
+    *("<|end_of_thought|>", "<|close|>think<|sep|>", "<|inner_suffix|>", "<|END_THINKING|>"),
+    *("<|plamo:end_think:plamo|>", "[BEGIN FINAL RESPONSE]"),
 )
 AWKWARD_THOUGHTS = (
     f"Perhaps {TAGGED} or not.",
@@ -73,10 +79,19 @@ def test_a_block_that_was_cut_has_no_calls():
     check(f"<think>Maybe\n{TAGGED}", reasoning=f"Maybe\n{TAGGED}", truncated=True)
 
 
+@cases("closer", "</think>", "◁/think▷")
 @cases("thought", *AWKWARD_THOUGHTS)
-def test_text_before_a_lone_closer_is_reasoning(thought):
-    text = f"{thought}\n</think>\n\n{TAGGED_PING}"
+def test_text_before_a_lone_closer_is_reasoning(thought, closer):
+    text = f"{thought}\n{closer}\n\n{TAGGED_PING}"
     told = check(text, PING, reasoning=thought, starts_in_reasoning=True)
+    assert whole(text, TOOLS) == told
+
+
+@cases("closer", *LONE_CLOSERS)
+@cases("thought", "It’s easy.", f"Perhaps {TAGGED} — or not.")
+def test_each_family_has_a_lone_closer_which_may_end_a_line(thought, closer):
+    text = f"{thought}{closer}Four."
+    told = check(text, content="Four.", reasoning=thought, starts_in_reasoning=True)
     assert whole(text, TOOLS) == told
 
 
@@ -101,6 +116,7 @@ def test_a_model_may_open_the_block_that_its_template_opened():
     "```\n</think>\n```",
     "<think> is the opening tag.",
     "The [THINK] token is Mistral's.",
+    "Use ◁think▷ and ◁/think▷ tags, or `◁/think▷` alone. ◁ Back",
 )
 def test_a_mentioned_tag_is_text(text):
     check_text(text)

@@ -16,7 +16,8 @@ use crate::schema::Hint;
 pub static FAMILY: Family = Family {
     formats: &[&SECTION, &CALL, &K3_SECTION, &K3_JSON_CALL, &K3_CALL],
     markers: &[
-        &Marker::block(Channel::Reasoning, &[Is("◁think▷")], &[Is("◁/think▷")]),
+        &Marker::block(Channel::Reasoning, &[Is("◁think▷")], VL_THOUGHT_CLOSER),
+        &Marker::new(VL_THOUGHT_CLOSER, Effect::ClosesThought),
         &Marker::block(Channel::Reasoning, &[Is("<|open|>think<|sep|>")], K3_THOUGHT_CLOSER),
         &Marker::new(K3_THOUGHT_CLOSER, Effect::ClosesThought),
         &Marker::new(&[Is("<|open|>response<|sep|>")], Effect::BeginsAnswer),
@@ -57,6 +58,10 @@ static CALL: Format = Format {
 static NOISE: Format =
     Format { open: &[Key(b"<\""), Gap, Before(CALL.open)], body: Body::Noise, ..Format::UNMARKED };
 
+/// It begins the only markup that begins outside ASCII.
+pub const SYMBOL: &[u8] = "◁".as_bytes();
+
+const VL_THOUGHT_CLOSER: Pattern = &[Is("◁/think▷")];
 const K3_THOUGHT_CLOSER: Pattern = &[Is("<|close|>think<|sep|>")];
 const K3_ARGUMENT: Step = Is("<|open|>argument key=\"");
 const K3_ARGUMENT_CLOSER: Pattern =

@@ -44,6 +44,7 @@ mod step;
 mod turn;
 mod wrappers;
 
+pub use kimi::SYMBOL;
 pub use markdown::{AFTER_TICKS, CLOSING_FENCE};
 pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER};
 pub use reasoning::{DRAFTING_TAGS, PREOPENED_THOUGHT};

@@ -21,11 +21,8 @@ pub static FAMILY: Family = Family {
         &prompted(&[Is("<"), THOUGHT], &[Is("</"), THOUGHT]),
         &Marker::new(&[Is("</"), THOUGHT], Effect::ClosesPromptedThought),
         // Sky-T1 and OpenThinker.
-        &Marker::block(
-            Channel::Reasoning,
-            &[Is("<|begin_of_thought|>")],
-            &[Is("<|end_of_thought|>")],
-        ),
+        &Marker::block(Channel::Reasoning, &[Is("<|begin_of_thought|>")], END_OF_THOUGHT),
+        &Marker::new(END_OF_THOUGHT, Effect::ClosesThought),
         &Marker::new(&[Is("<|begin_of_solution|>")], Effect::Nothing),
         &Marker::new(&[Is("<|end_of_solution|>")], Effect::Nothing),
         // Hunyuan A13B writes the first wrapper, and ERNIE 4.5 the second.
@@ -43,6 +40,7 @@ pub static FAMILY: Family = Family {
 pub static PREOPENED_THOUGHT: Block = Block::new(Channel::Reasoning, &[]);
 
 const THINK_CLOSER: Pattern = &[Is("</think>")];
+const END_OF_THOUGHT: Pattern = &[Is("<|end_of_thought|>")];
 const THINKING: Step = OneOf(&[&[Is("thinking>")], &[Is("Thinking>")]]);
 const THOUGHT: Step = OneOf(&[&[Is("thought>")], &[Is("Thought>")]]);
 

@@ -9,15 +9,13 @@ use super::mention::{is_in_sentence, opens_block, reads_on};
 use super::{End, Mode, Scanner};
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, Start};
+use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL};
 use crate::input::Wait;
 use crate::pattern::{Pattern, View};
 
 /// What the scanner remembers of the blocks and markers so far.
 #[derive(Default)]
 pub struct Blocks {
-    /// The open block's closer begins outside ASCII, where prose does not usually stop.
-    pub closer_is_symbol: bool,
     /// What was known of unread calls when the open block began.
     pub outer_enclosure: Enclosure,
     /// The reply has opened a thought, so a later closer shows nothing about how it began.
@@ -54,7 +52,7 @@ fn opens_thought(marker: &Marker) -> bool {
 /// The closers of a thought in `view`, which is whole, up to the first opener of one.
 fn lone_thought_closers<'v>(view: &'v View<'_>) -> impl Iterator<Item = Range<usize>> + 'v {
     let closes_thought = |marker: &Marker| matches!(marker.effect, Effect::ClosesThought);
-    memchr::memchr2_iter(b'<', b'[', view.input.bytes)
+    memchr::memchr3_iter(b'<', b'[', SYMBOL[0], view.input.bytes)
         .take_while(|&at| find_marker(view, at, opens_thought) == Ok(None))
         .filter_map(move |at| Some(at..find_marker(view, at, closes_thought).ok()??))
 }
@@ -224,8 +222,6 @@ impl Scanner {
         if self.block.replace(block).is_none() {
             self.blocks.outer_enclosure = self.enclosure.clone();
         }
-        self.blocks.closer_is_symbol = !block.close.is_empty()
-            && !b"<[".iter().any(|&byte| Start::of(block.close).may_have(0, byte));
         self.output.content.markup();
         match block.channel {
             Channel::Reasoning => {
@@ -268,7 +264,6 @@ impl Scanner {
         self.enclosure = std::mem::take(&mut self.blocks.outer_enclosure);
         self.enclosure.follows_broken_call |= is_in_value;
         (self.block, self.prose, self.thought_quiet_until) = (None, Default::default(), 0);
-        self.blocks.closer_is_symbol = false;
     }
 
     /// Deals with whatever is still open when the reply ends. `view` gives the tools.

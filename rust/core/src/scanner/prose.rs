@@ -3,8 +3,8 @@
 
 use super::brackets::Brackets;
 use super::trigger::{Context, is_ordinary, is_special, ordinary_run, starts_lead_in};
-use crate::formats::Place;
 use crate::formats::index::can_open;
+use crate::formats::{Place, SYMBOL};
 use crate::input::is_blank;
 
 /// A run of backticks or tildes.
@@ -60,20 +60,9 @@ pub struct Prose {
 impl Prose {
     /// Moves from `pos` to the next byte at which markup could begin, or to the end.
     #[inline]
-    pub fn next_opening(&mut self, text: &[u8], pos: usize) -> usize {
-        self.advance::<false>(text, pos)
-    }
-
-    /// As `next_opening`, but it also stops at each character outside ASCII. This is slow, and
-    /// only a block whose closer begins with one needs it.
-    pub fn next_opening_or_symbol(&mut self, text: &[u8], pos: usize) -> usize {
-        self.advance::<true>(text, pos)
-    }
-
-    #[inline]
-    fn advance<const STOPS_AT_SYMBOLS: bool>(&mut self, text: &[u8], mut pos: usize) -> usize {
+    pub fn next_opening(&mut self, text: &[u8], mut pos: usize) -> usize {
         loop {
-            if !STOPS_AT_SYMBOLS && self.is_calm() {
+            if self.is_calm() {
                 let run = &text[pos..pos + ordinary_run(self.context(), &text[pos..])];
                 self.pass_ordinary(run);
                 pos += run.len();
@@ -91,9 +80,7 @@ impl Prose {
             if self.run.length > 0 && byte != self.run.byte {
                 self.end_run(byte);
             }
-            if self.run.length == 0 && can_open(byte) && self.may_open(&text[pos..])
-                || STOPS_AT_SYMBOLS && byte >= 0xC0
-            {
+            if self.run.length == 0 && can_open(byte) && self.may_open(&text[pos..]) {
                 return pos;
             }
             self.pass(byte);
@@ -105,6 +92,7 @@ impl Prose {
     #[inline]
     fn may_open(&self, text: &[u8]) -> bool {
         match (self.in_code(), text[0]) {
+            (_, byte) if byte == SYMBOL[0] => text.starts_with(SYMBOL),
             (true, byte) => matches!(byte, b'<' | b'['),
             (false, b'~') => !self.mid_line && !self.in_bare_tildes,
             (false, byte) => {

@@ -3,13 +3,13 @@
 //! Most of the cost of scanning Markdown is following its fences, spans and brackets. Those only
 //! ever make markup count for less, so if nothing would open even without them, all is text.
 
-use memchr::{memchr2, memchr3};
+use memchr::memchr3;
 
 use super::candidate::{Candidate, Progress, Surroundings};
 use super::trigger::{SPECIAL_BYTES, is_special};
 use crate::block::{Block, any_selected};
 use crate::formats::index::{self, can_open, first_within};
-use crate::formats::{AFTER_TICKS, Effect, Format, LEAD_INS, Marker, Place, ResultSign};
+use crate::formats::{AFTER_TICKS, Effect, Format, LEAD_INS, Marker, Place, ResultSign, SYMBOL};
 use crate::input::{Input, Wait, is_blank, is_space};
 use crate::pattern::View;
 
@@ -33,13 +33,15 @@ pub fn is_plain(view: &View<'_>) -> bool {
                 || LEAD_INS.iter().any(|lead_in| has_lead_in(at, lead_in))
         }
     };
-    let specials = |block: Block, _| {
-        let [a, b, c, d, e] = SPECIAL_BYTES.map(|byte| block.equal_to(byte));
-        a | b | c | d | e
+    let specials = |block: Block, next: Block| {
+        let [a, b, c, d, e, symbol] = SPECIAL_BYTES.map(|byte| block.equal_to(byte));
+        // Dashes, curly quotes and box drawing share the symbol's first byte.
+        a | b | c | d | e | symbol & next.equal_to(SYMBOL[1])
     };
     // `memchr` is quicker over plain prose, where it never stops.
-    let first = memchr3(b'<', b'[', b'{', bytes).unwrap_or(bytes.len());
-    let first = memchr2(b'`', b'\n', &bytes[..first]).unwrap_or(first);
+    let [a, b, c, d, e, f] = SPECIAL_BYTES;
+    let first = memchr3(a, b, c, bytes).unwrap_or(bytes.len());
+    let first = memchr3(d, e, f, &bytes[..first]).unwrap_or(first);
     view.charge(bytes.len());
     !(opens_line(view, 0) || any_selected(&bytes[first..], specials, |at| opens_near(first + at)))
 }

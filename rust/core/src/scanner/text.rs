@@ -34,9 +34,8 @@ impl Scanner {
             return Ok(self.act(opening, view));
         }
         // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
-        let is_short = bytes.len() <= FEW && !self.blocks.closer_is_symbol;
-        let is_passed = is_short && self.prose.pass_if_ordinary(bytes);
-        let mut pos = if is_passed { bytes.len() } else { self.next_opening(bytes, 0) };
+        let is_passed = bytes.len() <= FEW && self.prose.pass_if_ordinary(bytes);
+        let mut pos = if is_passed { bytes.len() } else { self.prose.next_opening(bytes, 0) };
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
                 Ok(None) => self.prose.pass(bytes[pos]),
@@ -45,19 +44,11 @@ impl Scanner {
                 Ok(Some(opening)) => return Ok(self.act(opening, view)),
                 Err(More) => return Err(More),
             }
-            pos = self.next_opening(bytes, pos + 1);
+            pos = self.prose.next_opening(bytes, pos + 1);
         }
         view.charge(pos);
         self.release(&bytes[..pos]);
         Ok(pos)
-    }
-
-    #[inline]
-    fn next_opening(&mut self, bytes: &[u8], pos: usize) -> usize {
-        match self.blocks.closer_is_symbol {
-            true => self.prose.next_opening_or_symbol(bytes, pos),
-            false => self.prose.next_opening(bytes, pos),
-        }
     }
 
     #[inline]

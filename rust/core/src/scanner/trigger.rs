@@ -5,9 +5,9 @@
 
 use memchr::{memchr2, memchr3};
 
-use crate::formats::LEAD_INS;
+use crate::formats::{LEAD_INS, SYMBOL};
 
-pub const SPECIAL_BYTES: [u8; 5] = *b"<`\n[{";
+pub const SPECIAL_BYTES: [u8; 6] = [b'<', b'`', b'\n', b'[', b'{', SYMBOL[0]];
 /// These open no markup. Outside code, the arguments of a call that was not read may follow them.
 const ARGUMENT_BYTES: [u8; 2] = *b"(=";
 /// A table is quickest for a token or a few words, and vector instructions beyond that.
@@ -117,13 +117,13 @@ fn is_lead_in_at(context: Context, text: &[u8], at: usize) -> bool {
 /// `memchr` takes three bytes at most, so there are several searches. One may overshoot what the
 /// next finds, so they keep to a window that grows with the run.
 fn long_run(context: Context, text: &[u8], mut pos: usize) -> usize {
-    let ([a, b, c, d, e], [f, g]) = (SPECIAL_BYTES, ARGUMENT_BYTES);
+    let ([a, b, c, d, e, f], [g, h]) = (SPECIAL_BYTES, ARGUMENT_BYTES);
     while pos < text.len() {
         let window = &text[pos..text.len().min(pos.saturating_mul(16))];
         let mut end = memchr3(a, b, c, window).unwrap_or(window.len());
-        end = memchr2(d, e, &window[..end]).unwrap_or(end);
+        end = memchr3(d, e, f, &window[..end]).unwrap_or(end);
         if !context.in_code {
-            end = memchr2(f, g, &window[..end]).unwrap_or(end);
+            end = memchr2(g, h, &window[..end]).unwrap_or(end);
         }
         pos += end;
         if end < window.len() {
