@@ -4,7 +4,7 @@ An update whose events have not changed is sent as the chunk that it came from. 
 envelope, which is the id, the model and so on, from that chunk.
 """
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
@@ -170,7 +170,7 @@ class _ChunkWriter:
     """Writes a chunk for each piece of text and each call, and one for the finish reason."""
 
     def __init__(self) -> None:
-        self._call_counts: Counter[int | None] = Counter()
+        self._call_counts: defaultdict[int | None, int] = defaultdict(int)
         self._started: dict[int | None, _StartedCall] = {}
 
     def write(self, update: Update) -> list[Json]:

@@ -7,6 +7,7 @@ says how far it has got.
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from itertools import takewhile
 from typing import Any
 
@@ -77,8 +78,10 @@ class ChoiceReader:
         self.index, self.chunk = index, chunk
         self._plan, self._streaming = plan, streaming
         self._watch = plan.observer.stopwatch()
+        # No part refers back to this object, so a finished reply is freed without a collection.
+        self._notify: Callable[[Notice], None] = partial(plan.observer.notice, watch=self._watch)
         self._scanner = plan.new_scanner()
-        self._scan: Callable[[Update], Update] = self._scan_first
+        self._has_scanned = False
         self._unscanned = ""
         self._native = NativeCalls(plan)
         self._live_call: _LiveCall | None = None
@@ -92,7 +95,7 @@ class ChoiceReader:
 
     def read(self, update: Update) -> Update:
         """The update that takes the place of one of upstream's."""
-        scanned = self._scan(update)
+        scanned = self._scanner.read(update) if self._has_scanned else self._scan_first(update)
         if scanned.has_only(self._delivered_kinds):
             return scanned
         self._take_all(scanned.events)
@@ -147,7 +150,8 @@ class ChoiceReader:
             text = self._content.feed if self._content.is_needed else self._policy.text
             reasoning: Callable[[Prose], None] = self._out.append
         else:
-            drops = {STOPPED: self._policy.hold, FINISHED: self._drop_late}
+            drops: dict[ChoiceState, Callable[[Prose], None]]
+            drops = {STOPPED: self._policy.hold, FINISHED: partial(_drop_late, self._notify)}
             text = reasoning = drops.get(state, _ignore)
             self._content.divert(text)
         self._routes = {Text: text, Reasoning: reasoning, NativeReasoning: reasoning}
@@ -179,8 +183,8 @@ class ChoiceReader:
             # The scanner reads a whole text in one go, since that can show where reasoning ends.
             self._unscanned = "".join(event.text for event in events if isinstance(event, Text))
             update = update.with_events([event for event in events if not isinstance(event, Text)])
-        self._scan = self._scanner.read
-        return self._scan(update)
+        self._has_scanned = True
+        return self._scanner.read(update)
 
     def _take_all(self, events: Iterable[object]) -> None:
         for event in events:
@@ -230,10 +234,7 @@ class ChoiceReader:
         if isinstance(event, Logprobs) or (isinstance(event, Opaque) and event.place == "choice"):
             self._out.append(event)
         elif isinstance(event, CallFragment):
-            self._drop_late(Text(event.arguments))
-
-    def _drop_late(self, event: Prose) -> None:
-        self._notify(Notice("discarded", "dropped a delta that came after the finish", event.text))
+            _drop_late(self._notify, Text(event.arguments))
 
     def _kind_of(self, name: str) -> CallKind:
         if self._plan.is_legacy:
@@ -440,8 +441,9 @@ class ChoiceReader:
             self._notify(Notice("repaired", message, narration.text))
             self._text_call(call)
 
-    def _notify(self, notice: Notice) -> None:
-        self._plan.observer.notice(notice, self._watch)
+
+def _drop_late(notify: Callable[[Notice], None], event: Prose) -> None:
+    notify(Notice("discarded", "dropped a delta that came after the finish", event.text))
 
 
 def _ignore(event: Prose) -> None:

@@ -1,6 +1,7 @@
 """The native calls of one choice, which are those that upstream has read itself."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from .._core import Notice, ReplyScanner, ToolCall, ToolCallDelta, ToolCallStart
@@ -30,7 +31,7 @@ class NativeCalls:
 
     def __init__(self, plan: Plan) -> None:
         self._plan = plan
-        self._assembler = CallAssembler(None if plan.tools is None else self._is_tool)
+        self._assembler = CallAssembler(None if plan.tools is None else partial(_is_tool, plan))
         self._unchecked: list[Call] = []
         self._first_checked: list[Call] = []
         self._first_rejected: list[Call] = []
@@ -111,5 +112,6 @@ class NativeCalls:
         if not is_hidden and len(self._first_rejected) < _MOST_QUOTED_CALLS:
             self._first_rejected.append(call)
 
-    def _is_tool(self, name: str) -> bool:
-        return name in (self._plan.tools or ()) or name in self._plan.options.blocked_tools
+
+def _is_tool(plan: Plan, name: str) -> bool:
+    return name in (plan.tools or ()) or name in plan.options.blocked_tools

@@ -1,7 +1,6 @@
 """Decides which of a choice's calls and text are delivered, and when."""
 
 import math
-from collections import Counter
 from collections.abc import Callable
 from enum import Enum, auto
 
@@ -41,15 +40,16 @@ class DeliveryPolicy:
         self._held: list[str] = []
         self._held_bytes = self._held_characters = 0
         self._text_rule = _TextRule.HOLD
-        self.text: Callable[[Text], None] = (
-            out.append if policy is ToolPolicy.ALLOW_MIXED else self.hold
-        )
-        """Takes a piece of the content."""
         # A whole reply has no need to let its preface go before it knows of a call.
         is_live = streaming and policy is not ToolPolicy.DRAIN_ALL
         self._longest_preface = options.early_detection if is_live else math.inf
         is_timed = streaming and policy is ToolPolicy.COLLECT_THEN_STOP
         self._window = options.collect_window if is_timed else None
+
+    @property
+    def text(self) -> Callable[[Text], None]:
+        """What takes a piece of the content."""
+        return self._out.append if self._policy is ToolPolicy.ALLOW_MIXED else self.hold
 
     def hold(self, event: Prose) -> None:
         """Takes text that a call would suppress. What is dropped is gathered for one notice."""
@@ -159,7 +159,7 @@ class _TwinFinder:
         # Both are indexed by whether a call is native. Most replies have calls from one source
         # only, so a call's arguments are not parsed until there is one to compare it with.
         self._unparsed: tuple[list[Call], list[Call]] = [], []
-        self._unmatched: tuple[Counter[str], Counter[str]] = Counter(), Counter()
+        self._unmatched: tuple[dict[str, int], dict[str, int]] = {}, {}
 
     def remember(self, call: Call, is_native: bool) -> None:
         self._unparsed[is_native].append(call)
@@ -172,8 +172,9 @@ class _TwinFinder:
         unparsed, others = self._unparsed[not is_native], self._unmatched[not is_native]
         while unparsed:
             other = unparsed.pop()
-            others[call_identity(other.name, other.arguments)] += 1
-        if not others or not others[identity := call_identity(call.name, call.arguments)]:
+            identity = call_identity(other.name, other.arguments)
+            others[identity] = others.get(identity, 0) + 1
+        if not others or not others.get(identity := call_identity(call.name, call.arguments)):
             return False
         others[identity] -= 1
         return True

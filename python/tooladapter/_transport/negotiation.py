@@ -48,16 +48,35 @@ class Lessons:
     is_being_checked: bool = False
 
 
+class _Try:
+    """Sends the requests of one plan, without what the endpoint is known to refuse.
+
+    The reply holds this for its re-asks. It does not hold the reply in turn, so that a finished
+    call's memory is freed at once, and not by the garbage collector.
+    """
+
+    def __init__(self, plan: Plan, quirks: Quirks, upstream: Send) -> None:
+        self.plan, self._quirks, self._upstream = plan, quirks, upstream
+        self.sent: Json = {}
+        """The latest request, unless it has been let go."""
+
+    def send(self, request: Json) -> Awaitable[Reply]:
+        self.sent = self.as_sent(request)
+        return self._upstream(self.sent)
+
+    def as_sent(self, request: Json) -> Json:
+        return avoiding(self._quirks, self.plan, request) if self._quirks else request
+
+
 class Negotiation:
     def __init__(
         self, plan: Plan, lessons: Lessons, ask: Ask, send: Send, runtime: Runtime
     ) -> None:
-        self._given = self._plan = plan
+        self._given = plan
         self._lessons, self._ask, self._upstream, self._runtime = lessons, ask, send, runtime
         self._quirks = lessons.quirks
-        self._sent: Json = {}
         self._started: set[int | None] = set()
-        self._has_failed_check = self._is_closed = False
+        self._has_failed_check = self._has_output = self._is_closed = False
 
     async def reply(self) -> Reply:
         """The completion, or else this object as the stream of updates."""
@@ -67,7 +86,6 @@ class Negotiation:
         if isinstance(reply, dict):
             return reply
         self._stream = reply
-        self._next: Callable[[], Awaitable[list[Update]]] = self._opening_updates
         return self
 
     def _may_be_native(self) -> bool:
@@ -114,16 +132,18 @@ class Negotiation:
 
     async def _negotiate(self) -> Reply:
         while True:
-            self._plan = self._planned()
+            plan = self._planned()
+            self._try = _Try(plan, self._quirks, self._upstream)
             try:
-                reply = await self._ask(self._plan, self._send)
+                reply = await self._ask(plan, self._try.send)
             except Exception as error:
                 if not self._concede(error):
                     raise
                 continue
             if not isinstance(reply, dict):
-                if self._plan.is_active and not self._plan.is_native:
-                    self._sent = {}  # A prompt is as large as its request, and can be rewritten.
+                if plan.is_active and not plan.is_native:
+                    # A prompt is as large as its request, and can be rewritten.
+                    self._try.sent = {}
                 return reply
             if not (report := error_in(reply)):
                 self._remember()
@@ -147,16 +167,9 @@ class Negotiation:
             is_constraint_refused=Quirk.NO_RESPONSE_FORMAT in quirks or Quirk.BAD_SCHEMA in quirks,
         )
 
-    def _send(self, request: Json) -> Awaitable[Reply]:
-        self._sent = self._as_sent(request)
-        return self._upstream(self._sent)
-
-    def _as_sent(self, request: Json) -> Json:
-        return avoiding(self._quirks, self._plan, request) if self._quirks else request
-
     def _concede(self, error: Exception) -> bool:
         """Whether `error` shows a new quirk, so that another request may fare better."""
-        shown = quirks_shown_by(error, self._plan, self._sent)
+        shown = quirks_shown_by(error, self._try.plan, self._try.sent)
         quirk = next((quirk for quirk in shown if quirk not in self._quirks), None)
         if quirk is not None:
             self._quirks |= {quirk}
@@ -171,21 +184,21 @@ class Negotiation:
             lessons.quirks |= new - OF_ONE_REQUEST
             for quirk in filter(new.__contains__, Quirk):
                 notice = Notice("unsupported", f"the endpoint {quirk.value}")
-                self._plan.observer.notice(notice)
+                self._given.observer.notice(notice)
 
     def __aiter__(self) -> "Negotiation":
         return self
 
     def __anext__(self) -> Awaitable[list[Update]]:
-        return self._next()
+        return self._stream.__anext__() if self._has_output else self._opening_updates()
 
     async def _opening_updates(self) -> list[Update]:
         """Reads until the first output, since some servers refuse with an error event."""
         updates = await self._stream.__anext__()
         events = [event for update in updates for event in update.events]
         first = next((event for event in events if type(event) not in (Start, Comment)), None)
-        if isinstance(first, Failure) and not self._sent:
-            self._sent = self._as_sent(upstream_request_again(self._plan))
+        if isinstance(first, Failure) and not self._try.sent:
+            self._try.sent = self._try.as_sent(upstream_request_again(self._try.plan))
         if isinstance(first, Failure) and not self._is_closed and self._concede(first.error):
             await self._stream.aclose()
             self._stream = await self._next_stream()
@@ -193,9 +206,9 @@ class Negotiation:
                 await self._stream.aclose()
             return []
         if first is not None:
-            self._next = self._stream.__anext__
-            self._given = self._plan = self._plan.without_messages()
-            self._sent = {}
+            self._has_output = True
+            self._given = self._try.plan = self._try.plan.without_messages()
+            self._try.sent = {}
             if not isinstance(first, Failure):
                 self._remember()
             if isinstance(first, NativeReasoning) and first.fields == ("reasoning",):
