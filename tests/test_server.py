@@ -6,6 +6,7 @@ import gzip
 import json
 import socket
 import threading
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
@@ -274,6 +275,18 @@ def test_a_stream_that_falls_silent_ends_in_an_error():
         responses = list(pool.map(lambda each: client.post(each[0], json=each[1]), STREAMS))
         over.set()
     assert all("silent" in last_error(response) for response in responses)
+
+
+def test_a_stream_may_outlast_the_timeout_while_it_is_never_silent_for_that_long():
+    def slow():
+        for _ in range(10):
+            yield HELLO
+            time.sleep(0.15)
+        yield b"data: [DONE]\n\n"
+
+    path, body = STREAMS[0]
+    with proxy(lambda request: Reply(body=slow()), timeout=1) as (client, _):
+        assert client.post(path, json=body).content == HELLO * 10 + b"data: [DONE]\n\n"
 
 
 def test_a_fault_of_our_own_is_a_500_and_is_logged(caplog):

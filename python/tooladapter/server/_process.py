@@ -31,6 +31,7 @@ _IDLE_SECONDS = 75
 _HUNG_SECONDS = 60
 # How long a worker may outlive its parent, to tell its callers that it is stopping.
 _ORPHAN_SECONDS = 5
+_KEPT_FREE_BYTES = 32 << 20
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -101,7 +102,17 @@ def _worker_app(log_level: str, settings: dict[str, Any]) -> Starlette:
         arguments = app, asyncio.get_running_loop()
         threading.Thread(target=_end_with_parent, args=arguments, daemon=True).start()
     gc.freeze()  # A full collection stops every stream, and most of it would go on modules.
+    _keep_freed_memory()
     return app
+
+
+def _keep_freed_memory() -> None:
+    """Stops glibc from giving a long request's memory back, only to fault it in for the next.
+
+    It keeps up to twice the largest block that has been freed (see `M_MMAP_THRESHOLD` in mallopt's
+    manual). This block's pages are never touched, so it costs nothing with any allocator.
+    """
+    bytes(_KEPT_FREE_BYTES // 2)
 
 
 def _end_with_parent(app: Starlette, loop: asyncio.AbstractEventLoop) -> None:

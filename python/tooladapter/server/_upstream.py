@@ -1,15 +1,17 @@
 """An endpoint behind the proxy, and a pool of connections to it.
 
 aiohttp carries the requests. httpx's pool looks through every connection as each request starts and
-ends, which is quadratic under load, so httpx serves here only for its URLs and headers.
+ends, which is quadratic under load, so httpx serves here only to check a URL and to hold headers.
 """
 
 import asyncio
 import logging
+import math
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple
+from urllib.parse import quote
 
 import aiohttp
 import httpx
@@ -28,6 +30,7 @@ _IDLE_SECONDS = 4.0
 # How long the end of a body may trail its `[DONE]`, for the connection to be kept.
 _LINGER_SECONDS = 1.0
 
+_SAFE_IN_A_QUERY = "!$%&'()*+,/:;=?@[\\]^`{|}"
 _OF_THE_CALLERS_ACCOUNT = KEY_HEADERS | {b"openai-organization", b"openai-project"}
 
 _logger = logging.getLogger("tooladapter.server")
@@ -45,16 +48,21 @@ class Upstream:
         """This is equal for two objects that reach the same endpoint in the same way."""
         self.name = self._base.netloc.decode()
         """What the log calls it. The rest of its URL may hold a key."""
-        connect = min(_CONNECT_SECONDS, timeout or _CONNECT_SECONDS)
-        self._timeout = aiohttp.ClientTimeout(connect=connect, sock_read=timeout)
+        self._timeout = timeout
         self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
-    def url(self, path: str, query: bytes) -> httpx.URL:
+    def url(self, path: str, query: bytes) -> URL:
         """`path` is already quoted. The base URL's own query comes before the caller's."""
         base = self._base.raw_path.partition(b"?")[0].rstrip(b"/")
         query = split_query(query)[1] if self.has_key else query
         query = b"&".join(filter(None, (self._base.query, query)))
-        return self._base.copy_with(raw_path=base + path.encode() + (query and b"?" + query))
+        return URL.build(
+            scheme=self._base.scheme,
+            authority=self.name,
+            path=base.decode() + path,
+            query_string=quote(query, safe=_SAFE_IN_A_QUERY),
+            encoded=True,
+        )
 
     def headers(self, callers: Iterable[tuple[bytes, bytes]]) -> Headers:
         """The headers to send on behalf of a caller."""
@@ -70,18 +78,17 @@ class Upstream:
         await incoming.raise_for_status()
         return Answer(incoming.status, for_new_body(incoming.headers), await incoming.read(limit))
 
-    async def send(self, method: str, url: httpx.URL, headers: Headers, content: bytes) -> Incoming:
+    async def send(self, method: str, url: URL, headers: Headers, content: bytes) -> Incoming:
         session = await self._session()
         sending = session.request(
             method,
-            URL(str(url), encoded=True),
+            url,
             headers=httpx.Headers(headers).multi_items(),
             data=content or None,
             allow_redirects=False,
         )
         try:
-            # The read timeout starts once the request is sent, which upstream could put off.
-            response = await asyncio.wait_for(sending, self._timeout.sock_read)
+            response = await asyncio.wait_for(sending, self._timeout)
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             raise _as_failure(error) from error
         if 300 <= response.status < 400 and response.status != HTTPStatus.NOT_MODIFIED:
@@ -89,7 +96,8 @@ class Upstream:
             response.close()
             message = "The upstream endpoint redirects. Give the proxy its final URL."
             raise http_error(response.status, message, "upstream_redirect")
-        return Incoming(response.status, httpx.Headers(response.raw_headers), _Body(response))
+        body = _Body(response, self._timeout)
+        return Incoming(response.status, httpx.Headers(response.raw_headers), body)
 
     async def aclose(self) -> None:
         """Close the running loop's connections."""
@@ -107,7 +115,7 @@ class Upstream:
         """A mounted app has no lifespan, but a loop closes its async generators as it ends."""
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-            timeout=self._timeout,
+            timeout=aiohttp.ClientTimeout(connect=min(_CONNECT_SECONDS, self._timeout or math.inf)),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         try:
@@ -125,12 +133,12 @@ class UpstreamSender(NamedTuple):
     """The `Sender` for one request of a caller's, whose query and headers it passes on."""
 
     upstream: Upstream
-    url: httpx.URL
+    url: URL
     headers: Headers
 
     @property
     def query(self) -> bytes:
-        return self.url.query
+        return self.url.raw_query_string.encode()
 
     async def post(self, outgoing: Outgoing) -> Incoming:
         headers = outgoing.headers(self.headers)
@@ -140,16 +148,23 @@ class UpstreamSender(NamedTuple):
 class _Body:
     """Reads straight from aiohttp, which has already undone any compression."""
 
-    def __init__(self, response: aiohttp.ClientResponse) -> None:
-        self._response = response
+    def __init__(self, response: aiohttp.ClientResponse, timeout: float | None) -> None:
+        """`timeout` is how long one read may wait."""
+        self._response, self._timeout = response, timeout
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._waiting_since: float | None = None
         self._last = b""
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        content = self._response.content
+        content, now = self._response.content, self._loop.time
+        self._waiting_since = now()
+        self._check_silence()
         try:
             while data := await content.readany():
-                self._last = data
+                self._last, self._waiting_since = data, None
                 yield data
+                self._waiting_since = now()
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             # aiohttp raises ahead of what it has already received, which may be the whole reply.
             # Clearing its exception lets that be read.
@@ -158,7 +173,22 @@ class _Body:
                 yield rest
             raise _as_failure(error) from error
 
+    def _check_silence(self) -> None:
+        """Fails a read that has waited too long, or else looks again when one could have.
+
+        aiohttp's own timeout sets a new timer for every token, which costs more than reading it.
+        """
+        if self._timeout is None:
+            return
+        waited = 0 if self._waiting_since is None else self._loop.time() - self._waiting_since
+        if waited < self._timeout:
+            self._timer = self._loop.call_later(self._timeout - waited, self._check_silence)
+        else:
+            self._response.content.set_exception(asyncio.TimeoutError())
+
     async def aclose(self) -> None:
+        if self._timer is not None:
+            self._timer.cancel()
         response = self._response
         if self._last.endswith(DONE) and not response.closed:
             # aiohttp returns the connection to the pool by itself if the body ends in time.

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Awaitable
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -19,7 +20,6 @@ _STREAM_HEADERS = [(b"cache-control", b"no-cache"), (b"x-accel-buffering", b"no"
 # The adapter's `clock` may stand still, which must not make a busy loop.
 _SHORTEST_SLEEP = 0.01
 _SLOW_CALLER_SLEEP = 1.0
-# Frames are joined to save writes, but large ones are not worth the copies.
 _MOST_JOINED_BYTES = 1 << 20
 
 _logger = logging.getLogger("tooladapter.server")
@@ -57,12 +57,16 @@ class AnswerWriter:
         if not self._has_begun:
             await self.write(error_answer(self._door.encode_error(error)))
         elif self._encoder is not None and not self._encoder.is_done:
-            await self._write_frames(self._encoder.feed([failure(error)]))
+            for frame in self._encoder.feed([failure(error)]):
+                await self._send_piece(frame)
             await self._end(b"")
 
     async def _begin(self, status: int, headers: Headers) -> None:
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
         self._has_begun = True
+
+    def _send_piece(self, body: bytes) -> Awaitable[None]:
+        return self._send({"type": "http.response.body", "body": body, "more_body": True})
 
     async def _end(self, body: bytes) -> None:
         await self._send({"type": "http.response.body", "body": body})
@@ -74,19 +78,25 @@ class AnswerWriter:
         switches for each token. The proxy can write at any moment, so one task that sleeps beside
         it will do.
         """
-        encoder = body.encoder
-        await self._write_frames(encoder.start())
+        encoder, frames = body.encoder, body.encoder.start()
         timer = asyncio.ensure_future(self._keep_alive(encoder))
         try:
-            while not encoder.is_done:
+            while True:
+                self._is_writing = True
+                if self._keeping_alive:
+                    await self._keeping_alive.wait()
+                for frame in frames if len(frames) < 2 else _joined(frames):
+                    await self._send_piece(frame)
+                self._is_writing = False
+                if encoder.is_done:
+                    return
                 try:
                     updates = await body.updates.__anext__()
                 except Exception as error:
                     updates = [failure(error)]
                 if updates and updates[-1].choice is None:
                     _explain_failure(updates)
-                if frames := encoder.feed(updates):
-                    await self._write_frames(frames)
+                frames = encoder.feed(updates)
         finally:
             timer.cancel()
 
@@ -99,21 +109,15 @@ class AnswerWriter:
                 elif frames := encoder.feed([]):
                     self._keeping_alive = sent = asyncio.Event()
                     try:
-                        piece = {"body": b"".join(frames), "more_body": True}
-                        await self._send({"type": "http.response.body", **piece})
+                        await self._send_piece(b"".join(frames))
                     finally:
                         self._keeping_alive = None
                         sent.set()
 
-    async def _write_frames(self, frames: list[bytes]) -> None:
-        if len(frames) > 1 and sum(map(len, frames)) <= _MOST_JOINED_BYTES:
-            frames = [b"".join(frames)]
-        self._is_writing = True
-        if self._keeping_alive:
-            await self._keeping_alive.wait()
-        for frame in frames:
-            await self._send({"type": "http.response.body", "body": frame, "more_body": True})
-        self._is_writing = False
+
+def _joined(frames: list[bytes]) -> list[bytes]:
+    """Frames are joined to save writes, but large ones are not worth the copies."""
+    return [b"".join(frames)] if sum(map(len, frames)) <= _MOST_JOINED_BYTES else frames
 
 
 def _explain_failure(updates: list[Update]) -> None:
