@@ -93,8 +93,8 @@ class _Adapted:
         is_upload = request.headers.get("content-type", "").startswith("multipart/")
         if request.method != "POST" or is_upload:
             return None
-        doors = (door for door in DOORS if door.serves(request.url.path))
-        return next((door for door in doors if self._flow.handles(door.kind)), None)
+        path, flow = request.url.path, self._flow
+        return next((door for door in DOORS if door.serves(path) and flow.handles(door.kind)), None)
 
 
 class _Sync(_Adapted):

@@ -6,6 +6,7 @@ own hook, which its Bedrock provider uses, signs before.
 
 import inspect
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from .._errors import InvalidRequestError
@@ -34,7 +35,8 @@ async def sign_again(original: Any, rebuilt: Any, sdk: Any) -> None:
         if inspect.isawaitable(preparing := prepare(rebuilt)):
             await preparing
         # A copy of the wrapped client can be given other credentials than `sdk` has.
-        if _signed_headers(rebuilt) == signed and _aws_key_id(rebuilt) == _aws_key_id(original):
+        has_same_key = _aws_key_id(rebuilt.headers) == _aws_key_id(original.headers)
+        if has_same_key and _signed_headers(rebuilt) == signed:
             return
     if signed:
         raise InvalidRequestError("client", _ADVICE)
@@ -42,10 +44,11 @@ async def sign_again(original: Any, rebuilt: Any, sdk: Any) -> None:
 
 def _signed_headers(request: Any) -> list[str]:
     """The names of the headers that are certain to depend on the body."""
-    names = [name for name in _DIGEST_HEADERS if name in request.headers]
-    return names if _aws_key_id(request) is None else [*names, "authorization"]
+    headers = dict(request.headers.multi_items())
+    names = [name for name in _DIGEST_HEADERS if name in headers]
+    return names if _aws_key_id(headers) is None else [*names, "authorization"]
 
 
-def _aws_key_id(request: Any) -> str | None:
-    found = _AWS_KEY_ID.match(request.headers.get("authorization", ""))
+def _aws_key_id(headers: Mapping[str, str]) -> str | None:
+    found = _AWS_KEY_ID.match(headers.get("authorization", ""))
     return found[1] if found else None

@@ -129,4 +129,6 @@ def without(names: frozenset[bytes], headers: Iterable[tuple[bytes, bytes]]) -> 
 
 def overlaid(under: Headers, over: Headers) -> Headers:
     """Both lists, with `over` winning wherever they share a name."""
+    if not (under and over):
+        return under + over
     return without(frozenset(name.lower() for name, _ in over), under) + over
