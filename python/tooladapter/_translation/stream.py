@@ -21,8 +21,6 @@ class EventEncoder(FrameEncoder):
     """Gives one frame for each event of a builder's. The stream ends properly whatever happens."""
 
     builder: ReplyBuilder
-    endings: Iterator[bytes] = repeat(b"}\n\n")
-    """What closes each event and its frame in turn."""
 
     def __init__(self, clock: Callable[[], float], interval: float) -> None:
         if not interval >= 0:
@@ -30,6 +28,8 @@ class EventEncoder(FrameEncoder):
         super().__init__(clock, interval)
         self.events: list[Json | Delta] = []
         """The events that are still to be sent. The builder appends to this."""
+        self.endings: Iterator[bytes] = repeat(b"}\n\n")
+        """What closes each event and its frame, in turn."""
         self._template: Json | None = None
         self._before_text = self._after_text = b""
 
@@ -59,8 +59,10 @@ class EventEncoder(FrameEncoder):
         self.builder.feed(updates)
         frames = [self.frame(event) for event in self.events]
         self.events.clear()
-        self.is_done = self.builder.is_finished
-        return frames + self.closing_frames() if self.is_done else frames
+        if self.builder.is_finished:
+            self.is_done = True
+            frames += self.closing_frames()
+        return frames
 
     def closing_frames(self) -> list[bytes]:
         """What follows the builder's last event."""

@@ -11,7 +11,6 @@ from .._shapes import TOKEN_LIMIT_REASONS
 from .._translation.builder import Emit, ReplyBuilder, discard
 from .._translation.fields import JsonObject, OnNotice
 from ._envelope import new_response
-from ._items import call_ids
 from ._output import REASONING, REFUSAL, TEXT, Output
 from ._request import Request
 from ._values import error_of, logprobs_of, usage_of
@@ -50,10 +49,10 @@ class ResponseBuilder(ReplyBuilder):
         model: str | None = None,
     ) -> None:
         known = request or Request({})
-        self._response = new_response(known.fields, known.changes, model)
+        self._response = new_response(known.fields, known.input.changes, model)
         self._toolbox = known.toolbox
         is_tool = self._toolbox.has if request else None
-        super().__init__(self._response["model"], is_tool, call_ids(known.items), on_notice)
+        super().__init__(self._response["model"], is_tool, known.input.call_ids, on_notice)
         self._output = Output(emit)
         self._held_logprobs: list[Json] = []
 

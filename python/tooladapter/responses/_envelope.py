@@ -5,12 +5,12 @@ import time
 from .._json import Json
 from .._translation.builder import new_id
 from .._translation.fields import Fields
-from ._items import Item
+from ._items import Change
 from ._settings import text_format
 from ._tools import is_served
 
 
-def new_response(request: Fields, changes: list[Item], model: str | None) -> Json:
+def new_response(request: Fields, changes: list[Change], model: str | None) -> Json:
     """A response that is in progress and empty."""
     choice = request.data.get("tool_choice") or "auto"
     metadata = request.data.get("metadata")

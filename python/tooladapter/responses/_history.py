@@ -11,7 +11,7 @@ from .._shapes import custom_arguments
 from .._translation.fields import Fields, OnNotice, dropped
 from .._translation.turns import Turn, chat_messages, unknown_call_fields
 from ._content import read_parts
-from ._items import Item
+from ._items import Input
 from ._tools import TOOL_SEARCH, Toolbox
 
 # Items that only the server which made them could expand, and what to send instead.
@@ -22,10 +22,10 @@ _STORED_STATE = {
 }
 
 
-def to_messages(items: list[Item], toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
-    """The chat messages that say what `items` say."""
+def to_messages(input: Input, toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
+    """The chat messages that say what `input` says."""
     history = _History(toolbox, on_notice)
-    for item_type, item in items:
+    for item_type, item in zip(input.types, input.items, strict=True):
         history.add(item_type, item)
     return chat_messages(history.turns)
 
@@ -92,7 +92,8 @@ class _History:
         latest, count = self._unanswered.get(call_id, (None, 0))
         self._unanswered[call_id] = turn, count + 1 if latest is turn else 1
         call = {"id": call_id, "type": "function", "function": function}
-        call |= unknown_call_fields(item.data)
+        if unknown := unknown_call_fields(item.data):
+            call |= unknown
         turn.calls.append(call)
 
     def _add_result(self, item: Fields, content: str | list[Json]) -> None:

@@ -2,29 +2,30 @@
 
 from .._translation.fields import Fields
 
-Item = tuple[str, Fields]
-"""An item's type, and the item."""
+Change = tuple[str, Fields]
+"""An item that changes the request's tools or settings, after its type."""
 
-_CHANGES = frozenset({"additional_tools", "tool_search_output", "configuration_update"})
+_CHANGE_TYPES = frozenset({"additional_tools", "tool_search_output", "configuration_update"})
 
 
-def input_items(request: Fields) -> list[Item]:
+class Input:
     """The items, with the API's shorthands spelled out."""
-    text = request.data.get("input")
-    if isinstance(text, str):
-        return [("message", Fields({"role": "user", "content": text}, "input"))]
-    items = request.children("input", "a string or a list")
-    return [(item.get("type", str) or _implied_type(item), item) for item in items]
 
-
-def call_ids(items: list[Item]) -> set[str]:
-    """The ids of the calls in the conversation so far."""
-    return {call_id for _, item in items if isinstance(call_id := item.data.get("call_id"), str)}
-
-
-def changes_in(items: list[Item]) -> list[Item]:
-    """The few items that change the request's tools or settings."""
-    return [item for item in items if item[0] in _CHANGES]
+    def __init__(self, request: Fields) -> None:
+        if isinstance(text := request.data.get("input"), str):
+            self.items = [Fields({"role": "user", "content": text}, "input")]
+        else:
+            self.items = request.children("input", "a string or a list")
+        self.types: list[str] = []
+        """The type of each item."""
+        self.changes: list[Change] = []
+        self.call_ids: set[str] = set()
+        for item in self.items:
+            self.types.append(item_type := item.get("type", str) or _implied_type(item))
+            if item_type in _CHANGE_TYPES:
+                self.changes.append((item_type, item))
+            if isinstance(call_id := item.data.get("call_id"), str):
+                self.call_ids.add(call_id)
 
 
 def _implied_type(item: Fields) -> str:

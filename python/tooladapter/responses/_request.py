@@ -6,7 +6,7 @@ from .._json import Json
 from .._translation.builder import discard
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
 from ._history import to_messages
-from ._items import Item, changes_in, input_items
+from ._items import Input
 from ._settings import chat_settings, refuse_stored_state
 from ._tool_choice import tool_fields
 from ._tools import Toolbox
@@ -30,28 +30,24 @@ class Request:
         self.fields, self._on_notice = Fields(body), on_notice
 
     @cached_property
-    def items(self) -> list[Item]:
-        return input_items(self.fields)
-
-    @cached_property
-    def changes(self) -> list[Item]:
-        return changes_in(self.items)
+    def input(self) -> Input:
+        return Input(self.fields)
 
     @cached_property
     def toolbox(self) -> Toolbox:
-        return Toolbox(self.fields, self.changes, self._on_notice)
+        return Toolbox(self.fields, self.input.changes, self._on_notice)
 
     def as_chat(self, *, keeps_tools: bool = False) -> Json:
         """`keeps_tools` is as for `tool_fields`."""
         fields = self.fields
         refuse_stored_state(fields)
-        messages = to_messages(self.items, self.toolbox, self._on_notice)
+        messages = to_messages(self.input, self.toolbox, self._on_notice)
         if instructions := fields.get("instructions", str):
             messages.insert(0, {"role": "system", "content": instructions})
         if not messages:
             raise fields.error("input", "must hold at least one message")
         return {
-            **chat_settings(fields, self.changes, self._on_notice),
+            **chat_settings(fields, self.input.changes, self._on_notice),
             "messages": messages,
             **tool_fields(fields, self.toolbox, keeps_tools=keeps_tools),
         }

@@ -2,7 +2,7 @@
 
 from .._json import Json
 from .._translation.fields import Fields, OnNotice, dropped
-from ._items import Item
+from ._items import Change
 
 _WHOLE_HISTORY = "send the whole conversation in `input`, earlier output items included"
 
@@ -59,7 +59,7 @@ def refuse_stored_state(request: Fields) -> None:
             raise request.error(key, problem)
 
 
-def chat_settings(request: Fields, changes: list[Item], on_notice: OnNotice) -> Json:
+def chat_settings(request: Fields, changes: list[Change], on_notice: OnNotice) -> Json:
     """The settings under their chat names."""
     for key in _DROPPED:
         if request.data.get(key):
@@ -88,12 +88,12 @@ def null_settings(request: Json) -> Json:
     return {name: None for key, name in names.items() if request.get(key, ...) is None}
 
 
-def text_format(request: Fields, changes: list[Item]) -> Fields:
+def text_format(request: Fields, changes: list[Change]) -> Fields:
     """The `text.format` in force; an empty object if there is none."""
     return _latest(request, changes, "text", "format").child("format")
 
 
-def _latest(request: Fields, changes: list[Item], group: str, key: str) -> Fields:
+def _latest(request: Fields, changes: list[Change], group: str, key: str) -> Fields:
     """The last `group` object to set `key`: an update in the input overrides the request."""
     for item_type, item in reversed(changes):
         if item_type == "configuration_update" and item.child(group).has(key):

@@ -25,7 +25,7 @@ class ResponsesEncoder(EventEncoder):
         model: str | None = None,
     ) -> None:
         super().__init__(clock, interval)
-        self.endings = (b',"sequence_number":%d}\n\n' % number for number in count())
+        self.endings = map(b',"sequence_number":%d}\n\n'.__mod__, count())
         self.builder = ResponseBuilder(
             request, model=model, emit=self.events.append, on_notice=on_notice
         )

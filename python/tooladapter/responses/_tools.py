@@ -12,7 +12,7 @@ from typing import NamedTuple
 from .._json import Json
 from .._shapes import custom_as_function
 from .._translation.fields import Fields, OnNotice, dropped
-from ._items import Item
+from ._items import Change
 
 # What the strictest endpoints allow in a function's name.
 _MAX_NAME_LENGTH = 64
@@ -43,7 +43,7 @@ class _Tool:
 class Toolbox:
     """The tools of one request: those in `tools`, as changed by its input items in order."""
 
-    def __init__(self, request: Fields, changes: list[Item], on_notice: OnNotice) -> None:
+    def __init__(self, request: Fields, changes: list[Change], on_notice: OnNotice) -> None:
         self._on_notice = on_notice
         self._tools: dict[ToolId, _Tool] = {}
         self._names: dict[tuple[str, str, str | None], str] = {}
