@@ -9,7 +9,17 @@ import httpx
 import openai
 import pytest
 from chatting import LISBON, OSLO, ask, chunk, completion, markup, sse
-from messaging import WEATHER, asking, message_of, read_events, text, tool_use, user
+from messaging import (
+    WEATHER,
+    asking,
+    assistant,
+    message_of,
+    read_events,
+    result,
+    text,
+    tool_use,
+    user,
+)
 from pydantic import BaseModel
 from serving import closed_port, proxied, served
 from starlette.applications import Starlette
@@ -409,3 +419,14 @@ def test_the_proxys_own_errors_have_anthropics_shape():
         (400, "invalid_request_error"),
         (413, "request_too_large"),
     ]
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_native_call_does_not_repeat_an_id_of_the_history(serve, stream):
+    call = {"id": "a", "function": {"name": WEATHER["name"], "arguments": '{"city": "Oslo"}'}}
+    reply = Reply(body={"choices": [{"message": {"tool_calls": [call]}}]})
+    client, _ = serve([reply], has_tools=True, mode="native")
+    history = [user(text("Hi")), assistant(tool_use("a")), user(result("a", "Mild."))]
+    [block] = create(client, asking(*history), stream).content
+    assert block.input == {"city": "Oslo"}
+    assert block.id != "a"

@@ -229,6 +229,19 @@ def test_native_tools_need_only_the_bridge(caller):
     assert len(endpoint.requests[0]["tools"]) == len(TOOLS)
 
 
+def test_a_native_call_takes_neither_its_id_nor_its_kind_from_the_history(caller):
+    call = {"id": "a", "function": {"name": "retired", "arguments": "{}"}}
+    reply = Reply(body={"choices": [{"message": {"tool_calls": [call]}}]})
+    caller.connect([reply], adapt_tools=False)
+    history = [
+        {"type": "custom_tool_call", "call_id": "a", "name": "retired", "input": "x"},
+        {"type": "custom_tool_call_output", "call_id": "a", "output": "Done."},
+    ]
+    [item] = caller.create(**ASK | {"input": history}).output
+    assert (item.type, item.name) == ("function_call", "retired")
+    assert item.call_id != "a"
+
+
 def test_native_tools_get_one_result_for_each_call(caller):
     endpoint = caller.connect(["Hi"], adapt_tools=False)
     call = {"type": "function_call", "call_id": "a", "name": "weather", "arguments": "{}"}
