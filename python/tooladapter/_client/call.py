@@ -8,13 +8,12 @@ from typing import Any
 from urllib.parse import quote
 
 from .._chat.door import FrontDoor
-from .._events import Decoder, Pipeline, Step
-from .._io.runtime import Blocking, Runtime, Unblocked
-from .._io.streams import AsyncStream, Stream
+from .._io.runtime import Blocking, Runtime, items_of, run_now
+from .._io.streams import AsyncStream
 from .._json import Json
 from .._transport.exchange import Exchange
 from .._transport.flow import Flow
-from .._transport.http import Body, Headers, Incoming, Outgoing, StreamedBody
+from .._transport.http import Body, Headers, Incoming, Outgoing
 from .decompress import decompressed
 from .signing import sign_again
 
@@ -41,7 +40,8 @@ class ClientCall:
         if isinstance(body, bytes):
             content = {"content": body}
         else:
-            content = {"stream": _stream_type(self._http, self._runtime)(self._frames(body))}
+            frames = self._runtime.stream(body.updates, encoder=body.encoder)
+            content = {"stream": _stream_type(self._http, self._runtime)(frames)}
         extensions = self._extensions.get(status)
         response = self._http.Response(
             status, headers=headers, request=self._request, extensions=extensions, **content
@@ -50,11 +50,6 @@ class ClientCall:
         if not stream:
             await response.aread() if self._runtime.is_async else response.read()
         return response
-
-    def _frames(self, body: StreamedBody) -> Stream[bytes] | AsyncStream[bytes]:
-        if self._runtime.is_async:
-            return self._runtime.stream(body.updates, encoder=body.encoder)
-        return Stream(Unblocked(body.updates), Pipeline(Decoder(), Step(), body.encoder))
 
     async def post(self, outgoing: Outgoing) -> Incoming:
         request = self._built(outgoing)
@@ -121,19 +116,19 @@ def _stream_type(http: Any, runtime: Runtime) -> type:
     """A response's body must be of a class from the client's own module."""
 
     class ByteStream(http.AsyncByteStream if runtime.is_async else http.SyncByteStream):  # type: ignore[misc]
-        def __init__(self, frames: Any) -> None:
+        def __init__(self, frames: AsyncStream[bytes]) -> None:
             self._frames = frames
 
         def __aiter__(self) -> Any:
             return self._frames
 
         def __iter__(self) -> Any:
-            return self._frames
+            return items_of(self._frames)
 
         async def aclose(self) -> None:
             await self._frames.aclose()
 
         def close(self) -> None:
-            self._frames.close()
+            run_now(self._frames.aclose())
 
     return ByteStream

@@ -5,7 +5,8 @@ them with no event loop.
 """
 
 import time
-from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Iterable
+import types
+from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Generator, Iterable
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
@@ -14,8 +15,6 @@ from .._json import Json
 from .streams import AsyncStream, running_loop
 
 Out = TypeVar("Out")
-
-_SUSPENDED = "a synchronous call tried to wait on an event loop"
 
 Reply = Json | UpdateStream
 """A whole response, or the updates of one if the request asked for a stream."""
@@ -66,7 +65,7 @@ def run_now(coroutine: Coroutine[Any, Any, Out]) -> Out:
         result: Out = stop.value
         return result
     coroutine.close()
-    raise RuntimeError(_SUSPENDED)
+    raise RuntimeError("a synchronous call tried to wait on an event loop")
 
 
 class Blocking(Generic[Out]):
@@ -92,25 +91,29 @@ class Blocking(Generic[Out]):
                 self._close()
 
 
+@types.coroutine
+def items_of(stream: AsyncStream[Any] | UpdateStream) -> Generator[Any, None, None]:
+    """The items of a stream whose reads block. No read suspends, so nothing else is yielded.
+
+    `run_now` would do, but it raises an exception to carry out each item.
+    """
+    with suppress(StopAsyncIteration):
+        while True:
+            yield (yield from stream.__anext__())  # type: ignore[misc]
+
+
 class Unblocked(Generic[Out]):
     """A stream whose reads block, as a plain iterator again."""
 
     def __init__(self, stream: "AsyncStream[Out] | UpdateStream") -> None:
-        self._stream = stream
+        self._stream, self._items = stream, iter(items_of(stream))
 
     def __iter__(self) -> "Unblocked[Out]":
         return self
 
     def __next__(self) -> Out:
-        try:
-            # The read never suspends, so its first step ends it.
-            self._stream.__anext__().send(None)  # type: ignore[union-attr]
-        except StopIteration as stop:
-            item: Out = stop.value
-            return item
-        except StopAsyncIteration:
-            raise StopIteration from None
-        raise RuntimeError(_SUSPENDED)
+        item: Out = next(self._items)
+        return item
 
     def close(self) -> None:
         run_now(self._stream.aclose())
