@@ -221,6 +221,21 @@ def test_text_reaches_the_model_as_utf8():
         assert '{"où": "Århus 😀", "path": "\\\\u00e9"}' in call["content"]
 
 
+PLAINEST = {
+    **{"\\u00e9": "é", "\\/": "/", "\\u0020": " ", "\\uD83D\\ude00": "😀", "\\u0022": '\\"'},
+    **{kept: kept for kept in ("\\\\", "\\\\u0041", "\\u005C", "\\u001f", "\\u007f", "\\n", "/")},
+    "\\ud83d ": "\\ud83d ",
+}
+
+
+@given(st.lists(st.sampled_from(list(PLAINEST)), max_size=6))
+def test_past_arguments_keep_only_the_escapes_that_json_needs(pieces):
+    function = {"name": "get_weather", "arguments": f'{{"city": "{"".join(pieces)}"}}'}
+    message = {"role": "assistant", "tool_calls": [{"id": "a", "function": function}]}
+    plainest = "".join(map(PLAINEST.get, pieces))
+    assert f'{{"city": "{plainest}"}}' in sent(ask(user(), message))[2]["content"]
+
+
 def test_unknown_fields_survive():
     messages = [user() | {"x": 1}, HISTORY[1] | {"reasoning_content": "Hm"}, HISTORY[2] | {"y": 2}]
     upstream = Adapter().transform_request(ask(*messages, top_k=3, vendor={"a": [1]}))
