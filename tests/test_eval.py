@@ -16,7 +16,7 @@ import pytest
 from tooladapter import ToolAdapterError
 from tooladapter._eval import bfcl, command
 from tooladapter._eval.items import FILE_OF_KIND, Item, draw_sample
-from tooladapter._eval.journal import read_results
+from tooladapter._eval.journal import Journal, read_results
 from tooladapter._eval.judge import Judge
 from tooladapter._eval.results import Answer, Call
 from tooladapter._eval.settings import parse_settings
@@ -154,7 +154,7 @@ class TestReport:
         def needs_the_magic_word(request: Json) -> str:
             return good_model(request) if "Please" in prompt_of(request) else "No."
 
-        Path("polite.txt").write_text("Please use {tools}\n")
+        Path("polite.txt").write_text("Please use {tools}\r\n", encoding="utf-16")
         with ScriptedEndpoint(needs_the_magic_word) as endpoint:
             options = "native --items 8 --settings --settings prompt_template=@polite.txt"
             assert run_eval(endpoint.base_url, options) == 0
@@ -321,6 +321,15 @@ class TestRunning:
             assert len(endpoint.requests) == 4
             run_eval(endpoint.base_url, "--temperature 1")
         assert len(read_results(journal)) == 8
+
+    def test_a_file_saved_as_utf16_is_refused_and_left_alone(self) -> None:
+        journal = Path("tooladapter-eval.jsonl")
+        with ScriptedEndpoint(good_model) as endpoint:
+            run_eval(endpoint.base_url)
+        journal.write_bytes(saved := journal.read_text().encode("utf-16"))
+        with pytest.raises(ToolAdapterError, match="saved as UTF-16"):
+            Journal(journal)
+        assert journal.read_bytes() == saved
 
     def test_a_half_written_result_is_asked_again(self) -> None:
         journal = Path("tooladapter-eval.jsonl")

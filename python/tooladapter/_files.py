@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from .._errors import ToolAdapterError
+from ._errors import ToolAdapterError
 
 
 def read_text(path: str) -> str:

@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import InvalidRequestError, ToolAdapterError
+from .._files import read_text
 from .._json import Json
 from .._settings import Profile
 from .._settings.checks import unknown_name
 from .._settings.narrative import NarrativeRepair
 from ..server._routing import SETTINGS, table_name
-from .files import read_text
 from .flags import key_from, names_a_file, read_option
 
 if sys.version_info >= (3, 11):

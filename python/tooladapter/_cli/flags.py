@@ -8,12 +8,12 @@ from difflib import get_close_matches
 from typing import Any
 
 from .._errors import InvalidRequestError, ToolAdapterError
+from .._files import read_text
 from .._settings import Options, ToolPolicy
 from .._settings.checks import NUDGES
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
 from .._transport.credentials import checked_key
-from .files import read_text
 
 _PREFIX = "TOOLADAPTER_"
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

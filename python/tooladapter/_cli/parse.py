@@ -6,7 +6,7 @@ import sys
 
 from .._core import parse
 from .._errors import ToolAdapterError
-from .files import read_text, read_tools
+from .._files import read_text, read_tools
 from .flags import add_options, given_options
 
 

@@ -5,9 +5,9 @@ import json
 
 from .._adapter import Adapter
 from .._errors import ToolAdapterError
+from .._files import read_json, read_tools, tools_in
 from .._json import Json
 from .._shapes import is_text
-from .files import read_json, read_tools, tools_in
 from .flags import add_options, given_options
 
 

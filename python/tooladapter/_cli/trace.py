@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._errors import ToolAdapterError
+from .._files import read_lines
 from .._json import Json, dicts, dump_bytes, dumps, loads
 from .._shapes import split_content
 from .._terminal import labelled, printable
 from .._trace import FORMAT_VERSION
-from .files import read_lines
 
 Entry = tuple[str, str]
 """A label and its text."""

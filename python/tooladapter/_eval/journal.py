@@ -1,6 +1,6 @@
 """The results file: a line of JSON for each result, written at once so that a run can resume."""
 
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
 from pathlib import Path
 
 from .. import _json
@@ -15,6 +15,9 @@ def read_results(path: Path) -> list[Result]:
         lines = path.read_bytes().removeprefix(BOM_UTF8).splitlines(keepends=True)
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from error
+    if lines and lines[0].startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        # A run appends to the file, so reading another encoding would not be enough.
+        raise ToolAdapterError(f"{path} has been saved as UTF-16; save it as UTF-8")
     if lines and _is_torn(lines[-1]):
         lines.pop()
     try:

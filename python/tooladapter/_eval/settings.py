@@ -3,11 +3,11 @@
 import ast
 from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import Any
 
 from .. import _json
 from .._errors import ToolAdapterError
+from .._files import read_text
 
 Settings = dict[str, Any]
 
@@ -37,10 +37,7 @@ def as_python(settings: Settings) -> str:
 
 def _parse_value(text: str) -> Any:
     if text.startswith("@"):
-        try:
-            return Path(text[1:]).read_text(encoding="utf-8").removesuffix("\n")
-        except (OSError, UnicodeError) as error:
-            raise ToolAdapterError(f"--settings cannot read {text[1:]}: {error}") from error
+        return read_text(text[1:]).removesuffix("\n")
     for read_literal in (_json.loads, ast.literal_eval):
         with suppress(ValueError, SyntaxError, TypeError):
             return read_literal(text)
