@@ -14,7 +14,7 @@ from .._translation.fields import Fields, JsonObject, OnNotice
 from .._translation.usage import TokenCounts
 from ._errors import error_event, from_chat_error
 from ._history import used_ids_in
-from ._output import TEXT, THINKING, Output
+from ._output import TEXT, THINKING, TOOL_USE, Output
 from ._request import to_chat_request
 from ._settings import stop_sequences
 from ._tokens import estimate_tokens, tokens_in, usage_of
@@ -99,7 +99,7 @@ class MessageBuilder(ReplyBuilder):
         return not self._has_broken_call
 
     def _write_arguments(self, text: str) -> None:
-        self._output.add_piece(text)
+        self._output.write(TOOL_USE, text)
 
     def _finish_call(self, call: Call) -> None:
         self._output.close()

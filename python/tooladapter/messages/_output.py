@@ -39,15 +39,16 @@ class Output:
         self._delta: Json = {}
 
     def write(self, kind: BlockKind, text: str) -> None:
-        """Adds text or thinking, in a new block if its kind has changed."""
+        """Adds to the open block. Text or thinking opens a new one if its kind has changed."""
         if self.open_kind is not kind:
             signature = {"signature": ""} if kind is THINKING else {}
             self._open(kind, {kind.key: ""} | signature)
-        self.add_piece(text)
+        self.size += size_of(text)
+        self._emit((self._delta, text))
 
     def add_call(self, call: Call) -> None:
         self.open_call(call)
-        self.add_piece(call.arguments)
+        self.write(TOOL_USE, call.arguments)
         self.close()
 
     def open_call(self, call: Call | CallStart) -> None:
@@ -55,11 +56,6 @@ class Output:
         if unknown := unknown_call_fields(call.extra):
             fields[UPSTREAM_FIELDS] = unknown
         self._open(TOOL_USE, fields)
-
-    def add_piece(self, text: str) -> None:
-        """Adds to the open block."""
-        self.size += size_of(text)
-        self._emit((self._delta, text))
 
     def close_text(self) -> None:
         """Closes the open block unless it is a call, which is then unfinished."""
