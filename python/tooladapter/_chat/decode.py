@@ -7,7 +7,7 @@ Decoding is lenient. A field that has no event becomes `Opaque`, and one that ca
 from collections.abc import Iterator
 from typing import Any
 
-from .._core import MAX_CHOICES, SseReader, read_text_chunk, sse_data
+from .._core import MAX_CHOICES, ChunkReader, SseReader, sse_data
 from .._errors import InvalidRequestError
 from .._events import (
     MIB,
@@ -45,12 +45,10 @@ _UNFINISHED = "The upstream stream ended before the reply was complete."
 _UNREADABLE = "The upstream stream holds an event that is not JSON."
 
 
-class ChunkDecoder(Decoder):
+class ChunkDecoder(ChunkReader, Decoder):
     """Decodes chunks that are dicts or the SDK's objects."""
 
-    def feed(self, chunk: object, /) -> list[Update]:
-        if update := read_text_chunk(chunk):
-            return [update]
+    def decode_chunk(self, chunk: object) -> list[Update]:
         return _decode_chunk(as_dict(chunk, "chunks"), chunk)
 
     def finish(self) -> list[Update]:

@@ -13,6 +13,7 @@ from .._events import FrameEncoder
 from .._json import Json
 from .encode import SseEncoder
 from .errors import DESCRIBED
+from .wire import DONE
 
 Headers = list[tuple[bytes, bytes]]
 
@@ -84,9 +85,7 @@ class FrontDoor:
     def new_encoder(self) -> FrameEncoder:
         """The encoder of a streamed answer, which also writes its errors and keep-alive frames."""
         clock = self.context.clock if self.context.is_remote else None
-        if self.kind == "language":
-            return SseEncoder(clock, DESCRIBED)
-        return SseEncoder(clock, DESCRIBED, done=b"")
+        return SseEncoder(clock, DESCRIBED, DONE if self.kind == "language" else b"")
 
     def reports_in_stream(self, error: UpstreamError) -> bool:
         """Whether this API gives the error as an event, though no stream has begun."""

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from copy import copy
 from typing import Any
 
-from .._core import sse_of
+from .._core import SseWriter
 from .._events import (
     Call,
     CallDelta,
@@ -67,7 +67,7 @@ class ChunkEncoder(Encoder[Any]):
         return chunks
 
 
-class SseEncoder(FrameEncoder):
+class SseEncoder(SseWriter, FrameEncoder):
     """Gives SSE, at most one piece for each list of updates.
 
     A failure of one of the `described` types becomes an error event, and any other is raised.
@@ -81,15 +81,13 @@ class SseEncoder(FrameEncoder):
         clock: Callable[[], float] | None,
         described: tuple[type[Any], ...] = (ReportedError,),
         done: bytes = DONE,
+        /,
     ) -> None:
         super().__init__(clock)
         self._described, self._done = described, done
         self._writer = _ChunkWriter()
 
-    def encode(self, updates: list[Update]) -> list[bytes]:
-        return sse_of(updates, self._written)
-
-    def _written(self, update: Update) -> bytes:
+    def encode_update(self, update: Update) -> bytes:
         chunk = update.chunk
         if update.choice is None and (ending := ending_of([update])):
             return self._end(update, ending.error if isinstance(ending, Failure) else None)

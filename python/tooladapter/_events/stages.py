@@ -75,7 +75,7 @@ class FrameEncoder(Encoder[bytes]):
         self._last_sent = clock() if clock else 0.0
         self._quiet_updates = 0
 
-    def encode(self, updates: list[Update]) -> list[bytes]:
+    def encode(self, updates: list[Update], /) -> list[bytes]:
         raise NotImplementedError
 
     def keep_alive(self) -> list[bytes]:

@@ -33,8 +33,8 @@ class ReplyReader(Step):
         self._has_window = collects and plan.options.collect_window is not None
 
     def feed(self, updates: list[Update], /) -> list[Update]:
-        out = self._stop_late_choices() if self._has_window else []
-        if out and self._is_spent():
+        out: list[Update] = []
+        if self._has_window and (out := self._stop_late_choices()) and self._is_spent():
             return out + self._end_early()
         for update in updates:
             index = update.choice

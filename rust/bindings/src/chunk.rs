@@ -10,13 +10,29 @@ use crate::update::Update;
 /// Far above any `n` that a server allows.
 pub const MAX_CHOICES: usize = 1024;
 
-/// The update of a chunk that holds one piece of text or reasoning and nothing else, or None.
-#[pyfunction]
-#[pyo3(signature = (chunk, /))]
-pub fn read_text_chunk(chunk: &Bound<'_, PyAny>) -> PyResult<Option<Update>> {
-    let found = text_of(chunk).filter(|(choice, ..)| *choice < MAX_CHOICES);
-    let update = |(choice, field, text)| Update::of_text(chunk.clone(), choice, field, text, 0..0);
-    found.map(update).transpose()
+/// The base of a decoder of chunks. It reads those that hold only a piece of text or reasoning.
+///
+/// A subclass reads the others: `decode_chunk(chunk)` gives the updates of one.
+#[pyclass(subclass, frozen, module = "tooladapter._core")]
+pub struct ChunkReader;
+
+#[pymethods]
+impl ChunkReader {
+    #[new]
+    fn new() -> Self {
+        Self
+    }
+
+    #[pyo3(signature = (chunk, /))]
+    fn feed<'py>(slf: &Bound<'py, Self>, chunk: Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+        match text_of(&chunk).filter(|(choice, ..)| *choice < MAX_CHOICES) {
+            Some((choice, field, text)) => {
+                let update = Update::of_text(chunk, choice, field, text, 0..0)?;
+                Ok(PyList::new(slf.py(), [update])?.into_any())
+            }
+            None => slf.call_method1(intern!(slf.py(), "decode_chunk"), (chunk,)),
+        }
+    }
 }
 
 fn text_of<'py>(chunk: &Bound<'py, PyAny>) -> Option<(usize, DeltaField, Bound<'py, PyString>)> {

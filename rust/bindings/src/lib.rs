@@ -22,7 +22,7 @@ mod update;
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]
-    use crate::chunk::read_text_chunk;
+    use crate::chunk::ChunkReader;
     #[pymodule_export]
     use crate::events::{
         Notice, Reasoning, Text, ToolCall, ToolCallAbort, ToolCallDelta, ToolCallStart, Violation,
@@ -45,7 +45,7 @@ mod _core {
     #[pymodule_export]
     use crate::reply::ReplyScanner;
     #[pymodule_export]
-    use crate::sse::{SseReader, sse_data};
+    use crate::sse::{SseReader, SseWriter, sse_data};
     #[pymodule_export]
     use crate::stream::StreamParser;
     #[pymodule_export]
@@ -54,7 +54,7 @@ mod _core {
         validate_answer,
     };
     #[pymodule_export]
-    use crate::update::{Boundary, NativeReasoning, Update, sse_of};
+    use crate::update::{Boundary, NativeReasoning, Update};
 
     #[pymodule_export]
     const MAX_CHOICES: usize = crate::chunk::MAX_CHOICES;

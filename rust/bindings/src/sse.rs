@@ -86,6 +86,47 @@ impl SseReader {
     }
 }
 
+/// The base of an encoder of SSE. It sends an update's own event, as it came or with other text.
+///
+/// A subclass writes the others: `encode_update(update)` gives the SSE of one.
+#[pyclass(subclass, frozen, module = "tooladapter._core")]
+pub struct SseWriter;
+
+#[pymethods]
+impl SseWriter {
+    #[new]
+    #[pyo3(signature = (*_subclass_arguments))]
+    fn new(_subclass_arguments: &Bound<'_, PyTuple>) -> Self {
+        Self
+    }
+
+    /// The SSE of `updates`, as a list of at most one piece.
+    #[pyo3(signature = (updates, /))]
+    fn encode<'py>(
+        slf: &Bound<'py, Self>,
+        updates: &Bound<'py, PyList>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let py = slf.py();
+        let event_of =
+            |update: Bound<'py, PyAny>| match update.cast::<Update>()?.get().sse_event(py)? {
+                Some(event) => PyResult::Ok(event),
+                None => {
+                    Ok(slf.call_method1(intern!(py, "encode_update"), (update,))?.cast_into()?)
+                }
+            };
+        let sse = if updates.len() == 1 {
+            event_of(updates.get_item(0)?)?
+        } else {
+            let events = updates.iter().map(event_of).collect::<PyResult<Vec<_>>>()?;
+            PyBytes::new(
+                py,
+                &events.iter().map(|event| event.as_bytes()).collect::<Vec<_>>().concat(),
+            )
+        };
+        if sse.as_bytes().is_empty() { Ok(PyList::empty(py)) } else { PyList::new(py, [sse]) }
+    }
+}
+
 #[inline]
 fn as_bytes(data: Bound<'_, PyAny>) -> PyResult<Bound<'_, PyBytes>> {
     data.cast_into_exact().or_else(|other| {

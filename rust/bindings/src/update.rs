@@ -86,7 +86,7 @@ impl Update {
 
     /// The SSE event that says what this update does, if `chunk` is one and needs no other change
     /// than its text.
-    fn sse_event<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+    pub fn sse_event<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
         let Ok(event) = self.chunk.bind(py).cast_exact::<PyBytes>() else { return Ok(None) };
         if self.is_unchanged {
             return Ok((!self.choice.is_none(py)).then(|| event.clone()));
@@ -164,26 +164,4 @@ impl Update {
         visit.call(&self.events)?;
         visit.call(&self.chunk)
     }
-}
-
-/// The SSE of `updates`, as a list of at most one piece. `encode(update)` gives the SSE of one whose
-/// own event cannot be sent, either as it came or with other text.
-#[pyfunction]
-#[pyo3(signature = (updates, encode, /))]
-pub fn sse_of<'py>(
-    updates: &Bound<'py, PyList>,
-    encode: &Bound<'py, PyAny>,
-) -> PyResult<Bound<'py, PyList>> {
-    let py = updates.py();
-    let event_of = |update: Bound<'py, PyAny>| match update.cast::<Update>()?.get().sse_event(py)? {
-        Some(event) => PyResult::Ok(event),
-        None => Ok(encode.call1((update,))?.cast_into()?),
-    };
-    let sse = if updates.len() == 1 {
-        event_of(updates.get_item(0)?)?
-    } else {
-        let events = updates.iter().map(event_of).collect::<PyResult<Vec<_>>>()?;
-        PyBytes::new(py, &events.iter().map(|event| event.as_bytes()).collect::<Vec<_>>().concat())
-    };
-    if sse.as_bytes().is_empty() { Ok(PyList::empty(py)) } else { PyList::new(py, [sse]) }
 }
