@@ -140,7 +140,7 @@ pub fn parse<'py>(
             strict_format: strict.then_some(StrictFormat { layout: None, wraps_answer: true }),
         }));
     }
-    let (bytes, mut events) = (bytes_of(text)?, Vec::new());
+    let (bytes, mut events) = (bytes_of(text)?, Vec::with_capacity(4));
     scan(py, bytes.len(), || Scanner::new(options).finish(&bytes, truncated, &tools, &mut events));
 
     let mut turn = Turn { content: None, reasoning: None, calls: None, notices: None, truncated };

@@ -25,7 +25,8 @@ impl Reading {
         Self {
             scanner: Scanner::new(options),
             tools,
-            events: Vec::new(),
+            // Most deltas make one event at most, and an idle parser keeps this room.
+            events: Vec::with_capacity(1),
             calls: LiveCalls::default(),
         }
     }

@@ -1,5 +1,6 @@
 //! Call ids: `call_` and a UUIDv7.
 
+use std::cell::RefCell;
 use std::hash::{BuildHasher, RandomState};
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -34,7 +35,7 @@ pub struct IdSource {
 impl IdSource {
     pub fn seeded() -> Self {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-        let moment = u64::from(std::process::id()) << 32 | u64::from(now.subsec_nanos());
+        let moment = u64::from(process_id()) << 32 | u64::from(now.subsec_nanos());
         let seeded = |_| fastrand::Rng::with_seed(RandomState::new().hash_one(moment));
         Self { millis: now.as_millis() as u64, generators: std::array::from_fn(seeded) }
     }
@@ -45,4 +46,18 @@ impl IdSource {
         let random = [a, b, c, d, e, f, g, h, i, j];
         CallId(Builder::from_unix_timestamp_millis(self.millis, &random).into_uuid())
     }
+}
+
+/// The system is asked only after a fork, since asking costs as much as the rest of an id.
+fn process_id() -> u32 {
+    thread_local! {
+        static KNOWN: RefCell<(forkguard::Guard, u32)> =
+            RefCell::new((forkguard::new(), std::process::id()));
+    }
+    KNOWN.with_borrow_mut(|(guard, id)| {
+        if guard.detected_fork() {
+            *id = std::process::id();
+        }
+        *id
+    })
 }

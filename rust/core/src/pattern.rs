@@ -138,7 +138,7 @@ impl<'a> View<'a> {
         self.work.set(self.work.get().wrapping_add(bytes));
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, pattern: Pattern, pos: usize) -> Wait<Option<Match>> {
         self.find_with(pattern, pos, &Captures::default())
     }
@@ -164,7 +164,7 @@ impl<'a> View<'a> {
         self.match_steps(pattern, pos, earlier)
     }
 
-    #[inline]
+    #[inline(always)]
     fn match_steps(&self, pattern: Pattern, pos: usize, earlier: &Captures) -> Wait<Option<Match>> {
         let mut matcher = Matcher { view: self, captures: earlier.clone(), literal_bytes: 0 };
         match matcher.all(pattern, pos) {
@@ -353,6 +353,13 @@ impl Matcher<'_, '_> {
     fn attempt(&mut self, pattern: Pattern, pos: usize) -> Wait<Option<usize>> {
         if self.view.cannot_start(pattern, pos) {
             return Ok(None);
+        } else if let [Step::Is(text), rest @ ..] = pattern {
+            // Most choices are decided by their first literal, with no captures to put back.
+            if !self.view.input.has(pos, text.as_bytes()).unwrap_or(true) {
+                return Ok(None);
+            } else if rest.is_empty() {
+                return self.marker(text.as_bytes(), pos).map(Some).map_err(|_| More);
+            }
         }
         let before = (self.captures.clone(), self.literal_bytes);
         match self.all(pattern, pos) {
@@ -377,7 +384,9 @@ impl Matcher<'_, '_> {
                 return Ok(pos + name.len());
             }
         }
-        require(input.get(pos)?.is_some_and(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))?;
+        let initial = input.get(pos)?.ok_or(Halt::Mismatch)?;
+        require(!offered_only || tools.has_initial(initial))?;
+        require(initial.is_ascii_alphanumeric() || initial == b'_')?;
         let end = input.run(pos, MAX_NAME, is_name_byte);
         if offered_only {
             require(match end {
@@ -389,18 +398,9 @@ impl Matcher<'_, '_> {
     }
 }
 
-/// This is asked of every tag's name, and a table is quicker than five comparisons.
 #[inline]
 fn is_word_byte(byte: u8) -> bool {
-    static TABLE: [bool; 256] = {
-        let (mut table, mut byte) = ([false; 256], 0);
-        while byte < 128 {
-            table[byte as usize] = is_name_byte(byte) && byte != b'.';
-            byte += 1;
-        }
-        table
-    };
-    TABLE[usize::from(byte)]
+    is_name_byte(byte) && byte != b'.'
 }
 
 /// The end of the [`Step::Vendor`] at `pos`.

@@ -36,7 +36,7 @@ pub const LIST: Format = Format {
 
 pub static ARRAY: Format = Format { body: Body::Calls(&[&OBJECT]), ..LIST };
 
-const CALLS_KEY: Step = All(&[Is("tool_call"), Maybe(&[Is("s")])]);
+const PLURAL: Step = Maybe(&[Is("s")]);
 
 /// `{"tool_calls": […]}` and `{"tool_call": {…}}`.
 pub static KEYED: Format = Format {
@@ -45,8 +45,9 @@ pub static KEYED: Format = Format {
         Is("{"),
         Gap,
         OneOf(&[
-            &[Is("\""), CALLS_KEY, Is("\"")],
-            &[Maybe(&[Is("'")]), CALLS_KEY, Maybe(&[Is("'")]), Slip],
+            &[Is("\"tool_call"), PLURAL, Is("\"")],
+            &[Is("'tool_call"), PLURAL, Maybe(&[Is("'")]), Slip],
+            &[Is("tool_call"), PLURAL, Maybe(&[Is("'")]), Slip],
         ]),
         Gap,
         Is(":"),

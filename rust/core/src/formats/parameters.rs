@@ -103,8 +103,8 @@ pub static EQUALS: Tags = Tags {
     open: &[
         Is("<parameter="),
         OneOf(&[
+            &[Key(b"<>\"'"), OneOf(&[&[Is(">")], &[QUOTE, Is(">"), Slip]])],
             &[QUOTE, Key(b"<>\"'"), Maybe(&[QUOTE]), Is(">"), Slip],
-            &[Key(b"<>\"'"), QUOTE, Is(">"), Slip],
             &[Key(b"<>"), OneOf(&[&[Is(">")], &[BeforeByte(b"\n"), Slip]])],
         ]),
     ],

@@ -53,12 +53,12 @@ enum End {
     Cut,
 }
 
-#[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 enum Mode {
     Text,
-    Candidate(Candidate),
+    /// A candidate is larger than all the rest of a scanner, which is idle for most of its life.
+    Candidate(Box<Candidate>),
     /// Passing on, as text, the rest of a call that was too long to hold.
-    Overflow(BrokenCallSkipper),
+    Overflow(Box<BrokenCallSkipper>),
     /// After an invented result.
     Discard,
 }
@@ -338,7 +338,7 @@ impl Scanner {
         self.enclosure.follows_broken_call = true;
         match candidate.overflow(view) {
             Overflow::Text => self.quiet_until = self.offset + limit,
-            Overflow::Until(skipper) => self.mode = Mode::Overflow(skipper),
+            Overflow::Until(skipper) => self.mode = Mode::Overflow(Box::new(skipper)),
             Overflow::Endless => {
                 self.quiet_until = usize::MAX;
                 message.push_str(", and so is any later call");

@@ -36,19 +36,23 @@ impl Scanner {
         // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
         let is_passed = bytes.len() <= FEW && self.prose.pass_if_ordinary(bytes);
         let mut pos = if is_passed { bytes.len() } else { self.prose.next_opening(bytes, 0) };
+        let mut call = None;
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
                 Ok(None) => self.prose.pass(bytes[pos]),
-                // The text before it goes out first.
-                _ if pos > 0 => break,
-                Ok(Some(opening)) => return Ok(self.act(opening, view)),
-                Err(More) => return Err(More),
+                Ok(Some(opening)) if pos == 0 => return Ok(self.act(opening, view)),
+                Err(More) if pos == 0 => return Err(More),
+                // The text before it goes out first. That may change what a marker means.
+                found => {
+                    call = found.ok().flatten().filter(|found| matches!(found, Opening::Call(..)));
+                    break;
+                }
             }
             pos = self.prose.next_opening(bytes, pos + 1);
         }
         view.charge(pos);
         self.release(&bytes[..pos]);
-        Ok(pos)
+        Ok(pos + call.map_or(0, |call| self.act(call, &view.from(pos))))
     }
 
     #[inline]

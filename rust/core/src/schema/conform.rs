@@ -49,7 +49,9 @@ fn conform_layers(
     layers: usize,
 ) -> Result<Conformed, Echo> {
     let mut repairs = Repairs::default();
-    if let [shape] = schema.shapes(schema.root) {
+    if let [shape] = schema.shapes(schema.root)
+        && echo::is_foreign_schema(arguments, shape)
+    {
         if echo::is_object_schema(arguments, shape) {
             return Err(Echo);
         }

@@ -54,13 +54,13 @@ impl<'a> Cursor<'a> {
 
     /// The place of the value of `key`. An unknown key may have any value.
     pub fn member(self, key: &[u8]) -> Self {
-        let is_declared = self.declares(key);
-        let id = |shape: &Shape| if is_declared { shape.property(key) } else { Some(shape.others) };
-        self.any_of(self.shapes(Types::OBJECT).filter_map(id))
+        let declared = self.shapes(Types::OBJECT).filter_map(|shape| shape.property(key));
+        let others = || self.any_of(self.shapes(Types::OBJECT).map(|shape| shape.others));
+        self.any_of(declared).or_else(others).unwrap_or(Self::ANY)
     }
 
     pub fn item(self, index: usize) -> Self {
-        self.any_of(self.shapes(Types::ARRAY).map(|shape| shape.item(index)))
+        self.any_of(self.shapes(Types::ARRAY).map(|shape| shape.item(index))).unwrap_or(Self::ANY)
     }
 
     /// As `member`, but `None` where alternatives make the answer depend on the other members.
@@ -82,12 +82,13 @@ impl<'a> Cursor<'a> {
         shapes.iter().filter(move |shape| shape.types.allow(types))
     }
 
-    fn any_of(self, mut ids: impl Iterator<Item = Id>) -> Self {
-        let (Some((schema, _)), Some(first)) = (self.place, ids.next()) else { return Self::ANY };
+    /// `None` if there are no `ids`.
+    fn any_of(self, mut ids: impl Iterator<Item = Id>) -> Option<Self> {
+        let ((schema, _), first) = (self.place?, ids.next()?);
         let mut cursor = Self { place: Some((schema, first)), types: schema.types(first) };
         for other in ids.filter(|&id| id != first) {
             cursor = Self { place: None, types: cursor.types.or(schema.types(other)) };
         }
-        if cursor.types == Types::NONE { Self::ANY } else { cursor }
+        Some(if cursor.types == Types::NONE { Self::ANY } else { cursor })
     }
 }

@@ -28,7 +28,7 @@ pub fn names(value: Value<'_>, types: Types) -> bool {
 }
 
 /// Whether `value` has only schema keywords, none of which `shape` declares.
-fn is_foreign_schema(value: Value<'_>, shape: &Shape) -> bool {
+pub fn is_foreign_schema(value: Value<'_>, shape: &Shape) -> bool {
     value.members().all(|(key, _)| shape.property(key).is_none() && is_keyword(key))
 }
 
@@ -42,9 +42,10 @@ pub fn is_object_schema(value: Value<'_>, shape: &Shape) -> bool {
             .is_none_or(|inner| inner.kind() == Kind::Object && describes(inner))
 }
 
-/// The values that the model wrapped in `{"properties": …}`, if it did.
+/// The values that the model wrapped in `{"properties": …}`, if it did. `value` is
+/// [foreign](is_foreign_schema) to `shape`.
 pub fn wrapped_values<'a>(value: Value<'a>, shape: &Shape) -> Option<Value<'a>> {
-    (shape.properties.is_some() && is_foreign_schema(value, shape)).then_some(())?;
+    shape.properties.as_ref()?;
     value.get("properties").filter(|inner| inner.kind() == Kind::Object).filter(|inner| {
         inner.members().next().is_none()
             || inner.members().any(|(key, _)| shape.property(key).is_some())

@@ -52,6 +52,8 @@ pub struct Toolset {
     by_name: Vec<usize>,
     /// The tools whose names hold more than [`is_name_byte`] allows, longest first.
     oddly_named: Vec<usize>,
+    /// A bit for each ASCII byte that begins a name. Most tags are ruled out by this alone.
+    initials: u128,
     /// The types of the definitions that no model can call by writing text.
     hosted: Vec<String>,
     takes_any_name: bool,
@@ -77,11 +79,13 @@ impl Toolset {
         let mut oddly_named = by_name.clone();
         oddly_named.retain(|&index| name::is_odd(&tools[index].name));
         oddly_named.reverse();
+        let initials = tools.iter().fold(0, |bits, tool| bits | initial_bit(tool.name[0]));
         Ok(Self {
             document: definitions,
             tools,
             by_name,
             oddly_named,
+            initials,
             hosted,
             takes_any_name: false,
             parameter_names: OnceLock::new(),
@@ -140,6 +144,11 @@ impl Toolset {
         self.get(name).or_else(|| self.get(bare))
     }
 
+    #[inline]
+    pub(crate) fn has_initial(&self, byte: u8) -> bool {
+        self.initials & initial_bit(byte) != 0
+    }
+
     pub(crate) fn has_name_starting(&self, start: &[u8]) -> bool {
         !self.takes_any_name && self.first_from(start).is_some_and(|t| t.name.starts_with(start))
     }
@@ -152,6 +161,11 @@ impl Toolset {
         let all = || self.iter().flat_map(|t| t.schema().parameters()).map(Vec::from).collect();
         self.parameter_names.get_or_init(all).contains(key)
     }
+}
+
+#[inline]
+fn initial_bit(byte: u8) -> u128 {
+    1u128.unbounded_shl(byte.into())
 }
 
 /// `name` without the `functions.` that some models put in front.

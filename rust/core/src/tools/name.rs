@@ -7,8 +7,18 @@ const MAX_VALID_NAME: usize = 64;
 /// Whether markup may hold this byte in a name. Wider than [`validate_name`], so that a call to a
 /// tool that does not exist is seen and reported.
 #[inline]
-pub const fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
+pub fn is_name_byte(byte: u8) -> bool {
+    // This is asked of every tag, and a table is quicker than six comparisons.
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(byte)]
 }
 
 pub fn is_odd(name: &[u8]) -> bool {

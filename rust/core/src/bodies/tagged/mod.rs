@@ -199,10 +199,13 @@ impl Tagged {
     fn add(&mut self, view: &View<'_>, setting: &Setting<'_>, value: &OpenValue, end: End) {
         let call = Call { view, setting, tags: self.tags, given: &self.given };
         let (schema, written) = (call.schema(), view.text(value.opener.key.clone()));
-        let is_declared = |key: &[u8]| schema.is_some_and(|schema| schema.declares(key));
-        let key = if is_declared(written) { written } else { call.key(&value.opener) };
+        let declares = |key: &[u8]| schema.is_some_and(|schema| schema.declares(key));
+        let trimmed = call.key(&value.opener);
+        let key =
+            if trimmed.len() < written.len() && declares(written) { written } else { trimmed };
         let unescaped = value.tags.escaped_keys.then(|| raw::unescape_attribute(key));
         let key = unescaped.as_deref().unwrap_or(key);
+        let is_declared = declares(key);
         let fault = |problem| Fault::new(problem, end.value).in_key(key);
 
         self.is_laid_out &= raw::starts_with_line_break(view.text(value.start..end.value));
@@ -212,8 +215,8 @@ impl Tagged {
         let text = value.text(&call, end, &mut self.doubts, &mut self.repairs);
         let added = text.and_then(|text| {
             // A tag that has lost its bracket runs on into the value.
-            let runs_on = written.iter().any(|byte| b" \t\"'=/".contains(byte));
-            if runs_on && !is_declared(key) && call.listing().is_some() {
+            let runs_on = || written.iter().any(|byte| b" \t\"'=/".contains(byte));
+            if !is_declared && runs_on() && call.listing().is_some() {
                 return Err("a parameter's tag that is damaged");
             }
             let raw = RawValue { text, hint: value.opener.hint, tags: value.tags, depth: 0 };
@@ -223,7 +226,7 @@ impl Tagged {
         if let Err(problem) = added {
             self.doubts.fault.get_or_insert_with(|| fault(problem));
         }
-        if is_declared(key) && !call.was_given(key) {
+        if is_declared && !call.was_given(key) {
             self.given.push(value.opener.key.clone());
         }
         self.pos = end.next;

@@ -45,6 +45,8 @@ pub struct OpenValue {
     swallowed: Option<Range<usize>>,
     /// What looked like a damaged closer was an element's, so the value is not searched again.
     has_lookalike_element: bool,
+    /// It holds something that may begin a tag. Most values do not, and so end in no closer.
+    has_tag: bool,
     in_cdata: bool,
     /// Nothing but CDATA sections has been read, up to here.
     cdata_until: Option<usize>,
@@ -86,6 +88,7 @@ impl OpenValue {
             stray_closer: None,
             swallowed: None,
             has_lookalike_element: false,
+            has_tag: false,
             in_cdata: false,
             cdata_until: tags.cdata.then_some(opener.end),
         }
@@ -116,7 +119,7 @@ impl OpenValue {
             {
                 return Ok(Some(end));
             }
-            self.pos += 1;
+            (self.pos, self.has_tag) = (self.pos + 1, true);
         }
     }
 
@@ -323,7 +326,7 @@ impl OpenValue {
 
     /// The tag that the text before `end` ends in, if it resembles a value's closer.
     fn trailing_tag(&self, call: &Call<'_, '_>, end: usize) -> Option<Range<usize>> {
-        let from = self.data_until.min(end);
+        let from = self.has_tag.then(|| self.data_until.min(end))?;
         let text = trim_end(call.view.text(from..end));
         let start = raw::closer_lookalike(text, call.key(&self.opener))?;
         self.tags.tag_prefix.is_empty().then_some(from + start..from + text.len())
@@ -458,9 +461,12 @@ impl OpenValue {
         // Where the key is the tag, no other parameter has this closer.
         let stray = self.stray_closer.filter(|&at| at < end.value && !self.tags.key_is_tag());
         let repeat = (found.has_closer && end.value < found.value).then_some(end.value);
-        doubts.stray_closer = doubts.stray_closer.take().or_else(|| stray.map(fault));
-        doubts.surplus_closer =
-            doubts.surplus_closer.take().or_else(|| stray.or(repeat).map(fault));
+        if let Some(at) = stray {
+            doubts.stray_closer.get_or_insert_with(|| fault(at));
+        }
+        if let Some(at) = stray.or(repeat) {
+            doubts.surplus_closer.get_or_insert_with(|| fault(at));
+        }
     }
 
     fn repeats_its_opener(&self, call: &Call<'_, '_>, written: &[u8]) -> bool {

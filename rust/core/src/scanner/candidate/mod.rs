@@ -108,13 +108,14 @@ pub struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(format: &'static Format, opener: Match, surroundings: Surroundings) -> Self {
-        let mut candidate = Self {
+    /// It is built in its box, since it is large to move.
+    pub fn new(format: &'static Format, opener: Match, surroundings: Surroundings) -> Box<Self> {
+        let mut candidate = Box::new(Self {
             outermost: format,
             opener_end: opener.end,
             surroundings,
             provisos: Provisos::new(format, &surroundings),
-            frames: Vec::new(),
+            frames: Vec::with_capacity(3),
             state: State::Between,
             pos: 0,
             markup_end: 0,
@@ -122,7 +123,7 @@ impl Candidate {
             comma: false,
             findings: Findings::default(),
             streaming: Streaming::Undecided,
-        };
+        });
         candidate.enter(format, opener);
         candidate
     }
@@ -210,8 +211,10 @@ impl Candidate {
             is_continued: false,
         });
         self.provisos.enter(format, self.frames[0].format);
-        let reader = BodyReader::new(body, self.pos, self.surroundings.impatient);
-        self.state = reader.map_or(State::Between, State::Body);
+        match BodyReader::new(body, self.pos, self.surroundings.impatient) {
+            Some(reader) => self.state = State::Body(reader),
+            None => self.state = State::Between,
+        }
         self.streaming = Streaming::Undecided;
         if matches!(body, Body::Noise) {
             self.add_item(Verdict::Noise);
