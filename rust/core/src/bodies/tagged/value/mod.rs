@@ -3,21 +3,20 @@
 //! A value may hold any tag, so each is judged by what follows it: a closer ends the value only if
 //! another parameter or the call's end comes next, and a whole call quoted inside is data. Where
 //! the markup is damaged, the best end so far is kept as a fallback, for use if no true end comes.
+//! Once the end is known, [`text`] gives what lies before it.
+
+mod text;
 
 use std::ops::Range;
 
-use super::{Call, Doubts, raw};
-use crate::bodies::Fault;
-use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags, index};
+use super::{Call, raw};
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
 use crate::pattern::Step::{Is, SameKey};
 use crate::pattern::{Captures, Match, Pattern, View};
-use crate::repair::{Repair, Repairs};
 
 /// An element that has the value's own name and attributes, and so the value's own closer.
 const NAMESAKE: Pattern = &[Is("<"), SameKey, Is(" ")];
-
-const MOST_EXTRA_CLOSERS: usize = 3;
 
 pub struct OpenValue {
     pub tags: &'static Tags,
@@ -336,145 +335,6 @@ impl OpenValue {
         call.view.charge(tag.start - self.start);
         raw::closes_an_element(call.view.text(self.start..tag.start), call.view.text(tag))
     }
-
-    /// Takes repeated and damaged closers off the end of the value, and gives its new end.
-    fn without_extra_closers(
-        &self,
-        call: &Call<'_, '_>,
-        mut end: End,
-    ) -> Result<End, &'static str> {
-        let view = call.view;
-        for _ in 0..MOST_EXTRA_CLOSERS {
-            let visible_end = self.start + trim_end(view.text(self.start..end.value)).len();
-            let repeat = self.closer_run.clone().filter(|run| run.end == visible_end);
-            let is_data = |tag: &Range<usize>| match end.has_closer {
-                true => raw::is_closing_tag(view.text(tag.clone())),
-                false => self.closes_an_element(call, tag.clone()),
-            };
-            let damaged = || self.trailing_tag(call, end.value).filter(|tag| !is_data(tag));
-            let Some(tag) = repeat.or_else(damaged) else { break };
-            let before = view.text(self.start..tag.start);
-            let is_padded = self.is_padded(call) && raw::starts_with_line_break(before);
-            if end.has_closer && !raw::ends_in_line_break(before) {
-                // A padded value's closer begins a line, so there a word of a sentence is data.
-                match (is_padded, before.last()) {
-                    (true, Some(b' ')) => break,
-                    (true, _) | (_, None | Some(b' ')) => {
-                        return Err("a closing tag that may be data");
-                    }
-                    _ => {}
-                }
-            } else if end.has_closer && trim_start(before).is_empty() {
-                return Err("a closing tag that may be data");
-            }
-            end = End::closed(tag.start, end.next);
-        }
-        Ok(end)
-    }
-
-    /// The offset up to which the text so far belongs to the value, wherever that turns out to end.
-    pub(super) fn settled_end(&self, view: &View<'_>) -> usize {
-        // This is asked for each delta, so it does not search to the start of very long whitespace.
-        const LONGEST_SPACE: usize = 1024;
-        let visible_end = |end: usize| {
-            let from = self.start.max(end.saturating_sub(LONGEST_SPACE));
-            match trim_end(view.text(from..end)) {
-                [] => self.start,
-                visible => from + visible.len(),
-            }
-        };
-        let mut end = visible_end(self.fallback.map_or(self.pos, |end| end.value));
-        for _ in 0..MOST_EXTRA_CLOSERS {
-            let repeat = self.closer_run.as_ref().filter(|run| run.start < end && end <= run.end);
-            let tag = || Some(self.start + raw::last_tag(view.text(self.start..end))?);
-            let Some(start) = repeat.map(|run| run.start).or_else(tag) else { break };
-            end = visible_end(start);
-        }
-        end
-    }
-
-    fn is_padded(&self, call: &Call<'_, '_>) -> bool {
-        self.tags.padded || call.tags.padded
-    }
-
-    /// The value's text without any markup, or else what is doubtful about it.
-    pub(super) fn text<'a>(
-        &self,
-        call: &Call<'_, 'a>,
-        found: End,
-        doubts: &mut Doubts,
-        repairs: &mut Repairs,
-    ) -> Result<&'a [u8], &'static str> {
-        let (view, end) = (call.view, self.without_extra_closers(call, found)?);
-        let written = view.text(self.start..end.value);
-        self.record_doubts(call, found, end, doubts);
-        if end.value < found.value {
-            repairs.add(Repair::DamagedCloser);
-        }
-        let is_unbalanced = !end.has_closer || self.unclosed > 0;
-        if is_unbalanced && self.repeats_its_opener(call, written) {
-            return Err("an opening tag that is doubled");
-        }
-        let text = if !end.has_closer {
-            repairs.add(Repair::ValueCloser);
-            self.unclosed_text(call, written).ok_or("a closing tag that is missing or damaged")?
-        } else if self.is_padded(call) {
-            raw::without_padding(written)
-        } else if self.opener.is_slip && view.text(0..self.start).ends_with(b"\n") {
-            // With its opening tag missing, the value has a line break on both sides.
-            written.strip_suffix(b"\n").unwrap_or(written)
-        } else {
-            written
-        };
-        if self.tags.cdata && raw::runs_into_next_section(view, text, self.tags) {
-            return Err("a CDATA section that is not closed");
-        }
-        let attributes = view.text(self.opener.key.end..self.start);
-        let value = raw::value_of(attributes, text).ok_or("a value that may be in an attribute")?;
-        if value.len() > text.len() {
-            repairs.add(Repair::Opener);
-        }
-        Ok(value)
-    }
-
-    /// The text of a value that has no closer, unless anything else about it is amiss too.
-    fn unclosed_text<'a>(&self, call: &Call<'_, 'a>, written: &'a [u8]) -> Option<&'a [u8]> {
-        let is_doubtful = self.opener.is_slip
-            || call.listing().is_some_and(|schema| !schema.declares(call.key(&self.opener)))
-            || raw::may_end_in_markup(written)
-            || call.awaited_key_in_tags(self.start..self.start + written.len()).is_some()
-            || holds_a_call(call.view, written);
-        raw::without_layout(written, self.is_padded(call)).filter(|_| !is_doubtful)
-    }
-
-    /// Only what lies before `end` counts, since reading may have gone past a fallback.
-    fn record_doubts(&self, call: &Call<'_, '_>, found: End, end: End, doubts: &mut Doubts) {
-        let fault =
-            |at| Fault::new("a closing tag that closes nothing", at).in_key(call.key(&self.opener));
-        let unclosed =
-            self.unclosed_key.clone().filter(|key| self.unclosed > 0 && key.end < end.value);
-        doubts.is_unbalanced |= !end.has_closer || self.opener.is_slip || unclosed.is_some();
-        let swallowed = self.swallowed.clone().filter(|key| key.end < end.value).or(unclosed);
-        let is_awaited = |key: &Range<usize>| call.awaits(call.view.text(key.clone()));
-        doubts.swallowed = doubts.swallowed.take().filter(is_awaited).or(swallowed);
-
-        // Where the key is the tag, no other parameter has this closer.
-        let stray = self.stray_closer.filter(|&at| at < end.value && !self.tags.key_is_tag());
-        let repeat = (found.has_closer && end.value < found.value).then_some(end.value);
-        if let Some(at) = stray {
-            doubts.stray_closer.get_or_insert_with(|| fault(at));
-        }
-        if let Some(at) = stray.or(repeat) {
-            doubts.surplus_closer.get_or_insert_with(|| fault(at));
-        }
-    }
-
-    fn repeats_its_opener(&self, call: &Call<'_, '_>, written: &[u8]) -> bool {
-        let start = self.start + written.len() - trim_start(written).len();
-        let view = call.view.over(call.view.text(0..self.start + written.len()));
-        let opener = view.find_with(self.tags.open, start, &self.opener).ok().flatten();
-        opener.is_some_and(|opener| call.key(&opener.captures) == call.key(&self.opener))
-    }
 }
 
 /// Whether the tag at `span` is quoted, or is a word of a sentence, in a value from `start`.
@@ -498,10 +358,4 @@ fn goes_on_in_wrapper(call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
         }
         None => Ok(false),
     }
-}
-
-/// Whether a call of any marked format opens in `text`. Its closer may be the one that was seen.
-fn holds_a_call(view: &View<'_>, text: &[u8]) -> bool {
-    let view = view.over(text);
-    memchr::memchr2_iter(b'<', b'[', text).any(|at| index::marked_opens(&view, at) == Ok(true))
 }
