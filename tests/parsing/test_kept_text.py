@@ -7,7 +7,7 @@ from reading import streamed, tool, whole
 
 from tooladapter import Toolset
 
-from .kit import BARE, OSLO, PING, TAGGED, TAGGED_PING, cases, check
+from .kit import BARE, OSLO, PING, TAGGED, TAGGED_PING, TOOLS, cases, check
 
 
 @cases(
@@ -73,3 +73,22 @@ def test_the_standard_library_holds_no_call(tools):
         got = whole(text, tools)
         assert (got.calls, got.content or "") == ([], text), path
         assert streamed([text[at : at + 61] for at in range(0, len(text), 61)], tools) == got, path
+
+
+DATA = """Set [the options](https://example.com) as in <https://example.com> or `Vec<T::Item>`:
+
+```json
+{"type": "object", "items": [{"name": "Ada"}, {}]}
+```
+
+[str(x) for x in rows]
+use std::{fmt, io};
+<p align="center">It’s ├── done</p>
+"""
+
+
+@cases("call", BARE, f"[{BARE}]", f"```JSON\n{BARE}\n```", f"`{BARE}`", '[weather(city="Oslo")]')
+def test_markdown_that_holds_data_is_text_and_hides_no_call(call):
+    assert whole(DATA * 8, TOOLS).content == DATA * 8
+    text = f"{DATA * 8}\nSo:\n{call}"
+    assert whole(text, TOOLS).calls == [OSLO]

@@ -53,6 +53,7 @@ fn runs_of_calls_that_fail_late() {
         "<f><a>v<b>\n",
         "[f(a='''\n",
         "```json\n[\n",
+        "{\"type\": ",
         "<tool_call>{\"name\": \"g\"}",
     ] {
         for lead in ["", "<think>\n", "<tool_call>", "<tool_calls>["] {
