@@ -42,7 +42,8 @@ SCRIPT = ['<tool_call>{"name": "unknown", "arguments": {}}</tool_call>', f"I wil
 
 @contextmanager
 def leaves_no_cycles():
-    gc.collect()
+    # Only new objects count, since an earlier test's thread may still be letting go of old ones.
+    gc.freeze()
     gc.set_debug(gc.DEBUG_SAVEALL)
     try:
         yield
@@ -51,6 +52,7 @@ def leaves_no_cycles():
     finally:
         gc.set_debug(0)
         gc.garbage.clear()
+        gc.unfreeze()
     assert not {kind for kind in kinds if kind.__module__.startswith("tooladapter.")}
 
 
