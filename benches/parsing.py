@@ -47,6 +47,16 @@ def prose_rows() -> Iterator[Row]:
         times = _timed(works, partial(text.find, "<tool_call>"))
         ours = times["Hermes"][OURS]
         yield [work, ours, _against(ours, list(times.values()))]
+    yield _after_reasoning("4 KB of Markdown")
+
+
+def _after_reasoning(work: str) -> Row:
+    """No peer reads both reasoning and calls, so this is compared with the text alone."""
+    texts = {"alone": _PROSE[work], "after": f"<think>Let me see.</think>{_PROSE[work]}"}
+    works = {name: parsers("Hermes", text)[OURS] for name, text in texts.items()}
+    assert works["after"]() == works["alone"]()
+    alone, after = microseconds(works).values()
+    return [f"{work}, after `<think>`", after, Cost(after / alone, "× the cost without it")]
 
 
 def calls_table(rows: list[Row]) -> str:

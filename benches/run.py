@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 
 _DOCS = Path(__file__).parents[1] / "docs"
-_PARTS = ("turn", "calls", "prose", "streaming", "adapter", "resources")
+_PARTS = ("turn", "stages", "calls", "prose", "streaming", "adapter", "resources")
 
 
 def main() -> None:
@@ -21,12 +21,14 @@ def main() -> None:
     import adapting
     import parsing
     import resources
+    import stages
     import streaming
     import turn
 
     logging.getLogger("llm_router_utils").setLevel(logging.CRITICAL)
     parts = {
         "turn": (turn.rows, turn.turn_table),
+        "stages": (stages.rows, stages.stages_table),
         "calls": (parsing.call_rows, parsing.calls_table),
         "prose": (parsing.prose_rows, parsing.prose_table),
         "streaming": (streaming.rows, streaming.streaming_table),
