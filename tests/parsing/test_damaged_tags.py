@@ -81,6 +81,13 @@ def test_a_stray_closer_beside_a_call_is_no_content(call, template):
     check(template.replace("@", call), OSLO, notices=["repaired"])
 
 
+@cases("thought", "", "<think>Hm.</think>")
+def test_a_stray_closer_before_a_call_that_opens_with_a_letter(thought):
+    call = 'to=weather<|channel|>commentary <|constrain|>json<|message|>{"city": "Oslo"}'
+    text, reasoning = f"{thought}Right.</tool_call>{call}", "Hm." if thought else None
+    check(text, OSLO, content="Right.", reasoning=reasoning, notices=["repaired"])
+
+
 @cases(
     "written",
     '{"arguments": {"city": "Oslo"}}',

@@ -88,7 +88,8 @@ use std::{fmt, io};
 
 
 @cases("call", BARE, f"[{BARE}]", f"```JSON\n{BARE}\n```", f"`{BARE}`", '[weather(city="Oslo")]')
-def test_markdown_that_holds_data_is_text_and_hides_no_call(call):
-    assert whole(DATA * 8, TOOLS).content == DATA * 8
-    text = f"{DATA * 8}\nSo:\n{call}"
+@cases("thought", "", "<think>Hm.</think>\n\n")
+def test_markdown_that_holds_data_is_text_and_hides_no_call(call, thought):
+    assert whole(thought + DATA * 8, TOOLS).content == DATA * 8
+    text = f"{thought}{DATA * 8}\nSo:\n{call}"
     assert whole(text, TOOLS).calls == [OSLO]

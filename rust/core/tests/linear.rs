@@ -43,6 +43,11 @@ fn runs_of_every_opener_inside_something_that_never_ends() {
 }
 
 #[test]
+fn runs_of_thoughts() {
+    assert_linear("", "<think>a</think>\nb\n");
+}
+
+#[test]
 fn runs_of_calls_that_fail_late() {
     for unit in [
         "[{\"name\": \"f\", \"arguments\": {\"a\": [\n",

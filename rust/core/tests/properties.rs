@@ -17,6 +17,13 @@ fn text() -> impl Strategy<Value = String> + Clone {
     vec(piece, 0..5).prop_map(|pieces| pieces.concat())
 }
 
+/// Up to `most` pieces of markup or single characters, as `check_scanner` takes them.
+fn markup(most: usize) -> impl Strategy<Value = Vec<u8>> {
+    let piece = (0..PIECES.len()).prop_map(|index| vec![255, index as u8]);
+    let character = select(&b"\n `:[]{}<a"[..]).prop_map(|byte| vec![byte]);
+    vec(prop_oneof![piece, character], 0..=most).prop_map(|pieces| pieces.concat())
+}
+
 fn json() -> impl Strategy<Value = Value> {
     let scalar = prop_oneof![
         Just(Value::Null),
@@ -62,6 +69,11 @@ proptest! {
     #[test]
     fn so_does_any_split_of_markdown(pieces in vec(select(&b"\n\n `*:[]{}<>a(\xF4\xF5\xF6"[..]), 0..12)) {
         check_scanner(&[&[0, 0], &pieces[..]].concat());
+    }
+
+    #[test]
+    fn so_does_any_split_of_what_follows_a_thought(flags: u8, [before, thought, after] in [markup(1), markup(3), markup(5)]) {
+        check_scanner(&[&[flags, 0][..], &before, b"<think>", &thought, b"</think>", &after].concat());
     }
 
     #[test]

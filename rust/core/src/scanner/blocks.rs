@@ -33,6 +33,13 @@ pub struct Blocks {
     /// The closer of the wrapper that is open round the answer.
     wrapper_close: Pattern,
     has_reported_result: bool,
+    has_ended_block: bool,
+}
+
+impl Blocks {
+    pub fn is_in_wrapper(&self) -> bool {
+        !self.wrapper_close.is_empty()
+    }
 }
 
 /// The end of the closer of `block` at `pos`.
@@ -85,12 +92,12 @@ impl Scanner {
             Effect::ClosesThought | Effect::ClosesPromptedThought => !self.blocks.has_thought,
             Effect::WrapsAnswer(_) => {
                 self.blocks.has_thought
-                    && self.blocks.wrapper_close.is_empty()
+                    && !self.blocks.is_in_wrapper()
                     && prose.follows_markup()
                     && !has_called
                     && !self.output.content.has_started()
             }
-            Effect::ClosesWrapper => !self.blocks.wrapper_close.is_empty(),
+            Effect::ClosesWrapper => self.blocks.is_in_wrapper(),
             Effect::ClosesNothing => prose.begins_line() || prose.follows_tag(),
             Effect::ClosesCall | Effect::EndsCall => has_called && prose.follows_markup(),
             Effect::PrecedesCall => !prose.is_mid_sentence() && !self.enclosure.is_possible(),
@@ -236,6 +243,20 @@ impl Scanner {
             Channel::Answer => self.output.see(Seen::AnswerStart),
             Channel::Content | Channel::Undeliverable | Channel::Aside => {}
         }
+    }
+
+    /// Acts on the closer that `view` begins with, and gives the length of text that it dealt with.
+    pub(super) fn end_block(&mut self, view: &View<'_>, length: usize) -> usize {
+        self.close_block();
+        // What follows a thought is often the whole answer. A look after every block would make
+        // time quadratic.
+        let is_first = !std::mem::replace(&mut self.blocks.has_ended_block, true);
+        let rest = view.from(length);
+        if is_first && self.is_plain(&rest) {
+            self.release(rest.input.bytes);
+            return view.input.bytes.len();
+        }
+        length
     }
 
     pub(super) fn close_block(&mut self) {

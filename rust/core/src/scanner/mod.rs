@@ -156,11 +156,11 @@ impl Scanner {
             self.scan(b"", tools);
         } else {
             self.end = End::Normal;
-            if is_whole && self.block.is_none() && self.is_plain(last, tools) {
-                self.release(last);
-            } else {
-                self.scan(last, tools);
-            }
+            let work = &Cell::new(self.work);
+            let reply = View { input: Input::whole(last), tools, work };
+            let is_plain = is_whole && self.is_plain(&reply);
+            self.work = work.get();
+            if is_plain { self.release(last) } else { self.scan(last, tools) }
         }
         self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
         self.output.finish();
@@ -176,13 +176,20 @@ impl Scanner {
         }
     }
 
-    fn is_plain(&mut self, reply: &[u8], tools: &dyn Tools) -> bool {
-        // A short reply that opens with a bracket is nearly always a call. With a small enough
-        // limit, even a bracket that opens nothing would trip it.
-        let is_worth_it = (reply.len() > 1024 || !matches!(reply, [b'<' | b'[' | b'{', ..]))
-            && reply.len() <= self.output.options.max_buffer_bytes;
-        let work = Cell::from_mut(&mut self.work);
-        is_worth_it && survey::is_plain(&View { input: Input::whole(reply), tools, work })
+    /// Whether `rest`, which begins the reply or follows a block, is surely text to the end.
+    fn is_plain(&self, rest: &View<'_>) -> bool {
+        let text = rest.input.bytes;
+        // A short text that opens with a bracket is nearly always a call.
+        let is_worth_it =
+            text.len() > 1024 || !matches!(trim_start(text), [b'<' | b'[' | b'{', ..]);
+        is_worth_it
+            && rest.input.ended
+            && self.block.is_none()
+            && !self.output.has_called
+            && !self.blocks.is_in_wrapper()
+            // With a small enough limit, even a bracket that opens nothing would trip it.
+            && text.len() <= self.output.options.max_buffer_bytes
+            && survey::is_plain(rest)
     }
 
     pub fn is_finished(&self) -> bool {

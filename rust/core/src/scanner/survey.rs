@@ -1,4 +1,4 @@
-//! A quick look over a whole reply, to see whether it needs scanning at all.
+//! A quick look over a whole reply, or all that follows its thought, to see if it needs scanning.
 //!
 //! Most of the cost of scanning Markdown is following its fences, spans and brackets. Those only
 //! ever make markup count for less, so if nothing would open even without them, all is text.
@@ -88,14 +88,12 @@ fn some_entry_opens(view: &View<'_>, place: Place) -> bool {
             .any(|marker| acts_alone(marker) && view.has(marker.open, 0) != Ok(false))
 }
 
-/// Whether `marker` can have an effect in a reply that has no other markup.
+/// Whether `marker` can have an effect where no call has been made and no wrapper is open.
 fn acts_alone(marker: &Marker) -> bool {
     !matches!(
         marker.effect,
-        Effect::WrapsAnswer(_)
-            | Effect::ClosesWrapper
+        Effect::ClosesWrapper
             | Effect::ClosesCall
-            | Effect::PrecedesCall
             | Effect::EndsCall
             | Effect::InventsResult(ResultSign::AfterCall | ResultSign::Label)
     )

@@ -189,10 +189,7 @@ impl Scanner {
                 0
             }
             Opening::Marker(marker, length) => self.marker(marker, view, length),
-            Opening::BlockEnd(length) => {
-                self.close_block();
-                length
-            }
+            Opening::BlockEnd(length) => self.end_block(view, length),
             Opening::EnclosedCall(length) => {
                 self.enclosure.has_reported = true;
                 self.output.notice(NoticeKind::Rejected, ENCLOSED, view.text(0..length));
