@@ -7,7 +7,7 @@ from serving import wait_until
 from test_server import CHAT, POSTS, STREAM, error_of, metric, proxy
 
 from tooladapter import InvalidRequestError
-from tooladapter._transport.doors import DOORS
+from tooladapter._http.doors import DOORS
 from tooladapter.server import create_app
 from tooladapter.testing import Reply
 

@@ -187,8 +187,8 @@ class Adapter(Options):
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True
     ) -> T:
         """Does what `tooladapter.wrap` does, with this adapter's options."""
+        from ._call.flow import Flow
         from ._client.hook import adapt_client
-        from ._transport.flow import Flow
 
         return adapt_client(client, Flow(self, middleware, adapt_tools=adapt_tools))
 
@@ -206,8 +206,8 @@ class Adapter(Options):
         The wrapped function takes a request as a dict or as keywords, and is async if `function` is
         an `async def`. It returns a dict, or a stream of dicts if the request has `"stream": True`.
         """
+        from ._call.flow import Flow
         from ._client.function import adapt_function
-        from ._transport.flow import Flow
 
         return adapt_function(function, Flow(self, middleware))
 
@@ -250,8 +250,8 @@ def wrap_http_client(
     `http_client` is a sync or async client from `httpx` or `httpx2`. Requests to other routes pass
     through it unchanged.
     """
+    from ._call.flow import Flow
     from ._client.hook import adapt_http_client
-    from ._transport.flow import Flow
 
     flow = Flow(Adapter(**options), middleware, adapt_tools=adapt_tools)
     return adapt_http_client(http_client, flow)

@@ -9,11 +9,11 @@ from typing import Any
 
 from .._errors import InvalidRequestError, ToolAdapterError
 from .._files import read_text
+from .._http.credentials import checked_key
 from .._settings import Options, ToolPolicy
 from .._settings.checks import NUDGES
 from .._settings.narrative import NarrativeRepair
 from .._settings.protocols import PROTOCOLS
-from .._transport.credentials import checked_key
 
 _PREFIX = "TOOLADAPTER_"
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}

@@ -16,7 +16,7 @@ from .._json import Json
 from .flags import key_from
 
 if TYPE_CHECKING:
-    from .._transport.probe import Result
+    from .._endpoint.probe import Result
 
 _WIDTH = 96
 _DEFAULT_KEY_VARIABLE = "OPENAI_API_KEY"
@@ -39,8 +39,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     openai = require("openai", extra="openai")
+    from .._endpoint.probe import Probe, quoted
     from .._eval.endpoint import connect
-    from .._transport.probe import Probe, quoted
 
     key = key_from(arguments.api_key_env, "--api-key-env") if arguments.api_key_env else None
     with connect(arguments.base_url, arguments.timeout, key) as client:

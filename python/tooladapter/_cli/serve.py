@@ -108,7 +108,7 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def _check_exposure(arguments: argparse.Namespace, models: dict[str, Any]) -> list[str]:
     """Refuses to let other machines spend a table's key. The result is any warnings."""
-    from .._transport.credentials import split_query
+    from .._http.credentials import split_query
     from ..server._access import is_loopback
 
     def has_key(url: str | None) -> bool:

@@ -7,13 +7,13 @@ from functools import cache
 from typing import Any
 from urllib.parse import quote
 
+from .._call.flow import Flow
 from .._chat.door import FrontDoor
+from .._http.exchange import Exchange
+from .._http.messages import Body, Headers, Incoming, Outgoing
 from .._io.runtime import Blocking, Runtime, items_of, run_now
 from .._io.streams import AsyncStream
 from .._json import Json
-from .._transport.exchange import Exchange
-from .._transport.flow import Flow
-from .._transport.http import Body, Headers, Incoming, Outgoing
 from .decompress import decompressed
 from .signing import sign_again
 

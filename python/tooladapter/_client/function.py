@@ -4,13 +4,13 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
+from .._call.flow import Flow, Route
 from .._chat.decode import require_completion
 from .._chat.encode import ChunkEncoder
 from .._errors import ReplyError
 from .._events import Failure, Update, ending_of, failure
 from .._io.runtime import Reply
 from .._json import Json, as_dict
-from .._transport.flow import Flow, Route
 from ..middleware._callable import as_function, as_send, runtime_of
 
 

@@ -10,11 +10,11 @@ import sys
 from functools import cache
 from typing import Any, TypeVar
 
+from .._call.flow import Flow
 from .._chat.door import FrontDoor
 from .._errors import InvalidRequestError
+from .._http.doors import DOORS
 from .._io.runtime import ASYNC, SYNC, run_now
-from .._transport.doors import DOORS
-from .._transport.flow import Flow
 from .call import ClientCall
 
 Client = TypeVar("Client")

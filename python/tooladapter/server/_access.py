@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from .._chat.errors import http_error
 from .._errors import InvalidRequestError, UpstreamError
-from .._transport.credentials import key_in
+from .._http.credentials import key_in
 
 _ORIGIN = re.compile(r"([a-z][a-z0-9+.-]*)://(\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(?::(\d+))?/?", re.ASCII)
 _DEFAULT_PORTS = {("http", "80"), ("https", "443")}

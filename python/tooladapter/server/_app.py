@@ -15,11 +15,11 @@ from starlette.types import ASGIApp, Scope
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, UpstreamError
+from .._http.credentials import checked_key
+from .._http.doors import DOORS
+from .._http.exchange import Exchange, read_request
+from .._http.messages import Answer, overlaid
 from .._io.runtime import ASYNC
-from .._transport.credentials import checked_key
-from .._transport.doors import DOORS
-from .._transport.exchange import Exchange, read_request
-from .._transport.http import Answer, overlaid
 from ._access import KeyCheck, OriginCheck, checked_origins
 from ._body import BodyLimits
 from ._metrics import Metrics

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .._transport.http import Headers, without
+from .._http.messages import Headers, without
 
 _OF_ONE_CONNECTION = b"""
     connection keep-alive proxy-authenticate proxy-authorization proxy-connection te trailer

@@ -10,8 +10,8 @@ from starlette.responses import JSONResponse, Response
 
 from .._chat.errors import http_error
 from .._errors import UpstreamError
+from .._http.messages import Answer, Headers
 from .._json import Json, dicts, dump_bytes, loads
-from .._transport.http import Answer, Headers
 from ..messages._door import MessagesDoor
 from ._routing import Router, Target
 

@@ -10,7 +10,7 @@ from starlette.types import Receive, Scope, Send
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error
 from .._errors import UpstreamError
-from .._transport.http import Answer
+from .._http.messages import Answer
 from ._body import BodyLimits, read_body
 from ._writer import AnswerWriter, explained
 

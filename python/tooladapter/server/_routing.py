@@ -8,11 +8,11 @@ from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._adapter import Adapter
+from .._call.flow import Flow
 from .._chat.errors import http_error
 from .._errors import InvalidRequestError
 from .._json import Json
 from .._settings.checks import unknown_name
-from .._transport.flow import Flow
 from ._metrics import Metrics
 from ._upstream import Upstream
 

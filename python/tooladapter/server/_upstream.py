@@ -20,8 +20,8 @@ from yarl import URL
 from .._chat.errors import http_error
 from .._chat.wire import DONE
 from .._errors import InvalidRequestError, UpstreamError
-from .._transport.credentials import KEY_HEADERS, checked_key, split_query
-from .._transport.http import Answer, Headers, Incoming, Outgoing, for_new_body, without
+from .._http.credentials import KEY_HEADERS, checked_key, split_query
+from .._http.messages import Answer, Headers, Incoming, Outgoing, for_new_body, without
 from ._headers import for_upstream
 
 _CONNECT_SECONDS = 10.0

@@ -12,7 +12,7 @@ from .._chat.door import FrontDoor
 from .._chat.errors import DESCRIBED, http_error
 from .._errors import UpstreamError
 from .._events import Failure, FrameEncoder, Update, ending_of, failure
-from .._transport.http import Answer, Headers, StreamedBody, error_answer, overlaid
+from .._http.messages import Answer, Headers, StreamedBody, error_answer, overlaid
 from ._headers import for_caller
 
 # The second tells nginx not to buffer.

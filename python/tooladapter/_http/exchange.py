@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from .._call.flow import Flow, Route
 from .._chat.collect import collect
 from .._chat.decode import SseDecoder, replay
 from .._chat.door import FrontDoor
@@ -11,8 +12,7 @@ from .._events import UpdateStream, check_structure, failure
 from .._io.runtime import Blocking, Reply, Runtime
 from .._json import Json, dump_bytes, loads
 from .._shapes import expected_choices
-from .flow import Flow, Route
-from .http import (
+from .messages import (
     Answer,
     Body,
     Headers,

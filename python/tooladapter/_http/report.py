@@ -15,7 +15,7 @@ from .._json import Json, dump_bytes, loads
 from .._observer import Observer
 from .._trace import NoticeList, trace_of
 from .credentials import keys_in
-from .http import Answer, Headers, overlaid
+from .messages import Answer, Headers, overlaid
 
 _ASKS_FOR_NOTICES = b"x-tooladapter-notices"
 _NOTICES_FIELD = "tooladapter_notices"

@@ -12,6 +12,15 @@ from .._chat.decode import error_in, replay
 from .._chat.errors import ReportedError
 from .._chat.refusals import status_of
 from .._core import Notice
+from .._endpoint.native_check import NativeCheck, Support
+from .._endpoint.quirks import (
+    OF_ONE_REQUEST,
+    Quirk,
+    Quirks,
+    avoiding,
+    quirks_shown_by,
+    rules_out_native,
+)
 from .._events import (
     Comment,
     Failure,
@@ -25,8 +34,6 @@ from .._io.runtime import Blocking, Reply, Runtime, Send
 from .._json import Json, dicts
 from .._plan import Plan
 from .._prompt.request import upstream_request_again
-from .native_check import NativeCheck, Support
-from .quirks import OF_ONE_REQUEST, Quirk, Quirks, avoiding, quirks_shown_by, rules_out_native
 
 # An endpoint that serves real requests natively, but fails the check this often, is left alone.
 _MOST_FAILED_CHECKS = 3

@@ -4,7 +4,7 @@ import re
 from urllib.parse import unquote
 
 from .._errors import InvalidRequestError
-from .http import Headers
+from .messages import Headers
 
 KEY_HEADERS = frozenset((b"authorization", b"api-key", b"x-api-key", b"x-goog-api-key"))
 

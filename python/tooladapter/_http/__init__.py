@@ -1,0 +1,1 @@
+"""One HTTP exchange with a caller, whichever library carries it."""

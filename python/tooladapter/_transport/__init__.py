@@ -1,1 +1,0 @@
-"""Serves one call over HTTP, for the wrapped client and the proxy alike."""
