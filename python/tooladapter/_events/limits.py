@@ -1,7 +1,7 @@
 """Bounds what is kept of a reply, since upstream can send without end."""
 
 from .._errors import UpstreamError
-from .._json import dump_bytes, size_of
+from .._json import count_structure, dump_bytes, size_of
 from .._shapes import error_body
 from .types import PROSE, Call, CallFragment, Event, Logprobs, Opaque, Refusal
 
@@ -10,7 +10,6 @@ MIB = 1 << 20
 # About what it costs to keep one more piece of a text, and one more text or call.
 _PIECE_BYTES, _BLOCK_BYTES = 16, 512
 _MOST_CONTAINERS = MIB
-_NOT_MARKS = bytes(set(range(256)) - set(b'"[{'))
 _TEXTS = (*PROSE, Refusal)
 
 
@@ -62,16 +61,8 @@ def check_structure(document: bytes, size_limit: float = 0) -> None:
     `size_limit` is the limit on the document's bytes, if the user can raise that.
     """
     most = max(_MOST_CONTAINERS, size_limit / 64)
-    if len(document) <= most:
-        return
-    marks = document.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_MARKS)
-    count = is_in_string = 0
-    for start in range(0, len(marks), MIB):
-        runs = marks[start : start + MIB].split(b'"')
-        count += sum(map(len, runs[is_in_string::2]))
-        is_in_string = (is_in_string + len(runs) - 1) % 2
-        if count > most:
-            raise TooLargeError(f"The upstream reply has over {most:.0f} JSON objects and lists.")
+    if len(document) > most and count_structure(document)[0] > most:
+        raise TooLargeError(f"The upstream reply has over {most:.0f} JSON objects and lists.")
 
 
 def json_size(value: object) -> int:

@@ -35,7 +35,7 @@ mod _core {
         validate_function_name,
     };
     #[pymodule_export]
-    use crate::json::{copy_json, read_json, write_json};
+    use crate::json::copy_json;
     #[pymodule_export]
     use crate::markup::Markup;
     #[pymodule_export]

@@ -33,7 +33,7 @@ pub use event::{Call, Demand, Event, Layout, Notice, NoticeKind, Violation};
 pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unfencer};
 pub use id::{CallId, IdSource};
 pub use json::string::{with_fewest_escapes, write as write_json_string};
-pub use json::{Document, MAX_DEPTH, Tokens, extract as extract_json, is_object as is_json_object};
+pub use json::{Document, MAX_DEPTH, extract as extract_json, is_object as is_json_object};
 pub use markup::Markup;
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
 pub use schema::Validity;

@@ -8,7 +8,6 @@ mod number;
 mod reader;
 mod respell;
 pub(crate) mod string;
-mod tokens;
 mod value;
 
 pub use document::{Document, is_object};
@@ -16,5 +15,4 @@ pub use extract::extract;
 pub(crate) use number::is_number;
 pub use reader::MAX_DEPTH;
 pub(crate) use reader::{Dialect, Read, Reader, StringProgress};
-pub use tokens::Tokens;
 pub(crate) use value::{Edit, Kind, Value};

@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use pieces::expand;
 use serde::de::IgnoredAny;
 use tooladapter_core::{
-    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Tokens, Toolset,
+    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Toolset,
     extract_json, sse_data, with_fewest_escapes, write_json_string,
 };
 
@@ -198,7 +198,7 @@ pub fn check_literal(input: &[u8]) {
     check_string_codec(text);
 }
 
-/// The strings of request bodies are read and written as serde_json reads them.
+/// A string that is written, or written again with fewer escapes, reads the same to serde_json.
 fn check_string_codec(text: &str) {
     // The padding puts the text among whole blocks, which are read in another way than the last.
     for text in [text.to_owned(), format!("{text}{}", "x".repeat(40))] {
@@ -207,15 +207,9 @@ fn check_string_codec(text: &str) {
         assert_eq!(serde_json::from_slice::<String>(&written).unwrap(), text);
 
         let json = format!("\"{text}\"");
-        let mut tokens = Tokens::new(json.as_bytes());
-        let read = tokens.string().map(<[u8]>::to_vec).filter(|_| tokens.peek().is_none());
-        assert_eq!(read.is_some(), is_json(json.as_bytes()), "{text:?}");
-        let Some(read) = read else { continue };
-        if let Ok(expected) = serde_json::from_str::<String>(&json) {
-            assert_eq!(read, expected.as_bytes());
-        }
+        let Ok(expected) = serde_json::from_str::<String>(&json) else { continue };
         if let Some(plainer) = with_fewest_escapes(json.as_bytes()) {
-            assert_eq!(Tokens::new(&plainer).string(), Some(&read[..]), "{text:?}");
+            assert_eq!(serde_json::from_slice::<String>(&plainer).unwrap(), expected, "{text:?}");
         }
     }
 }
