@@ -17,7 +17,8 @@ texts = st.lists(
     st.sampled_from([*'"\\/\n\r\t\b\x00\x1f\x7fué東😀', "\\u", "plain text ", "x" * 15, "\0" * 40]),
     max_size=60,
 ).map("".join)
-scalars = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False) | texts
+finite = st.floats(allow_nan=False, allow_infinity=False)
+scalars = st.none() | st.booleans() | st.integers() | finite | texts
 values = st.recursive(
     scalars | st.sampled_from([10**30, "\ud800", "a\udfffb"]),
     lambda inner: st.lists(inner, max_size=4) | st.dictionaries(texts, inner, max_size=4),

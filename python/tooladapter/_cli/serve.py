@@ -5,7 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from .._errors import ToolAdapterError
 from .._extras import require
@@ -18,6 +18,9 @@ from .flags import (
     unknown_variables,
     variable,
 )
+
+if TYPE_CHECKING:
+    from ..server._routing import Target
 
 _LEVELS = ("debug", "info", "warning", "error")
 
@@ -81,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
     for pattern, earlier in router.unreachable():
         warnings.append(f"the table for {pattern!r} is never used, since {earlier!r} comes first")
     if arguments.api_key_env is None:
-        warnings += _check_exposure(arguments, config.models)
+        _check_exposure(arguments.host, router.targets)
 
     _process.set_up_logging(arguments.log_level)
     with _process.listen(arguments.host, arguments.port) as listener:
@@ -106,23 +109,17 @@ def _settings(arguments: argparse.Namespace) -> dict[str, Any]:
     return settings
 
 
-def _check_exposure(arguments: argparse.Namespace, models: dict[str, Any]) -> list[str]:
-    """Refuses to let other machines spend a table's key. The result is any warnings."""
-    from .._http.credentials import split_query
+def _check_exposure(host: str, targets: "list[Target]") -> None:
+    """Refuses to let other machines spend a key that the proxy holds."""
     from ..server._access import is_loopback
 
-    def has_key(url: str | None) -> bool:
-        return bool(split_query((url or "").partition("?")[2].encode())[0])
-
-    if is_loopback(arguments.host):
-        return []
-    risk = f"anyone who can reach {arguments.host or 'this machine'} could spend the key"
-    remedy = "give --api-key-env, so that callers need a key too, or listen on 127.0.0.1"
-    for pattern, table in models.items():
-        if "api_key" in table or has_key(table.get("upstream")):
-            raise ToolAdapterError(f"{risk} for {pattern!r}: {remedy}")
-    # The first release served such a URL on any address, so it still does.
-    return [f"{risk} in --upstream: {remedy}"] if has_key(arguments.upstream) else []
+    for target in targets:
+        if target.upstream.keys and not is_loopback(host):
+            raise ToolAdapterError(
+                f"anyone who can reach {host or 'this machine'} could spend the key for "
+                f"{target.upstream.name}: give --api-key-env, so that callers need a key too, "
+                "or listen on 127.0.0.1"
+            )
 
 
 def _expecting(looks: str, read: Callable[[str], object]) -> Callable[[str], object]:

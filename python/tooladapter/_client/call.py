@@ -9,11 +9,13 @@ from urllib.parse import quote
 
 from .._call.flow import Flow
 from .._chat.door import FrontDoor
+from .._http.credentials import keys_in, keys_in_url
 from .._http.exchange import Exchange
 from .._http.messages import Body, Headers, Incoming, Outgoing
 from .._io.runtime import Blocking, Runtime, items_of, run_now
 from .._io.streams import AsyncStream
 from .._json import Json
+from .._secrets import Secrets
 from .decompress import decompressed
 from .signing import sign_again
 
@@ -29,7 +31,7 @@ class ClientCall:
         self._http, self._client, self._runtime = http, client, runtime
         self._request, self._send_options = request, send_options
         self.headers: Headers = request.headers.raw
-        self.query: bytes = request.url.query
+        self.secrets = Secrets(sent=keys_in(self.headers, b"") + keys_in_url(str(request.url)))
         self._extensions: dict[int, Json] = {}
         """For each status, what the transport said of the last reply that had it."""
 

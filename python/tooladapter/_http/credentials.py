@@ -1,14 +1,19 @@
 """Where a request carries a key."""
 
+import base64
 import re
-from urllib.parse import unquote
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
 
 from .._errors import InvalidRequestError
 from .messages import Headers
 
 KEY_HEADERS = frozenset((b"authorization", b"api-key", b"x-api-key", b"x-goog-api-key"))
 
-_KEY_PARAMETER = re.compile(r"(.*[-_]|api)?(key|token|secret)|code|sig", re.IGNORECASE)
+_KEY_PARAMETER = re.compile(
+    r"(.*[-_]|api)?(key|token|secret|password|signature|credential|auth)|authorization|code|sig",
+    re.IGNORECASE,
+)
 
 
 def key_in(name: bytes, value: bytes) -> bytes:
@@ -26,8 +31,29 @@ def split_query(query: bytes) -> tuple[list[str], bytes]:
 
 
 def keys_in(headers: Headers, query: bytes) -> list[str]:
-    in_headers = (key_in(*header).decode(errors="replace") for header in headers)
-    return [key for key in (*in_headers, *split_query(query)[0]) if key]
+    """Every key of a request, in any header or parameter that is named like one."""
+    keys = split_query(query)[0] if query else []
+    for name, value in headers:
+        if _KEY_PARAMETER.fullmatch(name.decode("latin-1")):
+            scheme, _, key = value.decode(errors="replace").strip().rpartition(" ")
+            keys.append(key)
+            if scheme.lower() == "basic":
+                with suppress(ValueError):
+                    keys += base64.b64decode(key).decode().split(":", 1)
+    return [key for key in keys if key]
+
+
+def keys_in_url(url: str) -> list[str]:
+    """The keys in a URL's query and before its host, with the header that those are sent as."""
+    try:
+        parts = urlsplit(url)
+    except ValueError:
+        return []
+    keys = keys_in([], parts.query.encode())
+    if parts.username or parts.password:
+        pair = unquote(parts.username or ""), unquote(parts.password or "")
+        keys += [pair[1] or pair[0], base64.b64encode(":".join(pair).encode()).decode()]
+    return keys
 
 
 def checked_key(key: object, field: str) -> str:

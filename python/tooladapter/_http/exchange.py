@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .._call.flow import Flow, Route
 from .._chat.collect import collect
-from .._chat.decode import SseDecoder, replay
+from .._chat.decode import replay
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
@@ -25,6 +25,8 @@ from .messages import (
     overlaid,
 )
 from .report import Report
+from .request import read_request
+from .stream_errors import DecoderWithoutKeys
 
 # Middleware sets headers through these keys of a request.
 _HEADER_KEYS = ("default_headers", "extra_headers")
@@ -48,7 +50,7 @@ class Exchange:
         self._route = Route(door.upstream_path is not None, upstream, door.counts_last_prompt)
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
-        self._report = Report(self._observer, sender.headers, sender.query)
+        self._report = Report(self._observer, sender.headers, sender.secrets)
         self._content = b""
         self._call: FrontDoor | None = None
         self._latest: Incoming | None = None
@@ -141,7 +143,7 @@ class Exchange:
         await self._let_others_run()
         incoming = self._latest = await self._sender.post(self._outgoing(request))
         self._report.note_upstream_id(incoming.headers.get("x-request-id"))
-        await incoming.raise_for_status()
+        await incoming.raise_for_status(self._sender.secrets)
         self._accepted, wants_stream = incoming, request.get("stream")
         if wants_stream and "json" not in incoming.headers.get("content-type", ""):
             return self._decoded(incoming.body, request)
@@ -151,7 +153,12 @@ class Exchange:
             stream = self._decoded(Blocking(_in_pieces(content)), request)
             return stream if wants_stream else await collect(stream, self._door.kind)
         check_structure(content, self._flow.max_reply_bytes)
-        if (response := _json_object(content)) is None:
+        response = _json_object(content)
+        if not response or response.get("error") or not response.keys() & {"choices", "data"}:
+            # It is some kind of error, whatever its status says.
+            content = self._sender.secrets.hide_in_error(content)
+            response = _json_object(content)
+        if response is None:
             if request is self._body:  # Nothing has been rewritten, so it is not ours to judge.
                 raise UpstreamError(incoming.status, incoming.headers, content)
             raise http_error(502, "The upstream reply is not a JSON object.", "upstream_malformed")
@@ -173,17 +180,7 @@ class Exchange:
 
     def _decoded(self, body: Body, request: Json) -> UpdateStream:
         choices = expected_choices(request) if self._door.kind == "language" else 0
-        return self._runtime.stream(body, decoder=SseDecoder(choices))
-
-
-def read_request(content: bytes) -> Json:
-    try:
-        body = loads(content)
-    except ValueError:
-        raise InvalidRequestError("body", "must be valid JSON") from None
-    if not isinstance(body, dict):
-        raise InvalidRequestError("body", "must be a JSON object")
-    return body
+        return self._runtime.stream(body, decoder=DecoderWithoutKeys(choices, self._sender.secrets))
 
 
 def _in_pieces(content: bytes) -> Iterator[bytes]:

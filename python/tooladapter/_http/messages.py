@@ -8,6 +8,7 @@ from .._chat.door import Headers as Headers
 from .._chat.errors import http_error
 from .._errors import UpstreamError
 from .._events import MIB, FrameEncoder, TooLargeError, UpdateStream
+from .._secrets import Secrets
 
 # These describe a body as it was on the wire, and not the one that takes its place.
 _OF_THE_BODY = frozenset(
@@ -49,8 +50,8 @@ class Incoming(NamedTuple):
     """They are looked up without regard to case."""
     body: Body
 
-    async def raise_for_status(self) -> None:
-        """Raises `UpstreamError`, and closes the body, unless the status is a success."""
+    async def raise_for_status(self, secrets: Secrets) -> None:
+        """Unless this is a success, closes the body and raises it, with `secrets` hidden."""
         status = self.status
         if not 200 <= status < 600 or status in _BODILESS_STATUSES:
             await self.body.aclose()
@@ -64,7 +65,7 @@ class Incoming(NamedTuple):
                 headers = {name.lower(): value for name, value in self.headers.items()}
                 headers["content-type"] = "application/json"
                 raise UpstreamError(status, headers, error.body) from None
-            raise UpstreamError(status, self.headers, content)
+            raise UpstreamError(status, self.headers, secrets.hide_in_error(content))
 
     async def read(self, limit: float) -> bytes:
         """The whole body. Raises `TooLargeError` as soon as it is over `limit` bytes."""
@@ -88,8 +89,8 @@ class Sender(Protocol):
         """The headers of the caller's request, with any key that upstream is sent."""
 
     @property
-    def query(self) -> bytes:
-        """The query of upstream's URL, which may hold a key too."""
+    def secrets(self) -> Secrets:
+        """The keys that upstream is sent, and any others that must not be quoted."""
 
     async def post(self, outgoing: Outgoing) -> Incoming: ...
 

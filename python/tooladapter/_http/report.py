@@ -13,8 +13,8 @@ from .._errors import InvalidRequestError
 from .._events import FrameEncoder, Update
 from .._json import Json, dump_bytes, loads
 from .._observer import Observer
+from .._secrets import Secrets
 from .._trace import NoticeList, trace_of
-from .credentials import keys_in
 from .messages import Answer, Headers, overlaid
 
 _ASKS_FOR_NOTICES = b"x-tooladapter-notices"
@@ -26,8 +26,8 @@ _EVENT = re.compile(rb".+?(?:\r\n\r\n|\n\n|\r\r|\Z)", re.DOTALL)
 
 
 class Report:
-    def __init__(self, observer: Observer, headers: Headers, query: bytes) -> None:
-        """`headers` and `query` are those that upstream is sent on the caller's behalf."""
+    def __init__(self, observer: Observer, headers: Headers, secrets: Secrets) -> None:
+        """`headers` are those that upstream is sent on the caller's behalf."""
         self._notices: NoticeList | None = None
         self._trace = trace_of(observer)
         by_name = {name.lower(): value for name, value in headers}
@@ -36,7 +36,7 @@ class Report:
             self._notices = NoticeList()
             observer.listeners += (self._notices,)
         if self._trace is not None:
-            self._trace.redactor.add(keys_in(headers, query))
+            self._trace.redactor.secrets = secrets
             if _USABLE_ID.fullmatch(given := by_name.get(b"x-request-id", b"")):
                 self._trace.request_id = given.decode()
 

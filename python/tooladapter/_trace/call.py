@@ -132,7 +132,7 @@ class CallTrace(Listener):
             "request_id": self.request_id,
             "try": self._count,
             "time": latest.time,
-            "upstream_request_id": latest.upstream_request_id,
+            "upstream_request_id": self.redactor.conversation(latest.upstream_request_id),
             "request": latest.request,
             **self.redactor.conversation(latest.outcome() | {"notices": notices}),
             "error": self._described(error) if isinstance(error, Exception) else None,
@@ -148,7 +148,7 @@ class CallTrace(Listener):
             message = str(error)
         else:  # Another library's message may hold the URL or the headers.
             message = type(error).__name__
-        message = self.redactor.error(message)[:_LONGEST_ERROR]
+        message = self.redactor.secrets.hide_in_report(message)[:_LONGEST_ERROR]
         return {"status": status if isinstance(status, int) else None, "message": message}
 
 

@@ -2,7 +2,7 @@
 
 from .._extras import require as _require
 
-for _module in ("starlette", "aiohttp", "httpx", "prometheus_client"):
+for _module in ("starlette", "aiohttp", "prometheus_client"):
     _require(_module, extra="serve")
 
 from ._app import create_app  # noqa: E402

@@ -4,6 +4,7 @@ import hmac
 import ipaddress
 import re
 from collections.abc import Callable, Collection
+from urllib.parse import unquote_to_bytes
 
 from starlette.datastructures import Headers
 from starlette.middleware.cors import CORSMiddleware
@@ -93,14 +94,20 @@ class KeyCheck:
         if scope["type"] != "http" or self._is_public(scope):
             await self._app(scope, receive, send)
             return
-        others = [header for header in scope["headers"] if not self._holds_key(*header)]
-        if len(others) < len(scope["headers"]):
-            await self._app({**scope, "headers": others}, receive, send)
+        if any(self._holds_key(*header) for header in scope["headers"]):
+            await self._app(self._without_key(scope), receive, send)
             return
         message = "The proxy's key is missing or wrong. Send it as a bearer token or as x-api-key."
         error = http_error(401, message, "invalid_api_key")
         error.headers = {**error.headers, "www-authenticate": "Bearer"}
         await self._refusal(error, scope)(scope, receive, send)
+
+    def _without_key(self, scope: Scope) -> Scope:
+        """Some clients repeat their key in the query, or in a header of their own."""
+        headers = [header for header in scope["headers"] if self._key not in header[1].split()]
+        parameters = scope["query_string"].split(b"&")
+        kept = (one for one in parameters if unquote_to_bytes(one.partition(b"=")[2]) != self._key)
+        return {**scope, "headers": headers, "query_string": b"&".join(kept)}
 
     def _is_public(self, scope: Scope) -> bool:
         return any(route.matches(scope)[0] is Match.FULL for route in self._public)

@@ -15,10 +15,11 @@ from starlette.types import ASGIApp, Scope
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, UpstreamError
-from .._http.credentials import checked_key
+from .._http.credentials import checked_key, keys_in
 from .._http.doors import DOORS
-from .._http.exchange import Exchange, read_request
+from .._http.exchange import Exchange
 from .._http.messages import Answer, overlaid
+from .._http.request import read_request
 from .._io.runtime import ASYNC
 from ._access import KeyCheck, OriginCheck, checked_origins
 from ._body import BodyLimits
@@ -81,7 +82,8 @@ def create_app(
     # Every table reads the list, which an iterator would not allow.
     layers = list(middleware) if isinstance(middleware, Iterable) else middleware
     given = {"upstream": upstream, "timeout": timeout, "adapt_tools": adapt_tools}
-    router = Router(given | {"middleware": layers}, options, models or {}, metrics)
+    key = None if api_key is None else checked_key(api_key, "api_key")
+    router = Router(given | {"middleware": layers}, options, models or {}, metrics, key)
 
     def relayed(
         method: str, path: str, name: str, handler: Handler, door: type[FrontDoor] = FrontDoor
@@ -114,8 +116,7 @@ def create_app(
     app = Starlette(routes=routes, exception_handlers={HTTPException: _no_route}, lifespan=lifespan)
     app.router.redirect_slashes = False
     app.state.router, app.state.requests = router, requests
-    if api_key is not None:
-        key = checked_key(api_key, "api_key")
+    if key is not None:
         app.add_middleware(KeyCheck, key=key, refusal=refused, public=probes)
     # This is outermost, since a browser sends no key when it asks whether a page may call.
     app.add_middleware(OriginCheck, allowed=checked_origins(allow_origins), refusal=refused)
@@ -136,7 +137,10 @@ async def _post(router: Router, path: str, request: Request, content: bytes) -> 
     query = door.upstream_query(request.scope["query_string"])
     url = upstream.url(door.upstream_path or path, query)
     headers = upstream.headers(door.upstream_headers(request.headers.raw))
-    sender = UpstreamSender(upstream, url, overlaid(headers, _AS_JSON))
+    secrets = upstream.secrets.with_sent(
+        keys_in(request.headers.raw, request.scope["query_string"])
+    )
+    sender = UpstreamSender(upstream, url, overlaid(headers, _AS_JSON), secrets)
     return await Exchange(target.flow, door, sender, ASYNC).answer(content, body)
 
 

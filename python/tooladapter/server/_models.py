@@ -10,6 +10,7 @@ from starlette.responses import JSONResponse, Response
 
 from .._chat.errors import http_error
 from .._errors import UpstreamError
+from .._http.credentials import split_query
 from .._http.messages import Answer, Headers
 from .._json import Json, dicts, dump_bytes, loads
 from ..messages._door import MessagesDoor
@@ -26,6 +27,9 @@ async def list_models(router: Router, request: Request, body: bytes) -> Answer:
     query, headers = request.scope["query_string"], _headers_of(request)
     if not router.has_tables:
         return await _get(router.targets[0], "/models", query, headers)
+    if len({one.upstream.identity for one in router.targets if not one.upstream.has_key}) > 1:
+        # The request names no model, so nothing says which endpoint the caller's key is for.
+        query, headers = split_query(query)[1], []
     listed: dict[str, Json] = {}
     outcomes = await _ask_each(router, query, headers)
     for target in router.targets:

@@ -51,9 +51,17 @@ class Target(NamedTuple):
 
 class Router:
     def __init__(
-        self, given: Json, options: Json, models: Mapping[str, Any], metrics: Metrics
+        self,
+        given: Json,
+        options: Json,
+        models: Mapping[str, Any],
+        metrics: Metrics,
+        key: str | None,
     ) -> None:
-        """Each of `models` holds any of `SETTINGS`. `given` and `options` are their defaults."""
+        """Each of `models` holds any of `SETTINGS`. `given` and `options` are their defaults.
+
+        `key` is the proxy's own.
+        """
         Adapter(**options)  # They may not hold what only a table can.
         defaults = given | options
         if not (isinstance(models, Mapping) and all(isinstance(name, str) for name in models)):
@@ -66,6 +74,12 @@ class Router:
         self.targets = [self._table(pattern, defaults, table) for pattern, table in models.items()]
         if has_default and "*" not in models:
             self.targets.append(default)
+        held = {one for target in self.targets for one in target.upstream.keys}
+        has_several = len({target.upstream.identity for target in self.targets}) > 1
+        for upstream in (target.upstream for target in self.targets):
+            upstream.conceal(held | {key} if key else held)
+            # A caller's key is for the only endpoint, or else for one that has none in its URL.
+            upstream.has_key |= has_several and bool(upstream.keys)
 
     def find(self, model: object) -> Target:
         """The first target that matches. Raises the 404 to answer with if there is none."""

@@ -1,28 +1,30 @@
 """An endpoint behind the proxy, and a pool of connections to it.
 
 aiohttp carries the requests. httpx's pool looks through every connection as each request starts and
-ends, which is quadratic under load, so httpx serves here only to check a URL and to hold headers.
+ends, which is quadratic under load.
 """
 
 import asyncio
 import logging
 import math
-from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+import os
+from collections.abc import AsyncGenerator, AsyncIterator, Collection, Iterable
 from contextlib import suppress
 from http import HTTPStatus
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 import aiohttp
-import httpx
 from yarl import URL
 
 from .._chat.errors import http_error
 from .._chat.wire import DONE
 from .._errors import InvalidRequestError, UpstreamError
-from .._http.credentials import KEY_HEADERS, checked_key, split_query
-from .._http.messages import Answer, Headers, Incoming, Outgoing, for_new_body, without
-from ._headers import for_upstream
+from .._http.credentials import KEY_HEADERS, checked_key, keys_in, split_query
+from .._http.messages import Answer, Body, Headers, Incoming, Outgoing, for_new_body, without
+from .._secrets import Secrets
+from ._headers import ReplyHeaders, as_text, for_upstream
+from ._keys import BodyWithoutKeys, searched_for
 
 _CONNECT_SECONDS = 10.0
 # Model servers commonly drop a connection that is idle for five, and a request could race that.
@@ -44,22 +46,32 @@ class Upstream:
         self._base = _checked(base_url)
         self._key = None if key is None else checked_key(key, "api_key")
         self.has_key = key is not None
+        """It has a key of its own, so it is sent none of a caller's."""
         self.identity = self._base, self._key
         """This is equal for two objects that reach the same endpoint in the same way."""
-        self.name = self._base.netloc.decode()
+        self.name = str(self._base.origin()).partition("//")[2]
         """What the log calls it. The rest of its URL may hold a key."""
+        # Its bytes are kept as they were given, since they may be signed.
+        self._query = urlsplit(base_url).query.encode()
+        self.keys = keys_in([], self._query) + ([self._key] if self._key else [])
+        """The keys that the proxy holds for this endpoint."""
+        self.conceal(self.keys)
         self._timeout = timeout
         self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
+    def conceal(self, keys: Collection[str]) -> None:
+        """Keeps `keys` out of whatever this endpoint answers."""
+        self.secrets, self._concealed = Secrets(keys), searched_for(keys)
+
     def url(self, path: str, query: bytes) -> URL:
         """`path` is already quoted. The base URL's own query comes before the caller's."""
-        base = self._base.raw_path.partition(b"?")[0].rstrip(b"/")
+        base = self._base.raw_path.rstrip("/")
         query = split_query(query)[1] if self.has_key else query
-        query = b"&".join(filter(None, (self._base.query, query)))
+        query = b"&".join(filter(None, (self._query, query)))
         return URL.build(
             scheme=self._base.scheme,
             authority=self.name,
-            path=base.decode() + path,
+            path=base + path,
             query_string=quote(query, safe=_SAFE_IN_A_QUERY),
             encoded=True,
         )
@@ -67,37 +79,50 @@ class Upstream:
     def headers(self, callers: Iterable[tuple[bytes, bytes]]) -> Headers:
         """The headers to send on behalf of a caller."""
         headers = for_upstream(callers)
-        if self._key is None:
+        if not self.has_key:
             return headers
-        own = (b"authorization", f"Bearer {self._key}".encode())
-        return [*without(_OF_THE_CALLERS_ACCOUNT, headers), own]
+        own = [(b"authorization", f"Bearer {self._key}".encode())] if self._key else []
+        return without(_OF_THE_CALLERS_ACCOUNT, headers) + own
 
     async def get(self, path: str, query: bytes, callers: Headers, limit: float) -> Answer:
         """The endpoint's answer, if it is a success of at most `limit` bytes."""
         incoming = await self.send("GET", self.url(path, query), self.headers(callers), b"")
-        await incoming.raise_for_status()
-        return Answer(incoming.status, for_new_body(incoming.headers), await incoming.read(limit))
+        secrets = self.secrets.with_sent(keys_in(callers, query))
+        await incoming.raise_for_status(secrets)
+        content = await incoming.read(limit)
+        if b'"error"' in content:
+            content = secrets.hide_in_error(content)
+        return Answer(incoming.status, for_new_body(incoming.headers), content)
 
     async def send(self, method: str, url: URL, headers: Headers, content: bytes) -> Incoming:
         session = await self._session()
         sending = session.request(
             method,
             url,
-            headers=httpx.Headers(headers).multi_items(),
+            headers=as_text(headers),
             data=content or None,
             allow_redirects=False,
         )
         try:
             response = await asyncio.wait_for(sending, self._timeout)
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
-            raise _as_failure(error) from error
+            raise _as_failure(error) from None
         if 300 <= response.status < 400 and response.status != HTTPStatus.NOT_MODIFIED:
             # With its `Location`, the caller would follow it instead, and go round the proxy.
             response.close()
             message = "The upstream endpoint redirects. Give the proxy its final URL."
             raise http_error(response.status, message, "upstream_redirect")
-        body = _Body(response, self._timeout)
-        return Incoming(response.status, httpx.Headers(response.raw_headers), body)
+        body: Body = _Body(response, self._timeout)
+        # A key that the request holds is the caller's text, which a call may have to write back.
+        if self._concealed and (keys := [key for key in self._concealed if key not in content]):
+            body = BodyWithoutKeys(body, keys)
+        return Incoming(response.status, self._reply_headers(response), body)
+
+    def _reply_headers(self, response: aiohttp.ClientResponse) -> ReplyHeaders:
+        hide, pairs = self.secrets.hide, response.raw_headers
+        return ReplyHeaders(
+            [(name, hide(value.decode("latin-1")).encode("latin-1")) for name, value in pairs]
+        )
 
     async def aclose(self) -> None:
         """Close the running loop's connections."""
@@ -135,10 +160,7 @@ class UpstreamSender(NamedTuple):
     upstream: Upstream
     url: URL
     headers: Headers
-
-    @property
-    def query(self) -> bytes:
-        return self.url.raw_query_string.encode()
+    secrets: Secrets
 
     async def post(self, outgoing: Outgoing) -> Incoming:
         headers = outgoing.headers(self.headers)
@@ -171,7 +193,7 @@ class _Body:
             content.set_exception(None)  # type: ignore[arg-type]
             if rest := content.read_nowait():
                 yield rest
-            raise _as_failure(error) from error
+            raise _as_failure(error) from None
 
     def _check_silence(self) -> None:
         """Fails a read that has waited too long, or else looks again when one could have.
@@ -198,8 +220,13 @@ class _Body:
 
 
 def _as_failure(error: Exception) -> UpstreamError:
-    # An HTTP error's text holds the URL, whose query may hold a key.
-    detail = f": {error}" if isinstance(error, OSError) and str(error) else ""
+    # The text of most of these errors holds the URL, whose query may hold a key.
+    if isinstance(error, aiohttp.ClientConnectorError):
+        detail = f": {error}"  # It has only the host and the port.
+    else:
+        detail = (
+            f": {os.strerror(error.errno)}" if isinstance(error, OSError) and error.errno else ""
+        )
     _logger.warning("upstream failed with %s%s", type(error).__name__, detail)
     if isinstance(error, asyncio.TimeoutError):
         return http_error(504, "The upstream endpoint was silent for too long.", "upstream_timeout")
@@ -208,13 +235,13 @@ def _as_failure(error: Exception) -> UpstreamError:
     return http_error(502, "The connection to the upstream endpoint broke.", "upstream_broken")
 
 
-def _checked(base_url: str) -> httpx.URL:
-    url = httpx.URL()
-    with suppress(httpx.InvalidURL, TypeError):
-        url = httpx.URL(base_url)
-    if url.scheme not in ("http", "https") or not url.host or not 0 <= (url.port or 0) < 1 << 16:
+def _checked(base_url: str) -> URL:
+    url = URL()
+    with suppress(ValueError, TypeError):
+        url = URL(base_url)
+    if url.scheme not in ("http", "https") or not url.host:
         raise InvalidRequestError("upstream", "must be a URL such as http://localhost:8080/v1")
-    if url.userinfo:
+    if url.user or url.password:
         problem = "must hold no credentials; callers' keys are passed on, or a table can give one"
         raise InvalidRequestError("upstream", problem)
-    return url.copy_with(fragment=None)
+    return url.with_fragment(None)
