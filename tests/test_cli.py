@@ -88,7 +88,7 @@ def test_parse_takes_the_reading_options(run):
 @pytest.mark.parametrize(
     ("tools", "complaint"),
     [
-        ("", "line 1, column 1"),
+        ("", "is empty"),
         ('[{"name": "a",}]', "not usable JSON"),
         ("[" * 1_000_000, "nested too deeply"),
         ('[{"name": "a", "name": "b"}]', "two values"),

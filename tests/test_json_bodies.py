@@ -2,6 +2,7 @@
 
 import gc
 import json
+import math
 import tracemalloc
 
 import pytest
@@ -90,3 +91,57 @@ def test_a_stream_holds_its_request_once_and_only_while_it_can_be_asked_again(
             tracemalloc.stop()
     # httpx itself keeps the body that was sent upstream.
     assert round(held[0] / size) == 1 + copies
+
+
+def with_extra(text):
+    return json.dumps(ask(extra="X")).encode().replace(b'"X"', text)
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        (b"NaN", "NaN is not a number in JSON"),
+        (b'["\\ud800", -Infinity]', "-Infinity is not a number in JSON"),
+        (b"[" * 205 + b"]" * 205, "nested over 200 levels"),
+        (b"[" * 5000 + b"]" * 5000, "nested over 200 levels"),
+    ],
+    ids=["nan", "infinity", "deep", "deeper"],
+)
+def test_a_body_that_is_refused_is_told_why(echoed, text, said):
+    assert said in echoed(with_extra(text)).json()["error"]["message"]
+
+
+def test_a_number_that_no_float_holds_goes_upstream_as_json():
+    sent = []
+
+    def upstream(request):
+        sent.append(json.loads(request.content, parse_constant=pytest.fail))
+        return HTTP.Response(200, json=completion("Hi"))
+
+    with client_of(upstream) as client:
+        client.post("/v1/chat/completions", content=with_extra(b'[-1e400, 1E+999, "NaN"]'))
+    assert sent[0]["extra"] == [-math.inf, math.inf, "NaN"]
+
+
+@pytest.mark.parametrize(
+    ("item", "encoding"),
+    [*((item, "utf-8") for item in (b"{}", b"[]", b'{"a":0}', b"1.5", b'"ab"')), (b"{}", "utf-16")],
+)
+def test_a_body_of_tiny_values_is_refused_before_they_are_built(echoed, item, encoding):
+    text = with_extra(b'["\\"", %b0]' % ((item + b",") * 600_000))
+    body = text.decode().encode(encoding)
+    tracemalloc.start()
+    try:
+        answer, peak = echoed(body), tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert "the limit for a body of" in answer.json()["error"]["message"]
+    assert peak < 4 * len(body)
+
+
+def test_a_long_conversation_with_code_and_an_image_is_within_the_limits(echoed):
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * 5_000_000}}
+    history = [{"role": "user", "content": [image]}]
+    for turn in map(str, range(1000)):
+        history += [called((turn, "get_time", {})), result(turn, '{"a":[{},{},"\\\\"]},' * 200)]
+    assert echoed(json.dumps(ask(*history, extra=1))).json()["extra"] == 1

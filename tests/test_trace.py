@@ -2,8 +2,10 @@
 
 import io
 import json
+import os
 import pickle
 import re
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -140,6 +142,54 @@ def test_a_trace_that_cannot_be_written_is_refused_at_first_and_logged_later(tmp
     assert "could not be written" in caplog.text
 
 
+def traced_once(adapter, text="Hi"):
+    adapter.transform_request({"messages": [{"role": "user", "content": text}]})
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a limit on a file's size")
+def test_a_full_disk_or_a_crash_costs_no_other_line(tmp_path):
+    script = f"""
+import resource, signal, tooladapter
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+adapter = tooladapter.Adapter(trace={str(tmp_path / "trace")!r})
+for text, room in (("first", -1), ("x" * 9000, 5000), ("last", -1)):
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, -1))
+    adapter.transform_request({{"messages": [{{"role": "user", "content": text}}]}})
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+    texts = [line["request"]["messages"][0]["content"] for line in lines_of(tmp_path / "trace")]
+    assert texts == ["first", "last"]
+
+    (tmp_path / "torn").write_bytes(b'{"version":1,"request_id":"\xc3')
+    traced_once(Adapter(trace=tmp_path / "torn"))
+    assert json.loads((tmp_path / "torn").read_bytes().splitlines()[1])["try"] == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it needs a lock on a named pipe")
+def test_writers_that_share_a_pipe_keep_their_lines_whole(tmp_path, caplog):
+    os.mkfifo(pipe := tmp_path / "pipe")
+
+    def read(count):
+        with pipe.open("rb") as file:
+            return [json.loads(file.readline()) for _ in range(count)]
+
+    with ThreadPoolExecutor(5) as pool:
+        reading = pool.submit(read, 12)
+        adapters = [Adapter(trace=pipe) for _ in range(4)]
+        list(pool.map(traced_once, adapters * 3, [letter * 200_000 for letter in "abcdefghijkl"]))
+        texts = [line["request"]["messages"][0]["content"] for line in reading.result()]
+    assert sorted(texts) == [letter * 200_000 for letter in "abcdefghijkl"]
+    traced_once(adapters[0])  # Nobody reads any more.
+    assert "could not be written" in caplog.text
+
+
+def test_each_of_many_keys_in_a_request_is_hidden_where_it_is_quoted():
+    lines, keys = [], {f"n{n}_key": f"secret-{n:08}" for n in range(5000)}
+    messages = [{"role": "user", "content": f"KEY={key}."} for key in keys.values()]
+    Adapter(trace=lines.append).transform_request({"messages": messages, **keys})
+    assert {message["content"] for message in lines[0]["request"]["messages"]} == {"KEY=[hidden]."}
+
+
 # The command
 
 
@@ -209,6 +259,8 @@ def test_a_file_as_an_editor_saves_it(show):
 def test_a_damaged_line_is_named_and_the_rest_are_shown(show):
     status, out, err = show(change=lambda data: data[:-20])
     assert (status, labels(out).count("=="), "line 3" in err) == (1, 2, True)
+    status, out, err = show(change=lambda data: b'{"version":1,"request_id":"\xc3\n' + data)
+    assert (status, labels(out).count("=="), "line 1" in err) == (1, 3, True)
 
 
 @pytest.mark.parametrize(
@@ -217,7 +269,7 @@ def test_a_damaged_line_is_named_and_the_rest_are_shown(show):
         (b'{"version": 2, "request_id": "a"}', "later release"),
         (b'{"version": 2, "key": "a"}', "not a line of a trace"),
         (b"[]", "not a line of a trace"),
-        (b"", "no tries"),
+        (b" \n", "standard input is empty"),
     ],
 )
 def test_another_file_is_explained(data, said, monkeypatch, capsys):

@@ -2,40 +2,72 @@
 
 import io
 import json
+import math
+import re
 import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
 from ._errors import ToolAdapterError
+
+# A string, or else a word or a number.
+_JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\w.+-]+')
 
 
 def read_text(path: str) -> str:
     return "".join(read_lines(path))
 
 
-def read_lines(path: str) -> Iterator[str]:
+def read_lines(path: str, errors: str = "strict") -> Iterator[str]:
     """`-` is standard input. The text may be in any UTF encoding, and its line ends become LF."""
     try:
         source: Any = io.BytesIO(sys.stdin.buffer.read()) if path == "-" else io.FileIO(path)
         with io.BufferedReader(source) as file:
-            yield from io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]))
+            yield from io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
         problem = f"is not UTF-8 or UTF-16 text (it has the byte {error.object[error.start]:#x})"
-        raise ToolAdapterError(f"{_called(path)} {problem}; save it as UTF-8") from None
+        raise ToolAdapterError(f"{called(path)} {problem}; save it as UTF-8") from None
 
 
 def read_json(path: str) -> Any:
+    text = read_text(path)
+    if not text.strip():
+        raise ToolAdapterError(f"{called(path)} is empty, where JSON was expected")
+
+    def refuse(token: str, problem: str = "is not a number in JSON") -> NoReturn:
+        starts = (found.start() for found in _JSON_TOKEN.finditer(text) if found[0] == token)
+        raise json.JSONDecodeError(f"{token} {problem}", text, next(starts, 0))
+
+    def finite(token: str) -> float:
+        return float(token) if math.isfinite(float(token)) else refuse(token, "is out of range")
+
     try:
-        return json.loads(read_text(path), object_pairs_hook=_without_repeats)
+        return json.loads(
+            text, object_pairs_hook=_without_repeats, parse_constant=refuse, parse_float=finite
+        )
     except json.JSONDecodeError as error:
-        problem = f"line {error.lineno}, column {error.colno}: {error.msg}"
+        problem = f"line {error.lineno}, column {error.colno}: {_cause(error)}"
     except RecursionError:
         problem = "it is nested too deeply"
     except ValueError as error:
         problem = str(error)
-    raise ToolAdapterError(f"{_called(path)} is not usable JSON: {problem}")
+    raise ToolAdapterError(f"{called(path)} is not usable JSON: {problem}")
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    """The parser says what it expected. What it found is often of more help."""
+    before, found = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if found.startswith(("```", "~~~")):
+        return "remove the Markdown fence round it"
+    if found.startswith(("//", "/*", "#")):
+        return "remove the comment, since JSON has none"
+    if found.startswith(("]", "}")) and before.endswith(","):
+        return f"remove the comma before the {found[0]}"
+    if found.startswith(("'", "“", "”", "‘")):
+        return 'a string needs straight double quotes, as in "text"'
+    return error.msg if found.strip() else "it ends too early"
 
 
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -58,9 +90,9 @@ def tools_in(found: Any, path: str) -> list[Any]:
         found = found.get("tools", found.get("functions", [found] if is_one else None))
     if not isinstance(found, list):
         expected = "a list of tools, a request with `tools`, or an MCP tools/list result"
-        raise ToolAdapterError(f"{_called(path)} must hold {expected}")
+        raise ToolAdapterError(f"{called(path)} must hold {expected}")
     return found
 
 
-def _called(path: str) -> str:
+def called(path: str) -> str:
     return "standard input" if path == "-" else path

@@ -1,6 +1,7 @@
 """Reads the proxy's configuration file into the `models` that `create_app` takes."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +12,8 @@ from .._settings import Profile
 from .._settings.checks import unknown_name
 from .._settings.narrative import NarrativeRepair
 from ..server._routing import SETTINGS, table_name
-from .flags import key_from, names_a_file, read_option
+from .flags import key_from, names_a_file, read_flag, read_option
+from .serve import read_seconds
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -21,6 +23,10 @@ else:
 # A file can hold no function or object, and should hold no key.
 _ONLY_IN_PYTHON = ("api_key", "middleware", "clock", "on_metric", "logger")
 _KEYS = ("api_key_env", *(name for name in SETTINGS if name not in _ONLY_IN_PYTHON))
+_SERVER_FLAGS: dict[str, tuple[Callable[[str], object], str]] = {
+    "timeout": (read_seconds, 'a number of seconds or "none"'),
+    "adapt_tools": (read_flag, "true or false"),
+}
 _EXAMPLE = '[models."qwen2.5*"]'
 
 
@@ -87,8 +93,12 @@ def _check_name(name: str, value: object) -> None:
 
 def _value(name: str, value: Any, folder: Path) -> object:
     """A value as TOML has it, or text as the flag of the same name takes it."""
-    if name == "timeout" and value == "none":
-        return None
+    if name in _SERVER_FLAGS and isinstance(value, str):
+        read, expected = _SERVER_FLAGS[name]
+        try:
+            return read(value)
+        except (KeyError, ValueError):
+            raise InvalidRequestError(name, f"expected {expected}, not {value!r}") from None
     if name == "narrative_repair" and isinstance(value, dict):
         return _built(NarrativeRepair, value, name)
     if name == "profiles" and isinstance(value, dict):

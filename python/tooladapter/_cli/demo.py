@@ -6,14 +6,16 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.resources import files
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from .._adapter import wrap
 from .._errors import ToolAdapterError
 from .._eval.command import json_object
 from .._extras import require
+from .._http.credentials import keys_in_url
 from .._json import Json
 from .._observer import SILENT_LOGGER
+from .._secrets import Secrets
 from .._terminal import printable
 
 _MOST_TURNS = 6
@@ -81,6 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
 
     with _endpoint(arguments.base_url, arguments.model) as (base_url, model):
         key = os.environ.get("OPENAI_API_KEY") if arguments.base_url else None
+        secrets = Secrets(keys_in_url(base_url), [key or ""])
         try:
             with openai.OpenAI(base_url=base_url, api_key=key or "unused") as client:
                 fields = {"model": model, "extra_body": arguments.extra_body}
@@ -89,14 +92,14 @@ def run(arguments: argparse.Namespace) -> int:
                 )
                 _converse(watched, fields, arguments.stream)
         except openai.OpenAIError as error:
-            raise ToolAdapterError(f"{base_url}: {error}") from None
+            raise ToolAdapterError(secrets.hide_in_report(f"{base_url}: {error}")) from None
     return 0
 
 
 @contextmanager
 def _endpoint(base_url: str | None, model: str | None) -> Iterator[tuple[str, str]]:
     if base_url and model:
-        print(f"Running live: {model} at {base_url}")
+        print(f"Running live: {model} at {Secrets(keys_in_url(base_url)).hide(base_url)}")
         yield base_url, model
         return
     from ..testing import Reply, ScriptedEndpoint
@@ -150,19 +153,31 @@ def _ask(client: Any, request: Json, stream: bool) -> Any:
 class _Typist:
     """Prints the model's text as it arrives."""
 
+    is_mid_line: ClassVar[bool] = False
+    """The text so far has not been ended, and a notice can interrupt it."""
+
     def __init__(self) -> None:
-        print("\nThe model writes, streamed:\n    ", end="")
+        self._heading = "The model writes, streamed"
 
     def feed(self, chunk: Json) -> list[Json]:
         for choice in chunk.get("choices") or ():
-            text = choice["delta"].get("content") or ""
-            print(_indented(text), end="", flush=True)
+            if text := choice["delta"].get("content"):
+                if not _Typist.is_mid_line:
+                    print(f"\n{self._heading}:\n    ", end="")
+                    self._heading, _Typist.is_mid_line = "The model goes on", True
+                print(_indented(text), end="", flush=True)
             if choice.get("finish_reason"):
-                print()
+                self.end_line()
         return [chunk]
 
     def finish(self) -> list[Json]:
         return []
+
+    @classmethod
+    def end_line(cls) -> None:
+        if cls.is_mid_line:
+            print()
+        cls.is_mid_line = False
 
 
 def _show_event(event: object) -> None:
@@ -175,6 +190,7 @@ def _show_event(event: object) -> None:
 
 
 def _show(heading: str, text: str) -> None:
+    _Typist.end_line()
     print(f"\n{heading}:\n    {_indented(text)}", flush=True)
 
 

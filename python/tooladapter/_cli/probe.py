@@ -5,14 +5,16 @@ import glob
 import json
 import textwrap
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from .._chat.errors import describe
 from .._errors import ToolAdapterError, UpstreamError
 from .._eval.command import add_endpoint_arguments
 from .._extras import require
+from .._http.credentials import keys_in_url
 from .._io.runtime import run_now
 from .._json import Json
+from .._secrets import Secrets
 from .flags import key_from
 
 if TYPE_CHECKING:
@@ -60,11 +62,15 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _send(openai: Any, client: Any, request: Json) -> Json:
+    from .._eval.endpoint import secrets_of
+
+    secrets = secrets_of(client)
     try:
         reply = client.post("/chat/completions", body=request, cast_to=object)
     except openai.APIStatusError as error:
         response = error.response
-        raise UpstreamError(response.status_code, response.headers, response.content) from None
+        body = secrets.hide_in_error(response.content)
+        raise UpstreamError(response.status_code, response.headers, body) from None
     except openai.APITimeoutError:
         raise ToolAdapterError("the endpoint took too long. Raise --timeout.") from None
     except openai.APIConnectionError as error:
@@ -74,7 +80,7 @@ async def _send(openai: Any, client: Any, request: Json) -> Json:
         reply = None
     if not (isinstance(reply, dict) and (reply.get("choices") or reply.get("error"))):
         raise ToolAdapterError(f"the reply is not a chat completion. {_ADVICE_FOR_STATUS[404]}")
-    return reply
+    return cast(Json, secrets.hide_in_report(reply))
 
 
 def _show(subject: str, result: "Result") -> None:
@@ -93,9 +99,8 @@ def _as_python(options: Json) -> str:
 
 def _as_toml(arguments: argparse.Namespace, options: Json) -> str:
     given = {"api_key_env": arguments.api_key_env, "extra_body": arguments.extra_body}
-    table = (
-        {"upstream": arguments.base_url} | {key: it for key, it in given.items() if it} | options
-    )
+    upstream = Secrets(keys_in_url(arguments.base_url)).hide(arguments.base_url)
+    table = {"upstream": upstream} | {key: it for key, it in given.items() if it} | options
     lines = (f"{key} = {_toml_value(value)}" for key, value in table.items())
     return "\n".join([f"[models.{_toml_value(glob.escape(arguments.model))}]", *lines])
 

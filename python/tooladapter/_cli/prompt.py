@@ -8,6 +8,7 @@ from .._errors import ToolAdapterError
 from .._files import read_json, read_tools, tools_in
 from .._json import Json
 from .._shapes import is_text
+from .._terminal import printable
 from .flags import add_options, given_options
 
 
@@ -58,7 +59,8 @@ def _shown(message: object) -> str:
     content = message.get("content") or ""
     if isinstance(content, list):
         content = "\n".join(map(_part, content))
-    return f"[{message.get('role')}]\n{content}"
+    lines = [f"[{message.get('role')}]", *str(content).split("\n")]
+    return "\n".join(map(printable, lines))
 
 
 def _part(part: object) -> str:

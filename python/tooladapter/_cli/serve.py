@@ -56,9 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("host", str, "HOST", "127.0.0.1", "the address to listen on")
     add("port", _within(0, 65535), "0-65535", "8787", "the port to listen on; 0 takes a free one")
     add("workers", _within(1, 1024), "1-1024", "1", "how many processes serve requests")
-    add("timeout", _seconds, seconds, "600", "how long the endpoint may be silent")
-    add("request-timeout", _seconds, seconds, "30", "how long a half-sent request may stall")
-    add("drain-timeout", _seconds, seconds, "none", "how long SIGTERM waits for open requests")
+    add("timeout", read_seconds, seconds, "600", "how long the endpoint may be silent")
+    add("request-timeout", read_seconds, seconds, "30", "how long a half-sent request may stall")
+    add("drain-timeout", read_seconds, seconds, "none", "how long SIGTERM waits for open requests")
     add("max-body-bytes", int, "N", str(64 << 20), "the largest request body")
     add("adapt-tools", read_flag, "true|false", "true", "false leaves tools to the endpoint")
     add("log-level", _level, "|".join(_LEVELS), "warning", "info logs each request")
@@ -141,7 +141,7 @@ def _within(lowest: int, highest: int) -> Callable[[str], int]:
     return read
 
 
-def _seconds(text: str) -> float | None:
+def read_seconds(text: str) -> float | None:
     if text.lower() == "none":
         return None
     if not float(text) >= 0:

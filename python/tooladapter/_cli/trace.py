@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .._errors import ToolAdapterError
-from .._files import read_lines
+from .._files import called, read_lines
 from .._json import Json, dicts, dump_bytes, dumps, loads
 from .._shapes import split_content
 from .._terminal import labelled, printable
@@ -34,6 +34,8 @@ _ROLE_LABELS = {
     "assistant": "history",
 }
 _SHOWN_APART = ("model", "messages", "tools")
+_NOT_A_LINE = "is not a line of a trace, which has one whole JSON object in UTF-8 on each line"
+_EMPTY = "is empty, so it has no tries: a line is written when a traced request ends"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -57,31 +59,35 @@ def run(arguments: argparse.Namespace) -> int:
     is_terminal = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     is_coloured = arguments.color == "always" or (arguments.color == "auto" and is_terminal)
     shown: set[bytes] = set()
-    damaged = count = 0
-    for number, text in enumerate(read_lines(arguments.file), 1):
+    name, tries, count = called(arguments.file), 0, 0
+    damaged: list[int] = []
+    # A line that a crash cut short, even inside a character, must not hide the others.
+    for number, text in enumerate(read_lines(arguments.file, errors="surrogateescape"), 1):
         if not text.strip():
             continue
         try:
-            line = _parsed(text, f"{arguments.file}, line {number},")
+            line = _parsed(text, f"{name}, line {number},")
             if _is_wanted(line, arguments):
                 print(_rendered(line, set() if arguments.full else shown, is_coloured))
                 count += 1
+            tries += 1
         except (ValueError, LookupError, TypeError, AttributeError):
-            problem = "is not a line of a trace, which has one whole JSON object on each line"
-            if number == 1:
-                raise ToolAdapterError(f"{arguments.file}, line 1, {problem}") from None
-            # A line that a crash cut short should not hide the others.
-            print(f"tooladapter trace: skipped line {number}, which {problem}", file=sys.stderr)
-            damaged += 1
+            damaged.append(number)
+    if not tries:
+        problem = f"{name}, line {damaged[0]}, {_NOT_A_LINE}" if damaged else f"{name} {_EMPTY}"
+        raise ToolAdapterError(problem)
+    for number in damaged:
+        print(f"tooladapter trace: skipped line {number}, which {_NOT_A_LINE}", file=sys.stderr)
     if not count and arguments.request:
-        raise ToolAdapterError(f"{arguments.file} has no try of request {arguments.request!r}")
+        wanted = f"request {arguments.request!r}{' with a problem' * arguments.problems}"
+        raise ToolAdapterError(f"{name} has no try of {wanted}")
     if not count:
-        print(f"{arguments.file} has no tries to show.", file=sys.stderr)
+        print(f"No try in {name} has a notice, a re-ask or an error.", file=sys.stderr)
     return 1 if damaged else 0
 
 
 def _parsed(text: str, where: str) -> Json:
-    line: Json = loads(text)
+    line: Json = loads(text.encode())  # This fails if a byte of the line was not UTF-8.
     if line["version"] > FORMAT_VERSION and "request_id" in line:
         raise ToolAdapterError(f"{where} is in the format of a later release of tooladapter")
     return line

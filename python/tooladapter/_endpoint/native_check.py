@@ -10,7 +10,8 @@ from typing import NamedTuple
 from .._chat import refusals
 from .._chat.collect import collect
 from .._chat.decode import error_in
-from .._chat.errors import ReportedError
+from .._chat.errors import ReportedError, describe
+from .._errors import UpstreamError
 from .._io.runtime import Send
 from .._json import Json, dumps
 from .._plan import TOOL_FIELDS
@@ -76,8 +77,8 @@ class NativeCheck:
         try:
             self._with_tool = await self.prompt_tokens([QUESTION], tools=[TOOL])
         except Exception as error:
-            if refusals.TOOLS.search(complaint := refusals.complaint_of(error)):
-                return Finding(Support.REFUSED, complaint)
+            if refusals.TOOLS.search(refusals.complaint_of(error)):
+                return Finding(Support.REFUSED, message_of(error))
             raise
         without = self._with_tool and await self.prompt_tokens([QUESTION])
         return compared(without, self._with_tool, _LEAST_RISE_FOR_TOOL, "a tool")
@@ -103,7 +104,7 @@ class NativeCheck:
         except Exception as error:
             complaint = refusals.complaint_of(error)
             if refusals.TOOLS.search(complaint) or refusals.ROLES.search(complaint):
-                return Finding(Support.REFUSED, complaint)
+                return Finding(Support.REFUSED, message_of(error))
             raise
         return compared(self._with_tool, count, LEAST_RISE_FOR_LONG_TEXT, described)
 
@@ -135,3 +136,13 @@ def compared(without: int, count: int, least_rise: int, added: str) -> Finding:
         return Finding(Support.UNCOUNTED, "the reply has no count of prompt tokens")
     support = Support.SHOWN if count - without >= least_rise else Support.DROPPED
     return Finding(support, f"{added} took the prompt from {without} to {count} tokens")
+
+
+def message_of(error: Exception) -> str:
+    """The endpoint's complaint for a person to read: its message alone, without type or code."""
+    complaint = refusals.complaint_of(error)
+    said = describe(error)["error"] if isinstance(error, UpstreamError) else None
+    message = said.get("message") if isinstance(said, dict) else said
+    # `describe` makes a message up for a body that has none.
+    is_its_own = isinstance(message, str) and message and message[:80] in complaint
+    return str(message) if is_its_own else complaint

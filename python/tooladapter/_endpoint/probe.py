@@ -18,6 +18,7 @@ from .native_check import (
     NativeCheck,
     Support,
     compared,
+    message_of,
 )
 
 _SHORT_REPLY = 32
@@ -77,11 +78,11 @@ class Probe:
             try:
                 result = await question()
             except UpstreamError as error:
-                if not (complaint := refusals.complaint_of(error)):
+                if not refusals.complaint_of(error):
                     raise
                 status = error.status_code
                 result = Result(
-                    "unknown", f"The request failed with {status}: {quoted(complaint)}."
+                    "unknown", f"The request failed with {status}: {quoted(message_of(error))}."
                 )
             report(subject, result)
             options |= result.options
@@ -115,7 +116,7 @@ class Probe:
             complaint = refusals.complaint_of(error)
             if not (refusals.SYSTEM_MESSAGE.search(complaint) or refusals.ROLES.search(complaint)):
                 raise
-            finding = Finding(Support.REFUSED, complaint)
+            finding = Finding(Support.REFUSED, message_of(error))
         else:
             finding = compared(short, long, LEAST_RISE_FOR_LONG_TEXT, "a longer one")
         if finding.support in (Support.REFUSED, Support.DROPPED):
@@ -154,7 +155,9 @@ class Probe:
                 refusals.RESPONSE_FORMAT.search(complaint) or refusals.SCHEMA.search(complaint)
             ):
                 raise
-            return _result(Finding(Support.REFUSED, complaint), "Leave constrain_calls off.")
+            return _result(
+                Finding(Support.REFUSED, message_of(error)), "Leave constrain_calls off."
+            )
         with suppress(ValueError):
             if loads(_CLOSER.split(reply.text)[-1]) == _FORCED_ANSWER:
                 explanation = "The reply follows a schema that the prompt does not mention."

@@ -179,7 +179,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def json_object(text: str) -> Json:
     try:
-        value = loads(text)
+        value = loads(text, allow_nan=False)
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"is not JSON: {error}") from None
     if not isinstance(value, dict):

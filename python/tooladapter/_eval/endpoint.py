@@ -11,7 +11,9 @@ import openai
 from openai.types.chat import ChatCompletion
 
 from .._errors import ToolAdapterError
+from .._http.credentials import keys_in_url
 from .._json import Json
+from .._secrets import Secrets
 
 # These would befall every item, so going on would measure nothing.
 _ADVICE_FOR_STATUS: dict[int, str] = {
@@ -57,6 +59,11 @@ def connect(base_url: str, timeout: float, key: str | None = None) -> openai.Ope
     return openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout)
 
 
+def secrets_of(client: openai.OpenAI) -> Secrets:
+    """The client's keys, which an endpoint's error may quote."""
+    return Secrets(sent=[client.api_key, *keys_in_url(str(client.base_url))])
+
+
 def complete(client: openai.OpenAI, request: Json, *, expected: Container[int] = ()) -> Json:
     """Raises `RefusedError` if this request failed, and `ToolAdapterError` if all would.
 
@@ -75,7 +82,8 @@ def complete(client: openai.OpenAI, request: Json, *, expected: Container[int] =
         ) from error
     except openai.APIStatusError as error:
         detail = error.body.get("message") if isinstance(error.body, dict) else None
-        problem = f"HTTP {error.status_code}: {detail or error.message}"
+        said = secrets_of(client).hide_in_report(detail or error.message)
+        problem = f"HTTP {error.status_code}: {said}"
         advice = _ADVICE_FOR_STATUS.get(error.status_code)
         if advice and error.status_code not in expected:
             raise ToolAdapterError(f"the endpoint answered {problem}\n{advice}") from error

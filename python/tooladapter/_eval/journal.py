@@ -1,7 +1,10 @@
 """The results file: a line of JSON for each result, written at once so that a run can resume."""
 
 from codecs import BOM_UTF8, BOM_UTF16_BE, BOM_UTF16_LE
+from json import JSONDecodeError
 from pathlib import Path
+
+from pydantic import ValidationError
 
 from .. import _json
 from .._errors import ToolAdapterError
@@ -20,10 +23,19 @@ def read_results(path: Path) -> list[Result]:
         raise ToolAdapterError(f"{path} has been saved as UTF-16; save it as UTF-8")
     if lines and _is_torn(lines[-1]):
         lines.pop()
-    try:
-        return [_read_result(_json.loads(line), path) for line in lines if line.strip()]
-    except ValueError as error:
-        raise ToolAdapterError(f"{path} is not a results file of tooladapter eval") from error
+    results = []
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
+                results.append(_read_result(_json.loads(line), path))
+        except ValueError as error:
+            problem = f"line {number} {_fault(error)}"
+            if not any(other.startswith(_LINE_START) for other in lines) and not results:
+                problem = f"{path} is not a results file of tooladapter eval: {problem}"
+                raise ToolAdapterError(problem) from None
+            advice = "Mend or delete that line; eval runs a missing item again"
+            raise ToolAdapterError(f"{path}, {problem}. {advice}.") from None
+    return results
 
 
 def _read_result(line: object, path: Path) -> Result:
@@ -31,6 +43,15 @@ def _read_result(line: object, path: Path) -> Result:
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ToolAdapterError(f"{path} was written by a later release of tooladapter")
     return Result.model_validate(line)
+
+
+def _fault(error: ValueError) -> str:
+    if isinstance(error, ValidationError):
+        fault = error.errors()[0]
+        return f"is not a result ({'.'.join(map(str, fault['loc'])) or 'it'}: {fault['msg']})"
+    if isinstance(error, JSONDecodeError):
+        return f"is not one whole JSON object (column {error.colno}: {error.msg})"
+    return "is not UTF-8" if isinstance(error, UnicodeError) else f"cannot be read ({error})"
 
 
 class Journal:

@@ -34,4 +34,4 @@ def run_trials(
             results[finished.key] = finished
             progress.set_description(finished.contender, refresh=False)
             progress.update()
-    return [results[trial.key] for trial in trials]
+    return [trial.labelled(results[trial.key]) for trial in trials]

@@ -29,6 +29,8 @@ def run(arguments: argparse.Namespace) -> int:
     from .journal import read_results
 
     results = read_results(arguments.results)
+    if not results:
+        raise ToolAdapterError(f"{arguments.results} is empty: tooladapter eval has kept no result")
     for field in ("item", "contender"):
         if wanted := getattr(arguments, field):
             known = dict.fromkeys(getattr(result, field) for result in results)

@@ -45,6 +45,11 @@ class Trial(ABC):
         decisive = [__version__, repr(contender), item, contender.upstream_request(request)]
         return hashlib.sha256(dump_bytes(decisive)).hexdigest()[:32]
 
+    def labelled(self, result: Result) -> Result:
+        """A result with this trial's key, under this trial's names: the file's may be edited."""
+        names = {"contender": self._contender.name, "item": self._id, "kind": self._kind}
+        return result.model_copy(update=names)
+
     def _result(self, answer: Answer, fault: str | None, harmful: list[Call] | None) -> Result:
         return Result(
             key=self.key,

@@ -146,7 +146,9 @@ def table_name(pattern: str) -> str:
 def check_seconds(field: str, value: object) -> None:
     is_number = isinstance(value, (int, float)) and not isinstance(value, bool)
     if value is not None and not (is_number and 0 < value < math.inf):  # type: ignore[operator]
-        raise InvalidRequestError(field, "must be a positive number of seconds, or None")
+        raise InvalidRequestError(
+            field, 'must be a positive number of seconds, or None ("none" in text)'
+        )
 
 
 def _overrides(model: object, extra_body: object) -> Json:

@@ -11,8 +11,8 @@ use std::sync::LazyLock;
 use pieces::expand;
 use serde::de::IgnoredAny;
 use tooladapter_core::{
-    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Toolset,
-    extract_json, sse_data, with_fewest_escapes, write_json_string,
+    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Toolset, extract_json,
+    sse_data, with_fewest_escapes, write_json_string,
 };
 
 pub static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
