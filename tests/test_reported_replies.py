@@ -20,9 +20,10 @@ def trimmed(text):
 def test_reply_is_read_as_labelled_whole_and_at_every_split(case):
     text, tools, truncated = case["text"], Toolset(case["tools"]), case["finish_reason"] == "length"
     starts_in_reasoning = case.get("starts_in_reasoning", False)
-    got = read(text, tools, truncated=truncated, starts_in_reasoning=starts_in_reasoning)
+    options = {"truncated": truncated, "dedupe_calls": case["kind"] == "duplicate-call"}
+    got = read(text, tools, **options, starts_in_reasoning=starts_in_reasoning)
 
-    assert got == whole(text, tools, truncated=truncated)
+    assert got == whole(text, tools, **options)
     assert got.calls == [(call["name"], call["arguments"]) for call in case["calls"]]
     assert trimmed(got.reasoning) == case["reasoning"]
     assert trimmed(got.content) == case["content"]

@@ -32,6 +32,7 @@ class Live:
     def __init__(self, pieces, tools=TOOLS, *, truncated=False, **options):
         self.calls, self.aborted, self.early = [], [], []
         """`early` has, for each call, the pieces that came before the `feed` that ended it."""
+        options.setdefault("starts_in_reasoning", False)
         parser, self._open = StreamParser(tools, stream_arguments=True, **options), None
         for piece in pieces:
             self._take(parser.feed(piece))
@@ -185,9 +186,15 @@ def test_a_blocked_unknown_quoted_or_drafted_call_never_starts(text):
 def test_a_repeat_never_starts_and_a_call_that_differs_does():
     again = hermes("write", '{"text":"b","path":"a"}')
     calls = [hermes("write", json.dumps({"path": path, "text": "b"})) for path in "ac"]
-    live = Live(calls[0] + again + calls[1])
+    live = Live(calls[0] + again + calls[1], dedupe_calls=True)
     assert (len(live.calls), live.aborted) == (2, [])
     assert live.early == ['{"path": "a", "text": "b"', '{"path": "c", "text": "b"']
+
+
+def test_a_call_that_breaks_is_given_up_at_every_split():
+    text = hermes("write", '{"path": "a", "text": "the "Big" one"}')
+    for at in range(len(text)):
+        assert len(Live([text[:at], text[at:]]).aborted) == 1
 
 
 def test_a_strict_tool_stays_whole():

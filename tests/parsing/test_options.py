@@ -1,7 +1,7 @@
 """`dedupe_calls`, `max_buffer_bytes`, `tool_choice` and `strict_format`, and bad arguments."""
 
 import pytest
-from reading import read
+from reading import read, tool
 
 from tooladapter import (
     InvalidRequestError,
@@ -35,20 +35,38 @@ def allowed(mode):
 
 
 @cases("again", TAGGED, qwen("weather", city="Oslo"), hermes("weather", r'{ "city":"\u004fslo" }'))
-def test_an_adjacent_repeat_is_collapsed(again):
-    got = check(TAGGED + again, OSLO, notices=["duplicate"])
+def test_an_adjacent_repeat_is_a_call_unless_it_is_to_be_dropped(again):
+    check(TAGGED + again, OSLO, OSLO)
+    got = check(TAGGED + again, OSLO, notices=["duplicate"], dedupe_calls=True)
     assert "city" in got.notices[0].raw
-    check(TAGGED + again, OSLO, OSLO, dedupe_calls=False)
 
 
 def test_a_repeat_that_is_not_adjacent_is_kept():
-    check(TAGGED + TAGGED_PING + TAGGED, OSLO, PING, OSLO)
+    check(TAGGED + TAGGED_PING + TAGGED, OSLO, PING, OSLO, dedupe_calls=True)
+
+
+def test_a_repetition_that_runs_into_the_token_limit_is_a_loop():
+    check(TAGGED * 5 + TAGGED[:30], OSLO, notices=["duplicate", "truncated"], truncated=True)
+    check((TAGGED + TAGGED_PING) * 4, OSLO, PING, OSLO, notices=["duplicate"], truncated=True)
+    check(TAGGED * 2 + TAGGED_PING, OSLO, OSLO, PING, truncated=True)
+
+
+def test_a_repetition_that_is_too_long_to_hold_is_a_loop():
+    check(TAGGED * 8 + TAGGED_PING, OSLO, PING, notices=["duplicate"], max_buffer_bytes=100)
+
+
+def test_a_strict_tool_gets_no_call_that_breaks_its_schema():
+    strict = tool("weather", ["city"], city="string")
+    strict["function"]["strict"] = True
+    text = hermes("weather", '{"city": [1]}')
+    check(text, content=text, notices=["rejected"], tools=[strict])
+    check(text + TAGGED, OSLO, notices=["rejected"], tools=[strict], drop_rejected=True)
 
 
 @cases("a, b", ("1", "true"), ("1", '"1"'), ("[1, 2]", "[2, 1]"), ("9" * 30, "9" * 29 + "8"))
 def test_calls_that_only_look_alike_are_kept(a, b):
     text = hermes("f", f'{{"k": {a}}}') + hermes("f", f'{{"k": {b}}}')
-    assert len(read(text, ["f"]).calls) == 2
+    assert len(read(text, ["f"], dedupe_calls=True).calls) == 2
 
 
 @cases(

@@ -61,7 +61,8 @@ def test_a_json_answer_streams_when_no_schema_is_known(tools):
     "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>ping<｜tool▁sep｜>{}<｜tool▁call▁end｜>",
 )
 def test_a_call_does_not_wait_for_the_end_of_the_reply(text):
-    assert any(isinstance(event, ToolCall) for event in StreamParser(TOOLS).feed(text))
+    events = StreamParser(TOOLS, starts_in_reasoning=False).feed(text)
+    assert any(isinstance(event, ToolCall) for event in events)
 
 
 def test_events_come_in_the_order_written():

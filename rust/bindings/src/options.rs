@@ -81,7 +81,6 @@ pub fn reading_options(
         drop_rejected: drop_rejected.flag("drop_rejected")?,
         dedupe_calls: dedupe_calls.flag("dedupe_calls")?,
         max_buffer_bytes: max_buffer_bytes.or(limit)?,
-        stream_arguments: false,
-        demands: None,
+        ..Options::default()
     })
 }

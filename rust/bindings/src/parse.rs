@@ -101,11 +101,11 @@ fn openai_call<'py>(py: Python<'py>, call: &ToolCall) -> PyResult<Bound<'py, PyD
     signature = (
         text, tools = None, *, truncated = Given::Default(false), starts_in_reasoning = Given::Default(None),
         blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
-        dedupe_calls = Given::Default(true), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
+        dedupe_calls = Given::Default(false), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
         tool_choice = None, strict_format = Given::Default(false),
     ),
     text_signature = "(text, tools=None, *, truncated=False, starts_in_reasoning=None, blocked_tools=(), \
-        drop_rejected=False, dedupe_calls=True, max_buffer_bytes=10485760, tool_choice=None, \
+        drop_rejected=False, dedupe_calls=False, max_buffer_bytes=10485760, tool_choice=None, \
         strict_format=False)"
 )]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]

@@ -67,7 +67,12 @@ fn reasoning_in<'a>(event: &'a Bound<'_, PyAny>) -> Option<&'a Py<PyString>> {
 #[pymethods]
 impl ReplyScanner {
     /// `strict_example` is a call as the protocol writes it, and turns the strict format on.
+    /// `expects_reasoning` holds all text back while `starts_in_reasoning` is unknown.
     #[new]
+    #[pyo3(signature = (
+        tools, rule, starts_in_reasoning, blocked_tools, drop_rejected, dedupe_calls,
+        max_buffer_bytes, strict_example, wraps_answer, stream_arguments, expects_reasoning = false,
+    ))]
     #[expect(clippy::too_many_arguments, reason = "they are the adapter's options")]
     fn new<'py>(
         tools: Option<&Bound<'py, PyAny>>,
@@ -80,6 +85,7 @@ impl ReplyScanner {
         strict_example: Option<&str>,
         wraps_answer: bool,
         stream_arguments: bool,
+        expects_reasoning: bool,
     ) -> PyResult<Self> {
         let mut options = reading_options(
             starts_in_reasoning,
@@ -88,7 +94,8 @@ impl ReplyScanner {
             dedupe_calls,
             max_buffer_bytes,
         )?;
-        options.stream_arguments = stream_arguments;
+        (options.stream_arguments, options.expects_reasoning) =
+            (stream_arguments, expects_reasoning);
         let strict_format = strict_example.map(|example| {
             StrictFormat::like(example.as_bytes(), wraps_answer)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))
@@ -133,12 +140,18 @@ impl ReplyScanner {
         Update::with_events(update, &read)
     }
 
-    /// Ends the text with `last`, which may be empty or all of it.
+    /// Ends the text with `last`, which may be empty or all of it. If a stop string may have ended
+    /// it, a call in a thought that is still open is not delivered.
+    #[pyo3(signature = (last, truncated, may_be_stopped = false))]
     fn finish<'py>(
         &mut self,
         last: &Bound<'py, PyString>,
         truncated: bool,
+        may_be_stopped: bool,
     ) -> PyResult<Bound<'py, PyList>> {
+        if may_be_stopped {
+            self.reading.scanner.note_possible_stop();
+        }
         self.record(&bytes_of(last)?);
         self.reading.events(last, Some(truncated), true)
     }
@@ -210,6 +223,12 @@ impl ReplyScanner {
     #[getter]
     fn transcript<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyString>> {
         string_of(py, &self.transcript)
+    }
+
+    /// What was given, or else what the text has shown. None while it has shown nothing.
+    #[getter]
+    fn began_in_reasoning(&self) -> Option<bool> {
+        self.reading.scanner.began_in_reasoning()
     }
 
     #[getter]

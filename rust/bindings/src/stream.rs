@@ -15,6 +15,9 @@ use crate::toolset::ToolsArgument;
 /// soon as it cannot be part of a call, and a `ToolCall` is always complete. However the reply is
 /// split, the events add up to what `parse` gives with the same options.
 ///
+/// Unless `starts_in_reasoning` is given, a call waits until the reply opens a thinking block or
+/// ends, since a `</think>` after it would show it to be a draft.
+///
 /// With `stream_arguments=True`, a call also gives a `ToolCallStart` and `ToolCallDelta`s while it
 /// is being written. It then ends with its `ToolCall`, or with a `ToolCallAbort`.
 #[pyclass(module = "tooladapter")]
@@ -25,13 +28,13 @@ impl StreamParser {
     #[new]
     #[pyo3(
         signature = (
-            tools = None, *, starts_in_reasoning = Given::Default(Some(false)),
+            tools = None, *, starts_in_reasoning = Given::Default(None),
             blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
-            dedupe_calls = Given::Default(true), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
+            dedupe_calls = Given::Default(false), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
             stream_arguments = Given::Default(false),
         ),
-        text_signature = "(tools=None, *, starts_in_reasoning=False, blocked_tools=(), \
-            drop_rejected=False, dedupe_calls=True, max_buffer_bytes=10485760, \
+        text_signature = "(tools=None, *, starts_in_reasoning=None, blocked_tools=(), \
+            drop_rejected=False, dedupe_calls=False, max_buffer_bytes=10485760, \
             stream_arguments=False)"
     )]
     fn new<'py>(

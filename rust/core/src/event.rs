@@ -25,6 +25,13 @@ pub enum Event {
     Violation(Violation),
 }
 
+impl Event {
+    /// Whether this reports a call that is still being written.
+    pub(crate) fn is_part_of_live_call(&self) -> bool {
+        matches!(self, Self::CallStart(_) | Self::CallDelta(_))
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Call {
     pub name: Vec<u8>,

@@ -3,7 +3,7 @@
 mod oracles;
 
 use oracles::pieces::PIECES;
-use oracles::{TOOLS, check_framer, check_literal, check_scanner, read, split};
+use oracles::{TOOLS, check_framer, check_literal, check_reply, check_scanner, read, split};
 use proptest::collection::{btree_map, vec};
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -23,6 +23,38 @@ fn markup(most: usize) -> impl Strategy<Value = Vec<u8>> {
     let character = select(&b"\n `:[]{}<a"[..]).prop_map(|byte| vec![byte]);
     vec(prop_oneof![piece, character], 0..=most).prop_map(|pieces| pieces.concat())
 }
+
+/// Whole calls, sentences and the tags of thoughts and turns, which random markup seldom makes.
+const PARTS: &[&str] = &[
+    r#"<tool_call>{"name": "f", "arguments": {"a": "v"}}</tool_call>"#,
+    r#"<tool_call>{"name": "f", "arguments": {"a": "v"w"}}</tool_call>"#,
+    "<tool_call><function=g></function></tool_call>",
+    "{\"name\": \"f\", \"arguments\": {\"a\": \"w\"}}\n",
+    "[Calling f with {\"a\": 1}]",
+    "Now this. ",
+    " and so",
+    "\n",
+    "\n\n",
+    "\u{a0}",
+    "<think>",
+    "</think>",
+    "<thought>",
+    "</thought>",
+    "<a>",
+    "<code>",
+    "</code>",
+    " \"",
+    "\" ",
+    "«",
+    "»",
+    "- > ",
+    "```json\n",
+    "```\n",
+    "<tool_response>",
+    "<|im_end|>",
+    "<|im_start|>user\n",
+    "</assistant>",
+];
 
 fn json() -> impl Strategy<Value = Value> {
     let scalar = prop_oneof![
@@ -74,6 +106,11 @@ proptest! {
     #[test]
     fn so_does_any_split_of_what_follows_a_thought(flags: u8, [before, thought, after] in [markup(1), markup(3), markup(5)]) {
         check_scanner(&[&[flags, 0][..], &before, b"<think>", &thought, b"</think>", &after].concat());
+    }
+
+    #[test]
+    fn so_does_any_split_of_calls_among_words_and_thoughts(flags: u8, size: u8, parts in vec(select(PARTS), 0..10)) {
+        check_reply(flags, size, &parts.concat());
     }
 
     #[test]

@@ -6,11 +6,12 @@ use std::ops::Range;
 use super::constraints::Seen;
 use super::enclosure::Enclosure;
 use super::mention::{is_in_sentence, opens_block, reads_on};
+use super::start::{LATE_REASONING, LoneCloser};
 use super::{End, Mode, Scanner};
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
 use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL};
-use crate::input::Wait;
+use crate::input::{More, Wait};
 use crate::pattern::{Pattern, View};
 
 /// What the scanner remembers of the blocks and markers so far.
@@ -24,12 +25,6 @@ pub struct Blocks {
     has_mentioned_thought: bool,
     /// The closer of the last [prompted](Block::is_prompted) tag that the reply used or mentioned.
     prompted_close: Pattern,
-    /// The open thought is the first, and began after a call and prose, which may be a draft.
-    follows_possible_draft: bool,
-    /// The reply seems to have begun in reasoning that the template opened.
-    pub began_in_thought: bool,
-    /// That reasoning ended inside a call that failed.
-    pub thought_ended_in_call: bool,
     /// The closer of the wrapper that is open round the answer.
     wrapper_close: Pattern,
     has_reported_result: bool,
@@ -47,7 +42,7 @@ pub fn block_closer(block: &Block, view: &View<'_>, pos: usize) -> Wait<Option<u
     if !std::ptr::eq(block, &PREOPENED_THOUGHT) {
         return Ok(view.find(block.close, pos)?.map(|closer| closer.end));
     }
-    let closer = find_marker(view, pos, |marker| matches!(marker.effect, Effect::ClosesThought))?;
+    let closer = find_marker(view, pos, closes_thought)?;
     let answer = || find_marker(view, pos, |marker| matches!(marker.effect, Effect::BeginsAnswer));
     if closer.is_some() { Ok(closer) } else { answer() }
 }
@@ -56,10 +51,18 @@ fn opens_thought(marker: &Marker) -> bool {
     matches!(&marker.effect, Effect::Opens(block) if block.channel == Channel::Reasoning)
 }
 
+fn closes_thought(marker: &Marker) -> bool {
+    matches!(marker.effect, Effect::ClosesThought)
+}
+
+/// The offsets in `text` at which a thought's opener or closer may begin.
+fn possible_markers(text: &[u8]) -> impl Iterator<Item = usize> {
+    memchr::memchr3_iter(b'<', b'[', SYMBOL[0], text)
+}
+
 /// The closers of a thought in `view`, which is whole, up to the first opener of one.
 fn lone_thought_closers<'v>(view: &'v View<'_>) -> impl Iterator<Item = Range<usize>> + 'v {
-    let closes_thought = |marker: &Marker| matches!(marker.effect, Effect::ClosesThought);
-    memchr::memchr3_iter(b'<', b'[', SYMBOL[0], view.input.bytes)
+    possible_markers(view.input.bytes)
         .take_while(|&at| find_marker(view, at, opens_thought) == Ok(None))
         .filter_map(move |at| Some(at..find_marker(view, at, closes_thought).ok()??))
 }
@@ -139,7 +142,9 @@ impl Scanner {
             // After `<think>...`, the closer is surely part of the same mention.
             let is_word = view.input.get(end)? == Some(b' ');
             self.blocks.has_mentioned_thought |= is_word;
-            self.blocks.has_thought |= !is_word;
+            if !is_word {
+                self.note_thought(None);
+            }
         }
         Ok(opens)
     }
@@ -154,6 +159,14 @@ impl Scanner {
         let text = view.text(0..length);
         match &marker.effect {
             Effect::ClosesPromptedThought if self.block.is_some() => self.close_block(),
+            Effect::ClosesThought | Effect::ClosesPromptedThought
+                if self.start.is_open_question =>
+            {
+                let (span, may_be_data) =
+                    (self.offset..self.offset + length, self.enclosure.is_sure());
+                self.start.closer = Some(LoneCloser { span, may_be_data });
+                return 0;
+            }
             // The template opened a thought, and the model had nothing to put in it.
             Effect::ClosesThought
                 if !self.output.has_called && !self.output.content.has_started() =>
@@ -161,7 +174,7 @@ impl Scanner {
                 self.blocks.has_thought = true;
             }
             Effect::ClosesThought | Effect::ClosesPromptedThought => {
-                self.lone_thought_closer(text);
+                self.report_late_closer(text);
                 self.release(text);
                 self.restart_prose();
                 return length;
@@ -188,6 +201,7 @@ impl Scanner {
                 self.open_block(block);
                 if matches!(block.channel, Channel::Undeliverable | Channel::Aside) {
                     self.hide(text);
+                    self.start.settle(Some(false));
                 }
             }
             Effect::ClosesCall | Effect::PrecedesCall => {
@@ -206,23 +220,64 @@ impl Scanner {
         length
     }
 
-    fn lone_thought_closer(&mut self, closer: &[u8]) {
-        (self.blocks.has_thought, self.blocks.began_in_thought) = (true, true);
-        let message = "a thinking block was closed that had not been opened, so the reasoning \
-                       before it was taken for content; set starts_in_reasoning=True";
-        self.output.notice(NoticeKind::LateReasoning, message, closer);
+    /// Takes note that a later closer shows nothing about how the reply began.
+    fn note_thought(&mut self, began_in_reasoning: Option<bool>) {
+        self.blocks.has_thought = true;
+        self.start.settle(began_in_reasoning);
+    }
+
+    /// Reports a closer with no opener, in a reply that was said not to begin in reasoning.
+    fn report_late_closer(&mut self, closer: &[u8]) {
+        (self.blocks.has_thought, self.start.began_in_reasoning) = (true, Some(true));
+        self.output.notice(NoticeKind::LateReasoning, LATE_REASONING, closer);
     }
 
     /// A call that was left unfinished may have been a draft, in a thought that ends inside it.
-    pub(super) fn find_thought_end_in_broken_call(&mut self, call: &View<'_>) {
+    /// `call` begins at `offset` in the reply.
+    pub(super) fn find_thought_end_in_broken_call(&mut self, call: &View<'_>, offset: usize) {
         let ends_line =
             |closer: &Range<usize>| matches!(call.input.bytes[closer.end..], [] | [b'\n', ..]);
-        if !self.blocks.has_thought
-            && let Some(closer) = lone_thought_closers(call).find(ends_line)
-        {
-            self.blocks.thought_ended_in_call = true;
-            self.lone_thought_closer(call.text(closer));
+        if self.blocks.has_thought {
+            return;
         }
+        match lone_thought_closers(call).find(ends_line) {
+            Some(closer) if self.start.is_open_question => {
+                let span = offset + closer.start..offset + closer.end;
+                self.start.closer.get_or_insert(LoneCloser { span, may_be_data: true });
+            }
+            Some(closer) => self.report_late_closer(call.text(closer)),
+            None => {}
+        }
+    }
+
+    /// A call and its invented result may both have been a draft, in a thought that ends later.
+    /// Gives the length of the text that surely comes before that end.
+    pub(super) fn find_thought_end_in_discarded(&mut self, view: &View<'_>) -> Wait<usize> {
+        let (view, bytes) = (&view.with_end(self.end != End::NotYet), view.input.bytes);
+        let rest = bytes.get(1..).ok_or(More)?;
+        if !self.start.is_open_question {
+            return Ok(bytes.len());
+        } else if let Some(end) = find_marker(view, 0, closes_thought)? {
+            let span = self.offset..self.offset + end;
+            self.start.closer = Some(LoneCloser { span, may_be_data: false });
+            return Ok(0);
+        } else if find_marker(view, 0, opens_thought)?.is_some() {
+            self.note_thought(Some(false));
+        }
+        Ok(possible_markers(rest).next().map_or(bytes.len(), |at| at + 1))
+    }
+
+    /// A thought may leave a fence open. That matters where its calls or all its text are waiting.
+    pub(super) fn note_fenced_closer(&mut self, view: &View<'_>, offset: usize) -> Wait<()> {
+        if self.start.waiting.is_some()
+            && (self.output.has_called || self.output.options.expects_reasoning)
+            && !self.prose.fence_holds_closer()
+            && let Some(end) = find_marker(view, 0, closes_thought)?
+        {
+            self.start.fenced_closer = Some(offset..offset + end);
+            self.prose.note_closer_in_fence();
+        }
+        Ok(())
     }
 
     pub(super) fn open_block(&mut self, block: &'static Block) {
@@ -232,11 +287,9 @@ impl Scanner {
         self.output.content.markup();
         match block.channel {
             Channel::Reasoning => {
-                self.blocks.follows_possible_draft = self.output.has_called
-                    && !self.blocks.has_thought
-                    && !block.is_prompted
-                    && !self.prose.follows_markup();
-                self.blocks.has_thought |= !block.is_prompted || self.prose.follows_markup();
+                if !block.is_prompted || self.prose.follows_markup() {
+                    self.note_thought(Some(false));
+                }
                 self.output.reasoning.new_block();
                 self.output.see(Seen::Reasoning);
             }
@@ -276,7 +329,6 @@ impl Scanner {
             }
         }
         self.output.content.markup();
-        self.blocks.began_in_thought |= std::mem::take(&mut self.blocks.follows_possible_draft);
         // A closer inside a value may be data, and then so is what follows it.
         let is_in_value = self.channel() == Channel::Reasoning
             && (self.enclosure.is_sure()
@@ -287,12 +339,9 @@ impl Scanner {
         (self.block, self.prose, self.thought_quiet_until) = (None, Default::default(), 0);
     }
 
-    /// Deals with whatever is still open when the reply ends. `view` gives the tools.
-    pub(super) fn end_text(&mut self, view: &View<'_>) {
+    /// Deals with whatever is still open when the reply ends.
+    pub(super) fn end_text(&mut self) {
         if matches!(self.mode, Mode::Discard) {
-            // The call and its result may both have been a draft, in a thought that ends later.
-            self.blocks.began_in_thought |= !self.blocks.has_thought
-                && lone_thought_closers(&view.over(&self.hidden)).next().is_some();
             let message = "dropped a tool result that the model invented, and all after it";
             self.report_hidden(NoticeKind::Discarded, message);
         }

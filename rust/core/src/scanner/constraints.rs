@@ -41,6 +41,15 @@ fn violation(broken: Demand, message: String) -> Option<Violation> {
     Some(Violation { broken, message })
 }
 
+/// How `call` breaks its tool's schema, if it does and the tool is strict.
+#[inline]
+pub fn strict_schema_problem(call: &Accepted) -> Option<String> {
+    (call.is_strict && !call.arguments.problems.is_empty()).then(|| {
+        let (name, problems) = (quoted(&call.name), call.arguments.problems.join("; "));
+        format!("the call to the strict tool {name} breaks its schema: {problems}")
+    })
+}
+
 impl ConstraintChecker {
     /// A call that this objects to is not delivered.
     pub fn call(&mut self, demands: &Demands, call: &Accepted) -> Option<Violation> {
@@ -49,10 +58,9 @@ impl ConstraintChecker {
             let message = format!("tool_choice does not allow the call to {}", name());
             return violation(Demand::AllowedTools, message);
         }
-        if demands.strict_schemas && call.is_strict && !call.arguments.problems.is_empty() {
-            let problems = call.arguments.problems.join("; ");
-            let message =
-                format!("the call to the strict tool {} breaks its schema: {problems}", name());
+        if demands.strict_schemas
+            && let Some(message) = strict_schema_problem(call)
+        {
             return violation(Demand::StrictSchema, message);
         }
         self.called = true;

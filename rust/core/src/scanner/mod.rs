@@ -6,19 +6,21 @@
 //!
 //! While it skips text, it follows what would make a call there a quotation: Markdown and data
 //! ([`prose`]), reasoning ([`blocks`]), and the tags of a call that was not read ([`enclosure`]).
+//! Events that the rest of the reply may undo wait in [`start`] and [`repeats`].
 
 mod blocks;
 mod brackets;
 mod candidate;
 mod constraints;
-mod dedupe;
 mod enclosure;
 mod findings;
 mod mention;
 mod options;
 mod output;
 mod prose;
+mod repeats;
 mod skipper;
+mod start;
 mod streaming;
 mod strings;
 mod survey;
@@ -36,7 +38,9 @@ use self::enclosure::Enclosure;
 use self::findings::Findings;
 pub(crate) use self::output::Output;
 use self::prose::Prose;
+use self::repeats::LoopFilter;
 use self::skipper::BrokenCallSkipper;
+use self::start::Start;
 pub(crate) use self::streaming::Streaming;
 use crate::bodies::Verdict;
 use crate::event::{Event, NoticeKind};
@@ -69,6 +73,9 @@ pub struct Scanner {
     /// Where in the reply the undecided text begins.
     offset: usize,
     end: End,
+    /// A caller's stop string may be what ends the reply.
+    may_be_stopped: bool,
+    start: Start,
     mode: Mode,
     prose: Prose,
     enclosure: Enclosure,
@@ -83,7 +90,10 @@ pub struct Scanner {
     /// The offset of the last opener that turned out to be text.
     refused_at: Option<usize>,
     impatient: bool,
+    /// How much of the held text the candidate has been shown, while it may yet go live.
+    shown: usize,
     output: Output,
+    loops: LoopFilter,
     candidates: usize,
     work: usize,
 }
@@ -96,6 +106,8 @@ impl Scanner {
             held: Held::default(),
             offset: 0,
             end: End::NotYet,
+            may_be_stopped: false,
+            start: Start::new(&options),
             mode: Mode::Text,
             prose: Prose::default(),
             enclosure: Enclosure::default(),
@@ -107,7 +119,9 @@ impl Scanner {
             thought_quiet_until: 0,
             refused_at: None,
             impatient: false,
+            shown: 0,
             output: Output::new(options),
+            loops: LoopFilter::default(),
             candidates: 0,
             work: 0,
         };
@@ -122,9 +136,29 @@ impl Scanner {
     #[inline]
     pub fn feed(&mut self, chunk: &[u8], tools: &dyn Tools, events: &mut Vec<Event>) {
         assert!(!self.is_finished(), "the reply has ended");
-        std::mem::swap(&mut self.output.events, events);
+        self.borrow_buffer(events);
         self.scan(chunk, tools);
-        std::mem::swap(&mut self.output.events, events);
+        self.hand_over(events);
+    }
+
+    /// Writes into the caller's buffer where both are empty, which spares an allocation.
+    #[inline]
+    fn borrow_buffer(&mut self, events: &mut Vec<Event>) {
+        if events.is_empty() && self.output.events.is_empty() {
+            std::mem::swap(&mut self.output.events, events);
+        }
+    }
+
+    /// Moves the events that need not wait to `events`.
+    #[inline]
+    fn hand_over(&mut self, events: &mut Vec<Event>) {
+        let (ours, from) = (&mut self.output.events, events.len());
+        match &mut self.start.waiting {
+            Some(waiting) => events.extend(ours.drain(..std::mem::take(&mut waiting.first_event))),
+            None if from == 0 => std::mem::swap(ours, events),
+            None => events.append(ours),
+        }
+        self.loops.filter(events, from, self.output.options.max_buffer_bytes);
     }
 
     /// Reads `chunk` if `feed` would only give it back as text, as it does most deltas. If not,
@@ -133,10 +167,17 @@ impl Scanner {
     pub fn pass(&mut self, chunk: &[u8]) -> bool {
         let passes = matches!((&self.mode, self.block, self.end), (Mode::Text, None, End::NotYet))
             && self.held.bytes().is_empty()
+            && !self.has_waiting_events()
             && self.output.content.passes(chunk)
             && self.prose.pass_if_ordinary(chunk);
         self.offset += if passes { chunk.len() } else { 0 };
         passes
+    }
+
+    /// Says, before `finish`, that a caller's stop string may have ended the reply. A call in a
+    /// thought that is still open is then a draft.
+    pub fn note_possible_stop(&mut self) {
+        self.may_be_stopped = true;
     }
 
     /// Reads the last piece, which may be empty or the whole reply.
@@ -148,8 +189,11 @@ impl Scanner {
         events: &mut Vec<Event>,
     ) {
         assert!(!self.is_finished(), "the reply has ended");
-        let (is_whole, earlier) = (self.offset == 0 && self.held.bytes().is_empty(), events.len());
-        std::mem::swap(&mut self.output.events, events);
+        let is_whole = self.offset == 0 && self.held.bytes().is_empty();
+        if is_whole {
+            self.start.read_whole();
+        }
+        self.borrow_buffer(events);
         if truncated {
             self.scan(last, tools);
             (self.end, self.output.is_cut) = (End::Cut, true);
@@ -162,18 +206,11 @@ impl Scanner {
             self.work = work.get();
             if is_plain { self.release(last) } else { self.scan(last, tools) }
         }
-        self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
+        self.end_start(tools);
+        self.end_text();
         self.output.finish();
-        std::mem::swap(&mut self.output.events, events);
-
-        let options = &self.output.options;
-        if is_whole && self.blocks.began_in_thought && options.starts_in_reasoning.is_none() {
-            events.truncate(earlier);
-            let follows_broken_call = self.blocks.thought_ended_in_call;
-            *self = Self::new(Options { starts_in_reasoning: Some(true), ..options.clone() });
-            self.blocks.outer_enclosure.follows_broken_call = follows_broken_call;
-            self.finish(last, truncated, tools, events);
-        }
+        self.hand_over(events);
+        self.loops.release(truncated, events);
     }
 
     /// Whether `rest`, which begins the reply or follows a block, is surely text to the end.
@@ -199,6 +236,17 @@ impl Scanner {
     /// Whether text is being held because it may be a call.
     pub fn is_in_call(&self) -> bool {
         !trim_start(self.held.bytes()).is_empty()
+            || self.output.has_called && self.has_waiting_events()
+    }
+
+    #[inline]
+    fn has_waiting_events(&self) -> bool {
+        self.start.waiting.is_some() || self.loops.is_holding()
+    }
+
+    /// Whether the reply began inside reasoning, as the caller said or the reply has shown.
+    pub fn began_in_reasoning(&self) -> Option<bool> {
+        self.start.began_in_reasoning
     }
 
     /// How many pieces of markup were begun, whatever became of them.
@@ -221,9 +269,11 @@ impl Scanner {
     /// Decides as much of `text` as it can, and says how much that was.
     #[inline]
     fn decide(&mut self, text: &[u8], tools: &dyn Tools) -> usize {
-        let (work, mut used) = (Cell::new(self.work), 0);
+        let (work, base) = (Cell::new(self.work), self.offset);
         loop {
-            let input = Input { bytes: &text[used..], ended: self.end == End::Normal };
+            let before = self.before_step();
+            let input =
+                Input { bytes: &text[self.offset - base..], ended: self.end == End::Normal };
             let view = View { input, tools, work: &work };
             let step = match self.mode {
                 Mode::Text => self.text(&view),
@@ -232,15 +282,46 @@ impl Scanner {
                 Mode::Discard => self.discard(&view),
             };
             let Ok(length) = step else { break };
-            used += length;
             self.offset += length;
+            self.after_step(before, text, base);
         }
         self.work = work.get();
+        let used = self.offset - base;
+        if self.end != End::Normal || self.needs_text_at_end() {
+            self.keep_waiting_text(&text[..used], base);
+        }
         used
     }
 
-    fn candidate(&mut self, view: &View<'_>) -> Wait<usize> {
+    /// Lets the candidate read on. Until it is known whether its call goes live, it is shown one
+    /// more character at a time, so that this does not depend on how the text was split.
+    fn advance_candidate(&mut self, view: &View<'_>) -> Wait<Progress> {
+        let may_go_live = self.may_go_live();
         let Mode::Candidate(candidate) = &mut self.mode else { unreachable!() };
+        if !may_go_live {
+            return candidate.advance(view);
+        }
+        let bytes = view.input.bytes;
+        while self.shown < bytes.len() {
+            self.shown = match self.output.started_call.is_none() && candidate.may_yet_go_live() {
+                true => next_boundary(bytes, self.shown + 1),
+                false => bytes.len(),
+            };
+            if candidate.reached() > self.shown {
+                continue;
+            }
+            let part = view.over(view.text(0..self.shown)).with_end(false);
+            if let Ok(progress) = candidate.advance(&part) {
+                return Ok(progress);
+            }
+            candidate.stream_call(&part, &mut self.output);
+            self.start.has_live_call |= self.output.started_call.is_some();
+        }
+        if view.input.ended { candidate.advance(view) } else { Err(More) }
+    }
+
+    fn candidate(&mut self, view: &View<'_>) -> Wait<usize> {
+        let Mode::Candidate(candidate) = &self.mode else { unreachable!() };
         // The candidate sees no further than the limit, so it trips at one offset however the
         // text arrives.
         let limit = self.output.options.max_buffer_bytes;
@@ -251,7 +332,8 @@ impl Scanner {
             *view
         };
         let advanced =
-            if candidate.reached() > limit { Err(More) } else { candidate.advance(&seen) };
+            if candidate.reached() > limit { Err(More) } else { self.advance_candidate(&seen) };
+        let Mode::Candidate(candidate) = &mut self.mode else { unreachable!() };
         let mut reached = candidate.reached();
         let progress = match advanced {
             Ok(progress) => progress,
@@ -261,17 +343,19 @@ impl Scanner {
                 (self.quiet_until, reached) = (usize::MAX, 0);
                 candidate.cut(view)
             }
-            Err(More) => {
-                if self.output.options.stream_arguments {
-                    candidate.stream_call(view, &mut self.output);
-                }
-                return Err(More);
-            }
+            Err(More) => return Err(More),
         };
+        self.shown = 0;
         self.impatient = candidate.surroundings.impatient;
         let in_thought = candidate.surroundings.thought.is_some();
         let findings = std::mem::take(&mut candidate.findings);
         self.enclosure.is_endless |= findings.is_endless;
+        let progress = match progress {
+            Progress::Whole(plain) if in_thought && self.may_be_stopped => {
+                Progress::Refused { plain, is_suspect: false }
+            }
+            progress => progress,
+        };
         Ok(match progress {
             Progress::Part(length) => {
                 candidate.shift(length);
@@ -318,9 +402,8 @@ impl Scanner {
             match item.verdict {
                 Verdict::Broken(_) => {
                     self.enclosure.follows_broken_call = true;
-                    self.find_thought_end_in_broken_call(
-                        &markup.over(markup.text(item.span.clone())),
-                    );
+                    let call = markup.over(markup.text(item.span.clone()));
+                    self.find_thought_end_in_broken_call(&call, self.offset + item.span.start);
                 }
                 Verdict::Doubtful(_) | Verdict::Data => self.enclosure.follows_broken_call = true,
                 _ => {}
@@ -342,7 +425,7 @@ impl Scanner {
         let limit = self.output.options.max_buffer_bytes;
         let mut message =
             format!("a possible call is over max_buffer_bytes ({limit}), so it is text");
-        self.enclosure.follows_broken_call = true;
+        (self.enclosure.follows_broken_call, self.shown) = (true, 0);
         match candidate.overflow(view) {
             Overflow::Text => self.quiet_until = self.offset + limit,
             Overflow::Until(skipper) => self.mode = Mode::Overflow(Box::new(skipper)),
@@ -370,8 +453,9 @@ impl Scanner {
     }
 
     fn discard(&mut self, view: &View<'_>) -> Wait<usize> {
-        self.hide(view.input.bytes);
-        Some(view.input.bytes.len()).filter(|&length| length > 0).ok_or(More)
+        let length = self.find_thought_end_in_discarded(view)?;
+        self.hide(view.text(0..length));
+        Ok(length)
     }
 
     /// Keeps `text` for a notice, as far as the limit allows.
@@ -389,6 +473,11 @@ impl Scanner {
             whole_characters(&hidden, self.output.options.max_buffer_bytes),
         );
     }
+}
+
+/// The first offset from `pos` on that is between characters, or the end of `text`.
+fn next_boundary(text: &[u8], pos: usize) -> usize {
+    pos + text[pos..].iter().take_while(|&&byte| byte & 0xC0 == 0x80).count()
 }
 
 /// At most the first `most` bytes of `text`, ending between characters.

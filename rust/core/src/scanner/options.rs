@@ -6,11 +6,14 @@ use crate::tools::{Choice, Toolset};
 
 #[derive(Debug, Clone)]
 pub struct Options {
-    /// Whether the template has opened the thinking block. If unknown, a reply that is given whole
-    /// is judged by a lone `</think>`, and a stream assumes not.
+    /// Whether the template has opened the thinking block. If unknown, a `</think>` with no
+    /// `<think>` shows that it has, and a stream's calls wait for that or for the end.
     pub starts_in_reasoning: Option<bool>,
+    /// Where that is unknown, it is likely. All text then waits, and is reasoning if it is cut off.
+    pub expects_reasoning: bool,
     pub blocked_tools: Vec<Vec<u8>>,
     pub drop_rejected: bool,
+    /// Drop a call that is the same as the one before it.
     pub dedupe_calls: bool,
     /// Taken as [`MAX_HELD`](crate::MAX_HELD) if it is more.
     pub max_buffer_bytes: usize,
@@ -23,9 +26,10 @@ impl Default for Options {
     fn default() -> Self {
         Self {
             starts_in_reasoning: None,
+            expects_reasoning: false,
             blocked_tools: Vec::new(),
             drop_rejected: false,
-            dedupe_calls: true,
+            dedupe_calls: false,
             max_buffer_bytes: 10 << 20,
             stream_arguments: false,
             demands: None,
@@ -37,7 +41,7 @@ impl Default for Options {
 #[derive(Debug, Default, Clone)]
 pub struct Demands {
     pub choice: Choice,
-    /// A call that breaks a strict tool's schema is a violation, and is not delivered.
+    /// A call that breaks a strict tool's schema is a violation. If not, it is only rejected.
     pub strict_schemas: bool,
     pub strict_format: Option<StrictFormat>,
 }

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::constraints::{ConstraintChecker, Seen};
-use super::dedupe::repeats;
+use super::constraints::{ConstraintChecker, Seen, strict_schema_problem};
 use super::findings::{Findings, Item};
 use super::options::Options;
+use super::repeats::repeats;
 use super::streaming::StartedCall;
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Fault, Verdict};
@@ -55,6 +55,12 @@ impl Output {
         if self.options.demands.is_some() && !self.is_cut && !trim_start(text).is_empty() {
             self.see(Seen::Text);
         }
+        self.unchecked_text(text);
+    }
+
+    /// Adds content that the strict format does not judge.
+    #[inline]
+    pub fn unchecked_text(&mut self, text: &[u8]) {
         let events = &mut self.events;
         self.content.text(text, self.options.max_buffer_bytes, |text| add_text(events, text));
     }
@@ -113,9 +119,22 @@ impl Output {
         }
     }
 
+    /// Rejects a call that breaks a strict tool's schema, unless that is to be a violation.
+    #[inline]
+    fn enforce_strict_schema(&mut self, verdict: &mut Verdict) {
+        if let Verdict::Call(call) = verdict
+            && let Some(reason) = strict_schema_problem(call)
+            && !self.options.demands.as_ref().is_some_and(|demands| demands.strict_schemas)
+        {
+            self.has_called = true;
+            *verdict = Verdict::Rejected { name: Some(std::mem::take(&mut call.name)), reason };
+        }
+    }
+
     /// Reports what was found in `markup`.
     pub fn findings(&mut self, markup: &[u8], findings: Findings) {
-        let Findings { items, continues, repairs, section_closed, .. } = findings;
+        let Findings { mut items, continues, repairs, section_closed, .. } = findings;
+        items.iter_mut().for_each(|item| self.enforce_strict_schema(&mut item.verdict));
         // Wrappers are markup only if something in them is.
         let all_text = !continues && items.iter().all(|item| self.stays_text(&item.verdict));
         if !all_text {
@@ -185,10 +204,8 @@ impl Output {
         {
             return self.events.push(Event::Violation(violation));
         }
-        if self
-            .last_call
-            .as_ref()
-            .is_some_and(|last| repeats(last, &call.name, &call.arguments.json))
+        if self.options.dedupe_calls
+            && self.last_call().is_some_and(|last| repeats(last, &call.name, &call.arguments.json))
         {
             let message = format!("dropped a repeat of the call to {}", name());
             return self.notice(NoticeKind::Duplicate, message, raw);
@@ -210,7 +227,7 @@ impl Output {
         let call = Arc::new(Call { name: call.name, arguments: call.arguments.json, layout });
         self.started_call.take_if(|started| started.is_start_of(&call.name, &call.arguments));
         self.abort_call();
-        self.last_call = self.options.dedupe_calls.then(|| call.clone());
+        self.last_call = Some(call.clone());
         self.events.push(Event::Call(call));
     }
 

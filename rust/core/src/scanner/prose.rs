@@ -20,13 +20,12 @@ enum Code {
     #[default]
     None,
     /// It lasts until a run of the same length or the end of the line, where it may become a fence.
-    Span {
-        opener: Run,
-        label: Label,
-    },
+    Span { opener: Run, label: Label },
     Fence {
         opener: Run,
         nested: usize,
+        /// A thought's closer has been seen in it.
+        holds_closer: bool,
     },
 }
 
@@ -172,8 +171,11 @@ impl Prose {
                 let labelled = *label == Label::Word;
                 let fence =
                     opener.length >= 3 && (labelled || opener.began_line && opener.byte == b'`');
-                self.code =
-                    if fence { Code::Fence { opener: *opener, nested: 0 } } else { Code::None };
+                self.code = if fence {
+                    Code::Fence { opener: *opener, nested: 0, holds_closer: false }
+                } else {
+                    Code::None
+                };
             } else if matches!(label, Label::Nothing | Label::Word) && byte != b'\r' {
                 *label = if is_label(byte) { Label::Word } else { Label::Other };
             }
@@ -196,7 +198,7 @@ impl Prose {
             }
             Code::None if run.length >= 3 => self.in_bare_tildes = !self.in_bare_tildes,
             Code::Span { opener, .. } if run.length == opener.length => self.code = Code::None,
-            Code::Fence { opener, nested }
+            Code::Fence { opener, nested, .. }
                 if run.began_line && run.byte == opener.byte && run.length >= opener.length =>
             {
                 // Models nest fences of equal length, so a labelled one inside a fence opens.
@@ -216,6 +218,22 @@ impl Prose {
 
     pub fn in_fence(&self) -> bool {
         matches!(self.code, Code::Fence { .. })
+    }
+
+    pub fn fence_holds_closer(&self) -> bool {
+        matches!(self.code, Code::Fence { holds_closer: true, .. })
+    }
+
+    /// As `fence_holds_closer`, where the reply ends, perhaps with the backticks that close it.
+    pub fn ends_in_fence_with_closer(&mut self) -> bool {
+        self.pass_all(b"\n");
+        self.fence_holds_closer()
+    }
+
+    pub fn note_closer_in_fence(&mut self) {
+        if let Code::Fence { holds_closer, .. } = &mut self.code {
+            *holds_closer = true;
+        }
     }
 
     pub fn is_quoted(&self) -> bool {

@@ -126,6 +126,9 @@ impl Scanner {
             let is_code = span_closes(view, self.end == End::Cut)?;
             self.prose.settle_span(is_code);
         }
+        if self.prose.in_fence() && self.block.is_none() {
+            self.note_fenced_closer(view, offset)?;
+        }
         if self.prose.is_quoted() && !self.prose.in_fence() {
             return Ok(None);
         }

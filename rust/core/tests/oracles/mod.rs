@@ -64,22 +64,30 @@ pub fn split(mut text: &str, size: usize) -> impl Iterator<Item = &str> {
     })
 }
 
-/// Any split gives the whole text's events, work is linear, and arguments are strict JSON.
+/// As `check_reply`, on the flags, the size and the text that `input` stands for.
 pub fn check_scanner(input: &[u8]) {
-    let [flags, size, text @ ..] = input else { return };
-    let (text, is_set) = (expand(text), |bit: u8| flags >> bit & 1 == 1);
+    if let [flags, size, text @ ..] = input {
+        check_reply(*flags, *size, &expand(text));
+    }
+}
+
+/// Any split gives the whole text's events, work is linear, and arguments are strict JSON.
+pub fn check_reply(flags: u8, size: u8, text: &str) {
+    let is_set = |bit: u8| flags >> bit & 1 == 1;
     let (truncated, tools) = (is_set(0), if is_set(1) { &*ANY_TOOL } else { &*TOOLS });
     let options = Options {
-        starts_in_reasoning: Some(is_set(2) && is_set(3)),
+        starts_in_reasoning: (is_set(2) || !is_set(3)).then_some(is_set(2) && is_set(3)),
+        expects_reasoning: true,
+        dedupe_calls: size % 4 == 3,
         drop_rejected: is_set(4),
         blocked_tools: if is_set(5) { vec![b"g".to_vec()] } else { Vec::new() },
-        max_buffer_bytes: if is_set(6) && is_set(7) { 1 + usize::from(*size) } else { 1 << 20 },
+        max_buffer_bytes: if is_set(6) && is_set(7) { 1 + usize::from(size) } else { 1 << 20 },
         ..Options::default()
     };
-    let (whole, work) = read([], &text, truncated, tools, &options);
+    let (whole, work) = read([], text, truncated, tools, &options);
     assert!(work <= 100 * text.len() + 100, "{work} work on {text:?}");
-    for size in [1, 2 + usize::from(*size) % 30] {
-        let (streamed, _) = read(split(&text, size), "", truncated, tools, &options);
+    for size in [1, 2 + usize::from(size) % 30] {
+        let (streamed, _) = read(split(text, size), "", truncated, tools, &options);
         assert!(
             streamed == whole,
             "{size} at a time, {flags:#b}: {text:?}\n{}\n{}",
@@ -99,14 +107,44 @@ pub fn check_scanner(input: &[u8]) {
         }
     }
     let live = Options { stream_arguments: true, ..options.clone() };
-    for size in [1, 2 + usize::from(*size) % 30] {
-        let (events, _) = read(split(&text, size), "", truncated, tools, &live);
+    let outcomes = [1, 2 + usize::from(size) % 30, usize::MAX].map(|size| {
+        let (events, _) = read(split(text, size), "", truncated, tools, &live);
+        let aborts = events.iter().filter(|&event| *event == Event::CallAbort).count();
         assert!(
-            without_live_calls(events, &text) == whole,
+            without_live_calls(events, text) == whole,
             "{size} at a time, {flags:#b}: {text:?}"
         );
-    }
-    read([], &text, truncated, tools, &Options { starts_in_reasoning: None, ..options });
+        aborts
+    });
+    assert!(outcomes == [outcomes[0]; 3], "{outcomes:?} aborts, {flags:#b}: {text:?}");
+    let unknown = Options { starts_in_reasoning: None, expects_reasoning: false, ..options };
+    check_unknown_start(text, truncated, tools, &Options { max_buffer_bytes: 1 << 20, ..unknown });
+}
+
+/// With no word on how the reply began, a stream gives the whole text's calls. It gives the same
+/// content and notices too, unless it says that reasoning has gone out as content.
+fn check_unknown_start(text: &str, truncated: bool, tools: &Toolset, options: &Options) {
+    let is_late =
+        |it: &Event| matches!(it, Event::Notice(it) if it.kind == NoticeKind::LateReasoning);
+    let calls = |events: &[Event]| -> Vec<Event> {
+        events.iter().filter(|event| matches!(event, Event::Call(_))).cloned().collect()
+    };
+    let answer = |events: &[Event]| -> Vec<Event> {
+        events.iter().filter(|event| !matches!(event, Event::Reasoning(_))).cloned().collect()
+    };
+    let (whole, _) = read([], text, truncated, tools, options);
+    let [streamed, in_one_piece] =
+        [1, usize::MAX].map(|size| read(split(text, size), "", truncated, tools, options).0);
+    assert!(streamed == in_one_piece, "{text:?}\n{}\n{}", show(&streamed), show(&in_one_piece));
+    let agrees = if streamed.iter().any(is_late) {
+        calls(&streamed) == calls(&whole)
+    } else {
+        answer(&streamed) == answer(&whole)
+    };
+    assert!(agrees, "{text:?}\n{}\n{}", show(&whole), show(&streamed));
+    let live = Options { stream_arguments: true, ..options.clone() };
+    let events = without_live_calls(read(split(text, 1), "", truncated, tools, &live).0, text);
+    assert!(calls(&events) == calls(&whole), "{text:?}");
 }
 
 /// The other events, having checked that each call which begins is finished as it began, or is

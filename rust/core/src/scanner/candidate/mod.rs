@@ -154,6 +154,13 @@ impl Candidate {
         }
     }
 
+    /// Whether more text could make `stream_call` begin to report a call.
+    pub fn may_yet_go_live(&self) -> bool {
+        let is_ruled_out =
+            matches!((&self.state, &self.streaming), (State::Body(_), Streaming::Whole));
+        self.outermost.is_marked() && !self.in_thought() && !is_ruled_out
+    }
+
     /// Reports the call that is being read, if nothing after it can make it a quotation or a draft.
     pub fn stream_call(&mut self, view: &View<'_>, output: &mut Output) {
         if let (State::Body(body), Some(top)) = (&self.state, self.frames.last())
