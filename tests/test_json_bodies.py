@@ -68,7 +68,11 @@ def test_what_is_not_json_is_refused(echoed, broken):
 
 @pytest.mark.parametrize(
     ("opening", "options", "copies"),
-    [(["Well"], {}, 1), (["Well"], {"max_reasks": 0}, 0), ([LISBON, "Done"], {}, 0)],
+    [
+        (["Well"], {}, 1),
+        (["Well"], {"max_reasks": 0}, 0),
+        ([LISBON, "Done"], {"starts_in_reasoning": False}, 0),
+    ],
 )
 def test_a_stream_holds_its_request_once_and_only_while_it_can_be_asked_again(
     opening, options, copies
