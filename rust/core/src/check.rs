@@ -7,8 +7,9 @@ use crate::event::{Demand, Event, Layout, NoticeKind, Violation, quoted};
 use crate::input::Input;
 use crate::json::{Dialect, Read, Reader};
 use crate::pattern::View;
+use crate::repair::{Repair, Repairs};
 use crate::scanner::{Options, Output, Streaming};
-use crate::tools::Toolset;
+use crate::tools::{Toolset, meant_name};
 
 /// Checks the native calls of one choice, in order.
 pub struct CallChecker {
@@ -59,9 +60,21 @@ impl CallChecker {
     /// A call that names no offered tool, or whose arguments cannot be read, has no text to fall
     /// back to. Unless it breaks a demand, it goes on as it came, for the caller to refuse.
     pub fn check_call(&mut self, name: &[u8], arguments: &[u8], tools: &Toolset) -> Vec<Event> {
-        let is_blocked = self.output.options.blocked_tools.iter().any(|blocked| blocked == name);
-        let verdict = match Reader::read_all(Dialect::Json, arguments) {
-            Some(reader) => judge(tools, name, reader.value(arguments), reader.repairs),
+        let (blocked, mut repairs) = (&self.output.options.blocked_tools, Repairs::default());
+        let meant = tools.find(name).is_none().then(|| meant_name(name, tools, blocked));
+        let meant = meant.flatten().map(<[u8]>::to_vec);
+        let name = meant.as_deref().inspect(|_| repairs.add(Repair::Name)).unwrap_or(name);
+        let is_blocked = blocked.iter().any(|blocked| blocked == name);
+        let mut json = arguments;
+        if json.trim_ascii() == b"null" {
+            json = b"{}";
+            repairs.add(Repair::NullArguments);
+        }
+        let verdict = match Reader::read_all(Dialect::Json, json) {
+            Some(reader) => {
+                repairs.merge(reader.repairs);
+                judge(tools, name, reader.value(json), repairs)
+            }
             None => Verdict::Rejected {
                 name: Some(name.to_vec()),
                 reason: format!("{} was given arguments that are not JSON", quoted(name)),

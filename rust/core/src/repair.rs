@@ -25,6 +25,13 @@ pub enum Repair {
     BareWord,
     WrappedTwice,
     ContainerAsString,
+    MissingComma,
+    OpeningQuote,
+    Backticks,
+    EmptyValue,
+    WholeNumber,
+    Name,
+    NullArguments,
 }
 
 const MESSAGES: &[(Repair, &str)] = &[
@@ -51,6 +58,13 @@ const MESSAGES: &[(Repair, &str)] = &[
     (Repair::BareWord, "read a value that has no quotes as a string"),
     (Repair::WrappedTwice, "unwrapped arguments that were wrapped twice"),
     (Repair::ContainerAsString, "read an array or object that was given as a JSON string"),
+    (Repair::MissingComma, "supplied a missing comma between arguments"),
+    (Repair::OpeningQuote, "supplied a string's missing opening quote"),
+    (Repair::Backticks, "read backticks as quotes"),
+    (Repair::EmptyValue, "left out an empty value where the schema allows no string"),
+    (Repair::WholeNumber, "wrote a whole number as the integer that the schema asks for"),
+    (Repair::Name, "read a tool's name that lacked its namespace, or had markup round it"),
+    (Repair::NullArguments, "read null as no arguments"),
 ];
 
 /// A set of repairs.

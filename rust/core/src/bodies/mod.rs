@@ -13,11 +13,13 @@ pub use verdict::{Accepted, Verdict, judge};
 
 use self::envelope::Envelope;
 use self::tagged::Tagged;
+use self::unwrap::holds_only_parameters;
 use crate::formats::Body;
 use crate::input::Wait;
 use crate::json::{Dialect, Kind, Read, Reader};
 use crate::pattern::{Captures, Pattern, View};
 use crate::repair::Repairs;
+use crate::tools::Toolset;
 
 /// What stands round a body.
 pub struct Setting<'s> {
@@ -87,8 +89,7 @@ impl BodyReader {
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 // What follows a lone string may be the rest of an object that lost its brace.
                 Read::Done if reader.value(source).kind() == Kind::Object => {
-                    let arguments = reader.value(source);
-                    Outcome::Read(judge(view.toolset(), name, arguments, reader.repairs))
+                    Outcome::Read(judge_literal(view.toolset(), name, reader, source))
                 }
                 _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
                     Outcome::Read(judge_written(view, setting, b"{}", Repairs::default()))
@@ -174,6 +175,20 @@ impl BodyReader {
     pub fn read_to_end_in_vain(&self) -> bool {
         matches!(self, Self::Tagged(tagged) if tagged.impatient)
     }
+}
+
+/// Judges the object that `reader` has read. A key that it had to infer must be a parameter's.
+fn judge_literal(tools: &Toolset, name: &[u8], reader: &Reader, source: &[u8]) -> Verdict {
+    let arguments = reader.value(source);
+    let is_doubtful = reader.has_inferred_key
+        && tools.find(name).is_some_and(|tool| {
+            tool.schema().lists_parameters() && !holds_only_parameters(arguments, tool)
+        });
+    if is_doubtful {
+        let problem = "an unknown parameter, which may be part of the value before it";
+        return Verdict::Broken(Fault::new(problem, reader.pos()));
+    }
+    judge(tools, name, arguments, reader.repairs)
 }
 
 /// Judges arguments that were put together as JSON text rather than read as it.

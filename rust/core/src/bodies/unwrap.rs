@@ -3,7 +3,7 @@
 use super::envelope::is_arguments_key;
 use crate::json::{Kind, Value};
 use crate::only;
-use crate::tools::Offered;
+use crate::tools::{Offered, Toolset};
 
 /// The value that may hold the real arguments, if `arguments` is `{"arguments": …}` or a whole
 /// envelope once more, and the tool has no parameter that would explain that.
@@ -16,6 +16,13 @@ pub fn wrapped_value<'a>(arguments: Value<'a>, tool: Offered<'_>) -> Option<Valu
     let is_wrapper = is_arguments_key(key) || key == b"kwargs" || key == tool.name;
     (is_wrapper && !schema.declares(key) && schema.lists_parameters())
         .then(|| wrapped_value(inner, tool).unwrap_or(inner))
+}
+
+/// Whether `arguments` is really the envelope of a call to some other tool than `tool`.
+pub fn names_another_tool(arguments: Value<'_>, tool: Offered<'_>, tools: &Toolset) -> bool {
+    let is_other = |name: &[u8]| name != tool.name && tools.get(name).is_some();
+    arguments.members().any(|(key, _)| is_arguments_key(key) && !tool.schema().declares(key))
+        && arguments.get("name").and_then(Value::text).is_some_and(|name| is_other(&name))
 }
 
 /// Whether arguments that begin with this member may turn out to be wrapped, in this way or under

@@ -1,9 +1,10 @@
 //! Decides what a name and its arguments amount to. Every format ends here.
 
 use super::fault::{Fault, plain_name};
-use super::unwrap::{holds_only_parameters, wrapped_value};
+use super::unwrap::{holds_only_parameters, names_another_tool, wrapped_value};
 use crate::event::quoted;
 use crate::json::{Kind, Value};
+use crate::only;
 use crate::repair::{Repair, Repairs};
 use crate::schema::{Conformed, conform};
 use crate::tools::{Toolset, without_prefix};
@@ -74,6 +75,11 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
             return verdict;
         }
     }
+    if names_another_tool(arguments, tool, tools) {
+        return Verdict::two_readings();
+    } else if tool.takes_free_text() && !is_free_text(arguments) {
+        return rejected("takes its text as one string under `input`, and nothing else");
+    }
     let Ok(mut conformed) = conform(arguments, tool.schema()) else {
         return rejected("was given its own schema instead of values");
     };
@@ -84,4 +90,8 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
         is_strict: tool.is_strict(),
         is_only_a_name: false,
     })
+}
+
+fn is_free_text(arguments: Value<'_>) -> bool {
+    only(arguments.members()).is_some_and(|(key, text)| key == b"input" && text.kind() == Kind::String)
 }

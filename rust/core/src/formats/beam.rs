@@ -8,7 +8,7 @@
 
 use super::harmony::{ADDRESS, END, MESSAGE};
 use super::parameters::KEY_ATTRIBUTES;
-use super::{Body, Family, Format, Tags};
+use super::{Body, Family, Format, Padding, Tags};
 use crate::pattern::Step::*;
 
 pub static FAMILY: Family = Family { formats: &[&CALL], ..Family::EMPTY };
@@ -27,7 +27,7 @@ static CALL: Format = Format {
         start: &[Is("<rfl:parameter")],
         close: &[Is("</rfl:parameter>")],
         quoted_call: &[Is("<|message|>")],
-        padded: true,
+        padding: Padding::Usual,
         ..Tags::PLAIN
     }),
     close: &[OneOf(&[END, &[End]])],

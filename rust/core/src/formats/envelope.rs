@@ -5,6 +5,7 @@
 //! {"tool_calls": [{"name": "NAME", "arguments": {…}}]}
 //! ```
 
+use super::syntax::QUOTE;
 use super::{Body, Evidence, Family, Format, MissingClose, Place};
 use crate::json::Dialect;
 use crate::pattern::Step::{self, *};
@@ -66,6 +67,30 @@ pub static NAME_JSON: Format = Format {
     body: Body::Literal(Dialect::Json),
     ..Format::UNMARKED
 };
+
+/// `{"function=NAME", "arguments": {…}}` inside a wrapper, where Qwen's two formats have merged.
+pub static NAME_IN_KEY: Format = Format {
+    name: "envelope",
+    open: &[
+        Is("{"),
+        Gap,
+        Maybe(&[QUOTE]),
+        OneOf(&[&[Is("function=")], &[Is("name=")]]),
+        Maybe(&[QUOTE]),
+        DelimitedName,
+        Maybe(&[Is(">")]),
+        Maybe(&[QUOTE]),
+        Gap,
+        OneOf(&[&[BeforeByte(b"}")], &[Is(","), Gap, QUOTE, ARGUMENTS_KEY, QUOTE, Gap, Is(":"), Gap, BeforeByte(b"{")]]),
+        Slip,
+    ],
+    body: Body::Literal(Dialect::Json),
+    close: &[Is("}")],
+    missing_close: MissingClose::RepairedAtEnd,
+    ..Format::UNMARKED
+};
+
+pub const ARGUMENTS_KEY: Step = OneOf(&[&[Is("arguments")], &[Is("args")], &[Is("parameters")]]);
 
 /// `{{…}}` inside a wrapper, which one of Qwen 2.5's templates taught by mistake.
 pub static DOUBLED: Format = Format {

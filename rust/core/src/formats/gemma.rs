@@ -5,7 +5,7 @@
 //! <start_function_call>call:NAME{KEY:<escape>VALUE<escape>}<end_function_call>
 //! ```
 
-use super::{Body, Channel, Effect, Family, Format, Marker, MissingClose, ValueTag};
+use super::{Body, Channel, Effect, Family, Format, Marker, ValueTag};
 use crate::json::Dialect;
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
@@ -49,11 +49,10 @@ static TOOL_CALL: Format = Format {
     ..Format::MARKED
 };
 
-/// Only its closer shows that this is a call.
+/// A call that has lost its first token, or all of them to a server that removes special tokens.
 static UNOPENED_CALL: Format = Format {
     open: &[Is("call:"), OfferedName, ARGUMENTS, Slip],
     close: TOOL_CALL.close,
-    missing_close: MissingClose::Fatal,
     ..call(&QUOTE)
 };
 

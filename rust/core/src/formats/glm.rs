@@ -59,7 +59,7 @@ const AFTER_KEY: Step = OneOf(&[
         All(KEY_CLOSE),
         Maybe(&[Gap, All(KEY_CLOSE), Slip]),
         Maybe(&[Gap, All(TYPE)]),
-        OneOf(&[&[Gap, All(VALUE_OPEN), Maybe(&[All(VALUE_OPEN), Slip])], BARE_VALUE]),
+        OneOf(&[&[Gap, All(VALUE_OPEN)], BARE_VALUE]),
     ],
     &[Maybe(&[All(VALUE_CLOSE), Gap]), All(VALUE_OPEN), Slip],
 ]);

@@ -12,11 +12,11 @@ use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 
 pub static FAMILY: Family = Family {
-    formats: &[&CALL, &EMPTY_CALL],
+    formats: &[&CALL, &EMPTY_CALL, &EMPTY_HEADER],
     markers: &[
         &Marker::block(
             Channel::Reasoning,
-            &[Maybe(ROLE), CHANNEL, Is("analysis"), MESSAGE],
+            &[Maybe(ROLE), CHANNEL, Is("analysis"), STUTTER, MESSAGE],
             &[OneOf(&[&[Is("<|end|>")], NEXT_HEADER])],
         ),
         &Marker::block(Channel::Content, ANSWER, END),
@@ -32,16 +32,23 @@ const CHANNEL: Step = All(&[Is("<|channel|>"), Blank]);
 
 /// The recipient comes before or after the channel.
 pub const ADDRESS: Step = OneOf(&[
-    &[Maybe(ROLE), CHANNEL, Word, Blank, Is("to="), DelimitedName, CHANNEL_AGAIN],
-    &[Maybe(ROLE), Is("to="), DelimitedName, Blank, CHANNEL, Word],
+    &[Maybe(ROLE), CHANNEL, ANY_CHANNEL, Is("to="), DelimitedName, CHANNEL_AGAIN],
+    &[Maybe(ROLE), Is("to="), DelimitedName, Blank, CHANNEL, Word, STUTTER],
 ]);
-const CHANNEL_AGAIN: Step = Maybe(&[Blank, CHANNEL, Word, Slip]);
+const CHANNEL_AGAIN: Step = Maybe(&[Blank, CHANNEL, Word, STUTTER, Slip]);
+
+/// Stray punctuation after a channel's name, and whatever is joined to it, as in `final?final`.
+const STUTTER: Step = Maybe(&[BeforeByte(b"?!.,;:"), Until(b"<= \n"), Slip]);
+const STRAY_WORD: Step = Maybe(&[Not(&[Is("to=")]), Until(b"< \n"), Blank]);
+/// Before a recipient, the channel says nothing, so a few words of any kind may stand for it.
+const ANY_CHANNEL: Step =
+    OneOf(&[&[Word, Blank, Before(&[Is("to=")])], &[STRAY_WORD, STRAY_WORD, STRAY_WORD, Slip]]);
 
 /// An optional content type, then the end of the header.
 pub const MESSAGE: Step =
     All(&[Blank, Maybe(&[Is("<|constrain|>")]), Blank, Maybe(&[Word]), Is("<|message|>")]);
 
-const TO_USER: Step = OneOf(&[&[Is("final")], &[Is("commentary")]]);
+const TO_USER: Step = All(&[OneOf(&[&[Is("final")], &[Is("commentary")]]), STUTTER]);
 const ANSWER: Pattern = &[
     Maybe(ROLE),
     Is("<|channel|>"),
@@ -64,3 +71,18 @@ static CALL: Format = Format {
 
 static EMPTY_CALL: Format =
     Format { name: "harmony", open: &[ADDRESS, MESSAGE, Gap, Is("<|call|>")], ..Format::MARKED };
+
+/// A header that ends with no message. After `final`, its text may be the answer.
+static EMPTY_HEADER: Format = Format {
+    name: "harmony",
+    open: &[
+        Maybe(ROLE),
+        CHANNEL,
+        Not(&[Is("final")]),
+        Until(b"<{"),
+        Maybe(&[CHANNEL, Until(b"<{")]),
+        OneOf(&[&[Is("<|end|>")], NEXT_HEADER]),
+    ],
+    body: Body::Noise,
+    ..Format::MARKED
+};

@@ -13,6 +13,7 @@ mod table;
 
 mod apertus;
 mod apriel;
+mod arrow;
 mod beam;
 mod cohere;
 mod deepseek;
@@ -68,6 +69,7 @@ static FAMILIES: &[&Family] = &[
     &turn::FAMILY,
     &apertus::FAMILY,
     &apriel::FAMILY,
+    &arrow::FAMILY,
     &cohere::FAMILY,
     &deepseek::FAMILY,
     &functools::FAMILY,

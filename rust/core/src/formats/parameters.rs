@@ -9,8 +9,8 @@
 //! <KEY>VALUE</KEY>
 //! ```
 
-use super::syntax::{NAME_ATTRIBUTE, NAME_IS, NAMESPACE, QUOTE, VENDOR_PREFIX};
-use super::{Effect, Family, Marker, Tags, ValueTag};
+use super::syntax::{NAME_ATTRIBUTE, NAME_IS, NAMED_CALL_WORD, NAMESPACE, QUOTE, VENDOR_PREFIX};
+use super::{Effect, Family, Marker, Padding, Tags, ValueTag};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 use crate::schema::Hint;
@@ -54,7 +54,7 @@ pub const SIBLING_CALL_CLOSER: Pattern =
 
 const CALL_OPENER: Pattern = &[
     Is("<"),
-    OneOf(&[&[Is("function")], &[Is("invoke")], &[NAMESPACE, Is("invoke")]]),
+    OneOf(&[&[NAMED_CALL_WORD], &[Is("function")], &[Is("invoke")], &[NAMESPACE, Is("invoke")]]),
     NAME_ATTRIBUTE,
     Is(">"),
 ];
@@ -108,7 +108,7 @@ pub static EQUALS: Tags = Tags {
             &[Key(b"<>"), OneOf(&[&[Is(">")], &[BeforeByte(b"\n"), Slip]])],
         ]),
     ],
-    padded: true,
+    padding: Padding::Usual,
     ..XML
 };
 
@@ -117,7 +117,7 @@ pub static PARAM: Tags = Tags {
     open: &[Is("<param"), NAME_IS, QUOTED_KEY, Blank, Is(">")],
     start: &[Is("<param ")],
     close: &[Is("</param>")],
-    padded: true,
+    padding: Padding::Optional,
     cdata: true,
     ..XML
 };
@@ -165,7 +165,7 @@ pub static KEY_TAG: Tags = Tags {
     start: &[],
     close: &[Is("</"), SameKey, Is(">")],
     quoted_call: &[Is("<"), SameName, Is(">")],
-    padded: true,
+    padding: Padding::Optional,
     cdata: true,
     ..XML
 };

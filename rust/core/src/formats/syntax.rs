@@ -26,6 +26,9 @@ pub const VENDOR_SUFFIX: Step = All(&[Is(":"), Word]);
 /// The word in the tag of a wrapper.
 pub const CALL_WORD: Step = OneOf(&[&[Is("tool_call")], &[Is("function_call")]]);
 
+/// The word in a call's tag that may have the tool's name as an attribute.
+pub const NAMED_CALL_WORD: Step = OneOf(&[&[CALL_WORD], &[Is("tool_use")]]);
+
 /// What follows the `<` or `</` of any such wrapper, up to its `>`.
 pub const ANY_CALL_TAG: Step = OneOf(&[
     &[CALL_WORD, Maybe(&[Is("s")]), Maybe(&[VENDOR_SUFFIX])],
@@ -43,10 +46,21 @@ pub const MAYBE_EMPTY_TAG_END: Step = OneOf(&[&[TAG_END], &[Is("/>"), SelfClosin
 
 pub const NAME_IS: Step = All(&[Gap, Is("name"), Blank, Is("="), Blank]);
 
-/// The tool's name as the attribute `name`. Any other attribute but `id` might be an argument.
-pub const NAME_ATTRIBUTE: Step = All(&[
-    OneOf(&[&[NAME_IS], &[Is("="), Slip]]),
-    OneOf(&[&[QUOTE, DelimitedName, QUOTE], &[DelimitedName, Slip]]),
+const LABEL: Step = Maybe(&[
+    Gap,
+    OneOf(&[&[Maybe(&[Maybe(&[Is("tool_")]), Is("call_")]), Is("id")], &[Is("index")], &[Is("type"), Before(&[Is("="), QUOTE, Is("function")])]]),
+    Is("="),
+    OneOf(&[&[QUOTE, Until(b"\"'<>\n"), QUOTE], &[Word]]),
     Blank,
-    Maybe(&[Is("id="), QUOTE, Word, QUOTE, Blank]),
+]);
+
+/// The attributes that only label a call, if there are any. Any other might be an argument.
+pub const LABELS: Step = Maybe(&[BeforeByte(b" \n"), LABEL, LABEL]);
+
+/// The tool's name as the attribute `name`.
+pub const NAME_ATTRIBUTE: Step = All(&[
+    OneOf(&[&[NAME_IS], &[LABELS, NAME_IS], &[Is("="), Slip]]),
+    OneOf(&[&[QUOTE, DelimitedName, QUOTE], &[DelimitedName, Slip]]),
+    LABELS,
+    Blank,
 ]);

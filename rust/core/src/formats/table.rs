@@ -125,8 +125,7 @@ pub struct Tags {
     pub quoted_call: Pattern,
     /// The dialects that a model may slip into for one parameter.
     pub siblings: &'static [&'static Tags],
-    /// A newline on both sides of a value is markup.
-    pub padded: bool,
+    pub padding: Padding,
     pub cdata: bool,
     /// Keys are attributes, with `&amp;` and `&quot;`.
     pub escaped_keys: bool,
@@ -141,7 +140,7 @@ impl Tags {
         close: &[],
         quoted_call: &[],
         siblings: &[],
-        padded: false,
+        padding: Padding::None,
         cdata: false,
         escaped_keys: false,
         tag_prefix: "",
@@ -152,6 +151,16 @@ impl Tags {
     pub fn key_is_tag(&self) -> bool {
         self.start.is_empty()
     }
+}
+
+/// Whether the line breaks that set a value off from its tags are markup.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Padding {
+    None,
+    /// They are, if the value has one on both sides.
+    Optional,
+    /// Most models write them, so one that begins a value is markup even without the other.
+    Usual,
 }
 
 /// The markup round a raw value. It shows where a value lies when its call cannot be read.

@@ -2,19 +2,21 @@
 //!
 //! ```text
 //! <tool_call>{"name": "NAME", "arguments": {…}}</tool_call>
+//! <tool_call id="ID" name="NAME">{…}</tool_call>
 //! <minimax:tool_call><invoke name="NAME">…</invoke></minimax:tool_call>
 //! <tool_calls:opensource><tool_call:opensource>NAME…</tool_call:opensource></tool_calls:opensource>
 //! ```
 
-use super::envelope::{ARRAY, DOUBLED, JSON, KEYED, NAME_JSON, OBJECT};
-use super::syntax::{ANY_CALL_TAG, CALL_WORD, DSML, TAG_END, VENDOR_PREFIX, VENDOR_SUFFIX};
+use super::envelope::{ARRAY, DOUBLED, JSON, KEYED, NAME_IN_KEY, NAME_JSON, OBJECT};
+use super::syntax::{ANY_CALL_TAG, CALL_WORD, DSML, LABELS, MAYBE_EMPTY_TAG_END, NAME_ATTRIBUTE, NAMED_CALL_WORD, TAG_END, VENDOR_PREFIX, VENDOR_SUFFIX};
 use super::{Body, Effect, Family, Format, Marker, Place};
-use super::{glm, invoke, markdown, minicpm, name_tag, pythonic, qwen};
+use super::{glm, invoke, markdown, minicpm, name_tag, parameters, pythonic, qwen};
 use crate::pattern::Step::{self, *};
 
 pub static FAMILY: Family = Family {
     formats: &[
         &TOOL_CALL,
+        &NAMED_TOOL_CALL,
         &TOOL_CALLS,
         &FUNCTION_CALLS,
         &TOOLS,
@@ -36,9 +38,18 @@ pub static FAMILY: Family = Family {
 /// Hermes, Qwen and GLM share this tag.
 static TOOL_CALL: Format = Format {
     name: "tool_call",
-    open: &[Is("<tool_call"), TAG_END, Maybe(&[Gap, Is("<tool_call>"), Slip])],
+    open: &[Is("<tool_call"), OneOf(&[&[TAG_END], &[LABELS, Is(">")]]), Maybe(&[Gap, Is("<tool_call>"), Slip])],
     body: Body::Calls(IN_CALL_TAGS),
     close: &[Is("</tool_call>")],
+    ..Format::MARKED
+};
+
+/// The name is an attribute, so the body is only the arguments.
+static NAMED_TOOL_CALL: Format = Format {
+    name: "named_tool_call",
+    open: &[Is("<"), NAMED_CALL_WORD, NAME_ATTRIBUTE, MAYBE_EMPTY_TAG_END],
+    body: Body::Tagged(&parameters::ATTRIBUTE),
+    close: &[Is("</"), NAMED_CALL_WORD, Is(">")],
     ..Format::MARKED
 };
 
@@ -97,15 +108,15 @@ static TOOLS: Format = Format {
     ..Format::UNMARKED
 };
 
-const OTHER_TAG: Step =
-    OneOf(&[&[Is("function_call>")], &[Is("tool_use>")], &[Is("TOOLCALL>")], &[Is("toolcall>")]]);
+const OTHER_WORD: Step =
+    OneOf(&[&[Is("function_call")], &[Is("tool_use")], &[Is("TOOLCALL")], &[Is("toolcall")]]);
 
 /// Tags that fine-tunes and other prompts teach. Only the calls inside show what they are.
 static OTHER_TAGS: Format = Format {
     name: "other_tags",
-    open: &[Is("<"), OTHER_TAG],
+    open: &[Is("<"), OTHER_WORD, LABELS, Is(">")],
     body: Body::Calls(IN_SECTIONS),
-    close: &[Is("</"), OTHER_TAG],
+    close: &[Is("</"), OTHER_WORD, Is(">")],
     place: Place::Anywhere,
     ..Format::UNMARKED
 };
@@ -113,6 +124,7 @@ static OTHER_TAGS: Format = Format {
 static IN_CALL_TAGS: &[&Format] = &[
     &KEYED,
     &DOUBLED,
+    &NAME_IN_KEY,
     &OBJECT,
     &qwen::FUNCTION,
     &ARRAY,
@@ -135,6 +147,7 @@ static IN_SECTIONS: &[&Format] = &[
     &OBJECT,
     &invoke::INVOKE,
     &TOOL_CALL,
+    &NAMED_TOOL_CALL,
     &qwen::FUNCTION,
     &invoke::VENDOR_INVOKE,
     &VENDOR_CALL,

@@ -34,3 +34,8 @@ pub fn python_number(word: &[u8]) -> Vec<u8> {
     }
     json
 }
+
+/// Whether the JSON number `token` has neither a point nor an exponent.
+pub fn is_spelt_as_integer(token: &[u8]) -> bool {
+    token.iter().all(|byte| !b".eE".contains(byte))
+}

@@ -63,12 +63,10 @@ impl Tape {
 }
 
 /// A change to make to a value as it is written.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub enum Edit {
-    /// Write a string's contents as a number or boolean.
-    Unquote,
-    /// Write a string's contents as the array or object that they spell.
-    Decode,
+    /// Write this strict JSON in place of a scalar.
+    Replace(Vec<u8>),
     /// Leave out the member that has this value.
     Drop,
 }
@@ -247,11 +245,10 @@ impl<'a> Value<'a> {
                 out.push(b']');
             }
             Kind::Object if node.loose || edited => self.write_members(edits, out),
-            Kind::String if edited && edits[0].1 == Edit::Decode => {
-                self.decoded(|container| container.write(&[], out));
-            }
-            Kind::String if edited => out.extend_from_slice(self.unquoted()),
-            _ => out.extend_from_slice(self.token()),
+            _ => out.extend_from_slice(match edits.first() {
+                Some((_, Edit::Replace(json))) if edited => json,
+                _ => self.token(),
+            }),
         }
     }
 
@@ -280,16 +277,6 @@ impl<'a> Value<'a> {
     pub fn decoded<T>(self, visit: impl FnOnce(Value<'_>) -> T) -> Option<T> {
         let text = self.text().filter(|text| matches!(trim_start(text), [b'[' | b'{', ..]))?;
         Some(visit(Reader::read_all(Dialect::Json, &text)?.value(&text)))
-    }
-
-    /// This string without its quotes, with Python's booleans spelt as JSON's.
-    pub fn unquoted(self) -> &'a [u8] {
-        let token = self.token();
-        match &token[1..token.len() - 1] {
-            b"True" => b"true",
-            b"False" => b"false",
-            word => word,
-        }
     }
 }
 

@@ -8,6 +8,7 @@ use super::budget::Budget;
 use super::decimal::Decimal;
 use super::format::Format;
 use super::literal::Literal;
+use super::reference::references_stand_alone;
 use super::rule::{Id, Members, Name, Named, Number, Rule, Subschema};
 use super::{References, Schema, Types, is_reference_keyword};
 use crate::json::{Kind, Value};
@@ -19,7 +20,6 @@ const UNRESOLVED: &str = "a reference leads outside the schema, or nowhere";
 pub fn compile(source: Option<Value<'_>>, is_strict: bool) -> (Vec<Subschema>, Id) {
     let subschemas = vec![Subschema::default(), only(Rule::Type(Types::NONE))];
     let Some(source) = source else { return (subschemas, Schema::ANY) };
-    let draft = source.get("$schema").and_then(Value::text).unwrap_or_default();
     let mut compiler = Compiler {
         references: References::new(source),
         subschemas,
@@ -27,7 +27,7 @@ pub fn compile(source: Option<Value<'_>>, is_strict: bool) -> (Vec<Subschema>, I
         queue: Vec::new(),
         copies: Budget::new(2 * source.token().len()),
         is_strict,
-        references_stand_alone: memchr::memmem::find(&draft, b"draft-0").is_some(),
+        references_stand_alone: references_stand_alone(source),
     };
     let root = compiler.id(source);
     while let Some((id, schema)) = compiler.queue.pop() {
@@ -50,7 +50,6 @@ struct Compiler<'a> {
     /// whose parts would then be copied again at each level.
     copies: Budget,
     is_strict: bool,
-    /// Up to draft 7, the keywords beside a `$ref` are ignored.
     references_stand_alone: bool,
 }
 

@@ -2,13 +2,14 @@
 //! does not fit. The validator then checks whatever the shapes leave out.
 
 use super::budget::{Budget, steps_for};
+use super::decimal::Decimal;
 use super::literal::Literal;
 use super::problem::{NO_ALTERNATIVE, NOT_LISTED, is_required, missing, path_to};
 use super::rule::Id;
 use super::shape::Shape;
 use super::validate::{Validity, validate};
 use super::{Schema, Types, echo};
-use crate::json::{Dialect, Edit, Kind, Reader, Value, is_number, string};
+use crate::json::{Dialect, Edit, Kind, Reader, Value, is_number, is_spelt_as_integer, string};
 use crate::only;
 use crate::repair::{Repair, Repairs};
 
@@ -117,8 +118,10 @@ fn add_validity(found: &mut Conformed, schema: &Schema) {
     match validity {
         Validity::Valid => found.problems.clear(),
         Validity::Invalid(problem) if found.problems.is_empty() => found.problems.push(problem),
-        Validity::Invalid(_) => {}
-        Validity::Unknown(reason) => found.unchecked = schema.is_strict.then_some(reason),
+        Validity::Unknown(reason) if schema.is_strict => {
+            found.problems.push(format!("the schema cannot be checked in full, since {reason}"));
+        }
+        Validity::Invalid(_) | Validity::Unknown(_) => {}
     }
 }
 
@@ -183,14 +186,18 @@ impl<'a> Walk<'a> {
             }
             unquoted = unquote(value).filter(|&(_, found)| types.allow(found));
             if unquoted.is_none() {
-                if value.decoded(|container| types.allow(Types::of(container))) == Some(true) {
-                    self.encoded.push((value.id(), Edit::Decode));
-                }
+                value.decoded(|container| {
+                    if types.allow(Types::of(container)) {
+                        let mut json = Vec::new();
+                        container.write(&[], &mut json);
+                        self.encoded.push((value.id(), Edit::Replace(json)));
+                    }
+                });
                 self.misfit(value, || format!("must be {}", types.describe()));
                 return Ok(());
             }
-            self.edit(value, Edit::Unquote, Repair::Unquoted);
         }
+        self.mend_spelling(value, unquoted.map(|(word, _)| word), types);
         match value.kind() {
             Kind::Object => self.object(value, id),
             Kind::Array => self.array(value, id),
@@ -200,6 +207,21 @@ impl<'a> Walk<'a> {
                 }
                 Ok(())
             }
+        }
+    }
+
+    /// Writes a string as the word that it spells `unquoted`, and `2.0` as `2` where `types` have
+    /// no fraction. `value` is of one of them, or is once it is unquoted.
+    fn mend_spelling(&mut self, value: Value<'_>, unquoted: Option<&[u8]>, types: Types) {
+        let number = unquoted.or_else(|| (value.kind() == Kind::Number).then(|| value.token()));
+        let integer = number
+            .filter(|&it| !types.allow(Types::NUMBER) && !is_spelt_as_integer(it) && is_number(it))
+            .and_then(|number| Decimal::parse(number).integer_text());
+        if let Some(word) = unquoted {
+            let json = integer.unwrap_or_else(|| word.to_vec());
+            self.edit(value, Edit::Replace(json), Repair::Unquoted);
+        } else if let Some(integer) = integer {
+            self.edit(value, Edit::Replace(integer), Repair::WholeNumber);
         }
     }
 
@@ -332,8 +354,10 @@ fn has_required(object: Value<'_>, shape: &Shape) -> bool {
 
 /// The contents and type of a string that spells a number or a boolean.
 fn unquote<'a>(value: Value<'a>) -> Option<(&'a [u8], Types)> {
-    match (value.kind() == Kind::String).then(|| value.unquoted())? {
-        word @ (b"true" | b"false") => Some((word, Types::BOOLEAN)),
+    let token = (value.kind() == Kind::String).then(|| value.token())?;
+    match &token[1..token.len() - 1] {
+        b"true" | b"True" => Some((b"true", Types::BOOLEAN)),
+        b"false" | b"False" => Some((b"false", Types::BOOLEAN)),
         number if is_number(number) => Some((number, Types::of_number(number))),
         _ => None,
     }

@@ -39,6 +39,14 @@ impl<'a> Cursor<'a> {
         self.types.allow(Types::STRING)
     }
 
+    pub fn may_be_fraction(self) -> bool {
+        self.types.allow(Types::NUMBER)
+    }
+
+    pub fn may_be_boolean(self) -> bool {
+        self.types.allow(Types::BOOLEAN)
+    }
+
     pub fn may_be_null(self) -> bool {
         self.types.allow(Types::NULL)
     }

@@ -50,6 +50,14 @@ impl Decimal {
             .then(|| self.digits_and_zeros(self.exponent).fold(0, append))
     }
 
+    /// This in digits alone, if it is whole and that takes no more than 64 added zeros.
+    pub fn integer_text(&self) -> Option<Vec<u8>> {
+        let zeros = usize::try_from(self.exponent).ok().filter(|&zeros| zeros <= 64)?;
+        let sign: &[u8] = if self.is_negative { b"-" } else { b"" };
+        let zeros = vec![b'0'; if self.digits.is_empty() { 1 } else { zeros }];
+        Some([sign, &self.digits, &zeros].concat())
+    }
+
     /// `None` if `divisor`, which is positive, has more than 37 significant digits.
     pub fn is_multiple_of(&self, divisor: &Self) -> Option<bool> {
         let append = |sum: u128, digit: u8| sum * 10 + u128::from(digit);

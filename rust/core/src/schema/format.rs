@@ -87,16 +87,14 @@ fn is_time(text: &str) -> bool {
     second().is_some()
 }
 
-/// ISO 8601's duration in whole units.
+/// RFC 3339's `duration`, which has whole units and skips none between two that it has.
 fn is_duration(text: &str) -> bool {
-    // Whether `text` is one or more numbers, each followed by one of `units`, in their order.
+    // Whether `text` is one or more numbers, each followed by the next of `units`.
     let has_units = |text: &str, units: &str| {
-        let mut units = units.chars();
-        let is_amount = |part: &str| {
-            let (number, unit) = part.split_at(part.len() - 1);
-            is_digits(number) && units.any(|allowed| unit.starts_with(allowed))
-        };
-        !text.is_empty() && text.split_inclusive(char::is_alphabetic).all(is_amount)
+        let is_amount = |part: &str| is_digits(&part[..part.len() - 1]);
+        text.ends_with(char::is_alphabetic)
+            && text.split_inclusive(char::is_alphabetic).all(is_amount)
+            && units.contains(&text.replace(|c: char| c.is_ascii_digit(), ""))
     };
     text.strip_prefix('P').is_some_and(|amounts| match amounts.split_once('T') {
         Some((date, time)) => (date.is_empty() || has_units(date, "YMD")) && has_units(time, "HMS"),

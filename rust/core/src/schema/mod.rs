@@ -15,6 +15,7 @@ mod cursor;
 mod decimal;
 mod echo;
 mod format;
+mod idna;
 mod literal;
 mod portable;
 mod problem;

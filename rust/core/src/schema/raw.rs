@@ -14,8 +14,9 @@ pub enum Hint {
     NotString,
 }
 
-/// Appends `raw` as JSON of one of `types`, or else as the string that it is.
-pub fn write_raw(raw: &[u8], hint: Hint, types: Types, repairs: &mut Repairs, out: &mut Vec<u8>) {
+/// Appends `raw` as JSON of one of `types`, or else as the string that it is. Fails for an array
+/// or object that cannot be read, where no string would do.
+pub fn write_raw(raw: &[u8], hint: Hint, types: Types, repairs: &mut Repairs, out: &mut Vec<u8>) -> Result<(), &'static str> {
     let may_be_string = types.allow(Types::STRING) && hint != Hint::NotString;
     let padded = trim_start(trim_end(raw)).len() < raw.len();
     let is_string = types == Types::STRING
@@ -36,8 +37,12 @@ pub fn write_raw(raw: &[u8], hint: Hint, types: Types, repairs: &mut Repairs, ou
             }
             value.write(&[], out);
         }
+        None if !is_string && !may_be_string && reader.is_none() && opens_container(raw) => {
+            return Err("an array or object that is not valid JSON");
+        }
         None => drop(string::write(raw, out)),
     }
+    Ok(())
 }
 
 /// Whether [`write_raw`] takes any text that begins with `start` for a string.

@@ -18,6 +18,16 @@ pub fn is_reference_keyword(keyword: &[u8]) -> bool {
     matches!(keyword, b"$ref" | b"$dynamicRef" | b"$recursiveRef")
 }
 
+/// Whether `root` is of draft 7 or earlier, in which the keywords beside a `$ref` are ignored.
+pub fn references_stand_alone(root: Value<'_>) -> bool {
+    names_draft(root, b"draft-0")
+}
+
+fn names_draft(root: Value<'_>, draft: &[u8]) -> bool {
+    let address = root.get("$schema").and_then(Value::text).unwrap_or_default();
+    memchr::memmem::find(&address, draft).is_some()
+}
+
 /// What a reference calls its target, such as `Address` for `#/$defs/Address`. The root has no name.
 pub fn name_in(reference: &[u8]) -> Cow<'_, [u8]> {
     let reference = reference.strip_suffix(b"#").unwrap_or(reference);
@@ -66,21 +76,26 @@ struct Index<'a> {
     anchors: HashMap<(usize, Vec<u8>), Value<'a>>,
     /// The children of each container that a pointer has entered, since `$defs` may be long.
     children: HashMap<u32, HashMap<Cow<'a, [u8]>, Value<'a>>>,
+    references_stand_alone: bool,
 }
 
 impl<'a> Index<'a> {
     fn of(root: Value<'a>) -> Self {
         let mut index = Self { scopes: vec![(0, 0)], ..Self::default() };
         index.resources.push((root, DEFAULT_BASE.to_owned()));
-        let draft = root.get("$schema").and_then(Value::text).unwrap_or_default();
-        let is_draft_4 = memchr::memmem::find(&draft, b"draft-04").is_some();
-        index.add(root, 0, if is_draft_4 { "id" } else { "$id" });
+        index.references_stand_alone = references_stand_alone(root);
+        index.add(root, 0, if names_draft(root, b"draft-04") { "id" } else { "$id" });
         index
     }
 
     /// Records the names that are given in `schema`, or in a list of schemas, within `outer`.
     fn add(&mut self, schema: Value<'a>, outer: usize, id_keyword: &str) {
-        let id = schema.get(id_keyword).and_then(Value::text).unwrap_or_default();
+        // Generators put a `$ref` beside the root's own `$id`, and rely on both.
+        let is_ignored = self.references_stand_alone
+            && schema.id() != self.resources[0].0.id()
+            && schema.get("$ref").is_some();
+        let id = schema.get(id_keyword).filter(|_| !is_ignored);
+        let id = id.and_then(Value::text).unwrap_or_default();
         let (address, anchor) = split_fragment(&id);
         let mut resource = outer;
         if let Some(address) = self.absolute(address, outer) {

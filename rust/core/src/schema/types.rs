@@ -1,7 +1,7 @@
 //! The seven types of JSON Schema.
 
 use super::decimal::Decimal;
-use crate::json::{Kind, Value};
+use crate::json::{Kind, Value, is_spelt_as_integer};
 
 /// A set of JSON Schema types.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -46,8 +46,7 @@ impl Types {
     }
 
     pub(super) fn of_number(token: &[u8]) -> Self {
-        let whole =
-            token.iter().all(|byte| !b".eE".contains(byte)) || Decimal::parse(token).is_integer();
+        let whole = is_spelt_as_integer(token) || Decimal::parse(token).is_integer();
         if whole { Self::INTEGER } else { Self::FRACTION }
     }
 

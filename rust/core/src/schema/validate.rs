@@ -8,7 +8,7 @@ use super::literal::Literal;
 use super::problem::describe_broken;
 use super::regex::Patterns;
 use super::rule::{Id, Members, Name, Rule, find_named};
-use super::{Schema, Types};
+use super::{Schema, Types, idna};
 use crate::input::find_sorted;
 use crate::json::{Kind, Value};
 
@@ -204,7 +204,8 @@ impl<'s> Validator<'s> {
                 self.search(pattern, &value.text().unwrap_or_default())?.unwrap_or(true)
             }
             (Rule::Format(format), Kind::String) => {
-                format.allows(&value.text().unwrap_or_default())
+                let text = value.text().unwrap_or_default();
+                format.allows(&text) && (format.name != "hostname" || self.keeps_idna(&text)?)
             }
             (Rule::UniqueItems, Kind::Array) => {
                 let items = value.items().map(|item| self.literal(item));
@@ -233,6 +234,17 @@ impl<'s> Validator<'s> {
                 Ok(None)
             }
         }
+    }
+
+    /// Whether each Punycode label of `host` spells an internationalised one.
+    fn keeps_idna(&mut self, host: &[u8]) -> Result<bool, Exhausted> {
+        for label in idna::decoded_labels(host) {
+            let Some(label) = label else { return Ok(false) };
+            if self.search(idna::FORBIDDEN.as_bytes(), label.as_bytes())? == Some(true) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     /// Scalars come first. One of them usually rules out a wrong alternative, and a recursive union
@@ -273,12 +285,16 @@ impl<'s> Validator<'s> {
     /// Applies `rule`, which is an `anyOf` or a `oneOf` of `parts`.
     fn alternatives(&mut self, rule: &'s Rule, parts: &[Id], value: Value<'_>) -> Outcome<'s> {
         let needs_one = matches!(rule, Rule::OneOf(_));
-        let (mut passed, mut unsure) = (0, 0);
+        let (mut passed, mut unsure, skipped) = (0, 0, self.skipped);
         // Where only one alternative is of the value's type, its fault is the one worth reporting.
         let (mut near_misses, mut near_miss) = (0, None);
         for &id in parts {
             match self.attempt(|this| this.apply(id, value))? {
-                Trial::Passed if !needs_one && !self.schema.tracks_evaluated => return Ok(()),
+                Trial::Passed if !needs_one && !self.schema.tracks_evaluated => {
+                    // What could not be checked of the other alternatives no longer matters.
+                    self.skipped = skipped;
+                    return Ok(());
+                }
                 Trial::Passed => passed += 1,
                 Trial::Unsure => unsure += 1,
                 Trial::Failed(Rule::Type(_), id) if id == value.id() => {}

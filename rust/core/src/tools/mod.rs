@@ -5,6 +5,7 @@ mod definition;
 mod describe;
 mod escape;
 mod name;
+mod near_name;
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -13,6 +14,7 @@ pub use choice::Choice;
 pub use describe::Style;
 pub use name::validate_name;
 pub(crate) use name::{MAX_NAME, is_name_byte};
+pub(crate) use near_name::meant_name;
 
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
@@ -185,6 +187,12 @@ impl<'a> Offered<'a> {
     /// A free-text tool, which the model sees as a function of one string, `input`.
     pub fn is_custom(self) -> bool {
         self.tool.custom
+    }
+
+    /// Whether this is a custom tool, or the function that stands for one in a translated request.
+    pub(crate) fn takes_free_text(self) -> bool {
+        let custom = definition::CUSTOM_PARAMETERS.root();
+        self.parameters().is_some_and(|it| it.size() == custom.size() && it.same_as(custom))
     }
 
     fn parameters(self) -> Option<Value<'a>> {

@@ -4,7 +4,7 @@
 
 use crate::bodies::unwrap::may_begin_wrapper;
 use crate::input::trim_start;
-use crate::json::{Document, Kind, Reader, StringProgress, Value};
+use crate::json::{Document, Kind, Reader, StringProgress, Value, is_spelt_as_integer};
 use crate::schema::Cursor;
 use crate::tools::Offered;
 
@@ -159,6 +159,9 @@ impl SettledJson {
         let Some(value) = value else { return is_kept(open.unwrap_or_default(), false) };
         match value.kind() {
             Kind::Null => key.is_none() || schema().is_some_and(Cursor::may_be_null),
+            Kind::Number => {
+                is_spelt_as_integer(value.token()) || schema().is_some_and(Cursor::may_be_fraction)
+            }
             Kind::String => is_kept(&value.token()[1..value.token().len() - 1], true),
             _ => true,
         }

@@ -4,6 +4,7 @@
 //! takes the last of the markup off its text, and [`writer`] gives it a type. [`settled`] follows
 //! all three for a call whose arguments are streamed.
 
+mod padding;
 mod raw;
 mod settled;
 mod value;
@@ -11,6 +12,7 @@ mod writer;
 
 use std::ops::Range;
 
+use self::padding::PaddingSeen;
 pub use self::settled::SettledText;
 use self::value::{End, OpenValue};
 use self::writer::{ObjectWriter, RawValue};
@@ -24,9 +26,11 @@ use crate::schema::{Cursor, Schema};
 
 /// Any closing tag, even one that lacks its bracket.
 const CLOSING_TAG: Pattern = &[Is("</"), Until(b"<>\n"), Maybe(&[Is(">")])];
+const MIXED_PADDING: &str = "line breaks round only some of its values, where all need them";
 
 pub struct Tagged {
     tags: &'static Tags,
+    start: usize,
     pos: usize,
     value: Option<OpenValue>,
     /// The keys read so far that the tool declares.
@@ -54,6 +58,7 @@ struct Doubts {
     surplus_closer: Option<Fault>,
     /// A tag was missing or had no partner. A surplus closer may then have been its partner.
     is_unbalanced: bool,
+    padding: PaddingSeen,
 }
 
 /// What the questions about a tag need to know of the call that it is in.
@@ -141,7 +146,8 @@ impl<'a> Call<'_, 'a> {
 impl Tagged {
     pub fn new(tags: &'static Tags, pos: usize, impatient: bool) -> Self {
         let (value, given, doubts, json, repairs) = Default::default();
-        Self { tags, pos, value, given, doubts, json, repairs, is_laid_out: true, impatient }
+        let start = pos;
+        Self { tags, start, pos, value, given, doubts, json, repairs, is_laid_out: true, impatient }
     }
 
     pub fn pos(&self) -> usize {
@@ -149,7 +155,7 @@ impl Tagged {
     }
 
     pub fn has_begun(&self) -> bool {
-        self.value.is_some() || !self.json.is_empty()
+        self.value.is_some() || !self.json.is_empty() || self.repairs.has(Repair::EmptyValue)
     }
 
     /// Why reading broke off.
@@ -175,7 +181,7 @@ impl Tagged {
             }
             view.input.skip(&mut self.pos, is_space)?;
             if setting.has_closer(view, self.pos)? {
-                return Ok(Outcome::Read(self.finish(view, setting)));
+                return self.finish(view, setting);
             } else if let Some((tags, opener)) = call.parameter(self.pos)? {
                 let before = view.text(0..self.pos);
                 self.is_laid_out &= raw::ends_in_line_break(before) || before.ends_with(b"|>");
@@ -188,7 +194,7 @@ impl Tagged {
             } else if let Some(end) = call.wrong_closer(self.pos)?.filter(|_| self.has_begun()) {
                 self.pos = end;
                 self.repairs.add(Repair::DamagedCloser);
-                return Ok(Outcome::Read(self.finish(view, setting)));
+                return self.finish(view, setting);
             } else {
                 return Ok(Outcome::Broken);
             }
@@ -212,16 +218,20 @@ impl Tagged {
         if value.opener.is_slip {
             self.repairs.add(Repair::Opener);
         }
-        let text = value.text(&call, end, &mut self.doubts, &mut self.repairs);
+        let cursor = schema.map_or(Cursor::ANY, |schema| schema.cursor().member(key));
+        let text = value.text(&call, end, cursor.may_be_string(), &mut self.doubts, &mut self.repairs);
         let added = text.and_then(|text| {
             // A tag that has lost its bracket runs on into the value.
             let runs_on = || written.iter().any(|byte| b" \t\"'=/".contains(byte));
             if !is_declared && runs_on() && call.listing().is_some() {
                 return Err("a parameter's tag that is damaged");
             }
+            let is_flag = cursor.may_be_boolean() && !cursor.may_be_string();
+            if is_flag && value.opener.is_self_closing && text.is_empty() {
+                return Err("an empty tag that may mean true or nothing");
+            }
             let raw = RawValue { text, hint: value.opener.hint, tags: value.tags, depth: 0 };
-            let cursor = schema.map(|schema| schema.cursor().member(key));
-            self.json.member(key, raw, cursor.unwrap_or(Cursor::ANY), &mut self.repairs)
+            self.json.member(key, raw, cursor, &mut self.repairs)
         });
         if let Err(problem) = added {
             self.doubts.fault.get_or_insert_with(|| fault(problem));
@@ -232,9 +242,14 @@ impl Tagged {
         self.pos = end.next;
     }
 
-    fn finish(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Verdict {
+    fn finish(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+        if let Some(padding) = self.doubts.padding.for_second_reading() {
+            *self = Self::new(self.tags, self.start, self.impatient);
+            self.doubts.padding = padding;
+            return self.read(view, setting);
+        }
         let call = Call { view, setting, tags: self.tags, given: &self.given };
-        let Doubts { fault, swallowed, stray_closer, surplus_closer, is_unbalanced } =
+        let Doubts { fault, swallowed, stray_closer, surplus_closer, is_unbalanced, padding } =
             std::mem::take(&mut self.doubts);
         let lacks_a_parameter = || {
             call.listing().is_none_or(|schema| schema.parameters().any(|key| !call.was_given(key)))
@@ -245,10 +260,11 @@ impl Tagged {
         let fault = fault
             .or(swallowed)
             .or(stray_closer.filter(|_| lacks_a_parameter()))
-            .or(surplus_closer.filter(|_| is_unbalanced));
-        match fault {
+            .or(surplus_closer.filter(|_| is_unbalanced))
+            .or(padding.is_mixed().then(|| Fault::new(MIXED_PADDING, self.start)));
+        Ok(Outcome::Read(match fault {
             Some(fault) => Verdict::Broken(fault),
             None => judge_written(view, setting, self.json.finish(), self.repairs),
-        }
+        }))
     }
 }

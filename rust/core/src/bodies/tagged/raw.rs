@@ -1,5 +1,5 @@
-//! Tells the text of a tagged value from the markup at its edges: attributes, padding, damaged
-//! closers and CDATA.
+//! Tells the text of a tagged value from the markup at its edges: attributes, damaged closers and
+//! CDATA.
 
 use std::ops::Range;
 
@@ -58,29 +58,10 @@ pub fn ends_in_line_break(text: &[u8]) -> bool {
 }
 
 /// `text` without its last `line_break` and the indent after that, if it ends so.
-fn without_last_line<'a>(text: &'a [u8], line_break: &[u8]) -> Option<&'a [u8]> {
+pub fn without_last_line<'a>(text: &'a [u8], line_break: &[u8]) -> Option<&'a [u8]> {
     let indent = text.iter().rev().take_while(|&&byte| matches!(byte, b' ' | b'\t')).count();
     let text = &text[..text.len() - indent];
     text.strip_suffix(line_break).or(text.strip_suffix(b"\n"))
-}
-
-/// `text` without the line breaks that set it off from its tags, if it has one on both sides.
-pub fn without_padding(text: &[u8]) -> &[u8] {
-    let Some(line_break) = line_break(text) else { return text };
-    let Some(rest) = without_last_line(text, line_break) else { return text };
-    let value = rest.get(line_break.len()..).unwrap_or_default();
-    // An indented closer shows that the XML is laid out, and that one line's indent is layout too.
-    let is_laid_out = !text.ends_with(b"\n") && !value.contains(&b'\n');
-    if is_laid_out { trim_start(value) } else { value }
-}
-
-/// `text`, which has no closer, without the line break before the next tag or any padding. `None`
-/// if it ends in an empty line, which may be the value's or the place of the closer.
-pub fn without_layout(text: &[u8], is_padded: bool) -> Option<&[u8]> {
-    let padding = line_break(text).filter(|_| is_padded);
-    let rest = &text[padding.map_or(0, <[u8]>::len)..];
-    let value = without_last_line(rest, padding.unwrap_or(b"\n")).unwrap_or(rest);
-    (padding.is_none() || !ends_in_line_break(value)).then_some(value)
 }
 
 /// Where the tag begins that `text` ends in, if it resembles the closer of a value or of `key`.
@@ -142,11 +123,6 @@ fn resembles(found: &[u8], word: &[u8]) -> bool {
 fn closed_name(tag: &[u8]) -> Option<&[u8]> {
     let name = tag.strip_prefix(b"</")?.strip_suffix(b">")?;
     name.iter().all(|&byte| !is_space(byte) && !b"<>/=".contains(&byte)).then_some(name)
-}
-
-/// Whether `tag` is well formed, or no closing tag at all, so that a sound value may end in it.
-pub fn is_closing_tag(tag: &[u8]) -> bool {
-    closed_name(tag).is_some() || !tag.starts_with(b"</")
 }
 
 /// Whether `tag` closes an element that opens in `before`.

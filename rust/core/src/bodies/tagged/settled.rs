@@ -97,7 +97,7 @@ impl SettledText {
 /// The length of the padding that the value begins with, if that is known.
 fn padding(tagged: &Tagged, value: &OpenValue, view: &View<'_>) -> Option<usize> {
     let head = view.text(value.start..value.settled_end(view).min(value.start + HEAD));
-    let line_break = raw::line_break(head).filter(|_| value.tags.padded || tagged.tags.padded);
+    let line_break = raw::line_break(head).filter(|_| value.may_be_padded(tagged.tags));
     let Some(line_break) = line_break else { return Some(0) };
     let rest = &head[line_break.len()..];
     // The indent of a value's only line may be layout too.

@@ -3,11 +3,12 @@
 //! An object may be written as child elements that are named for its keys. An array may be written
 //! as child elements that share a name or are numbered, or as its own tag repeated.
 
-use super::raw::{cdata_contents, without_padding};
+use super::padding::without_padding;
+use super::raw::cdata_contents;
 use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Tags};
 use crate::input::{is_space, trim_end, trim_start};
 use crate::json::string;
-use crate::repair::Repairs;
+use crate::repair::{Repair, Repairs};
 use crate::schema::{Cursor, Hint, write_raw};
 
 /// Each level of elements searches its text once, so this also bounds the work.
@@ -63,6 +64,10 @@ impl ObjectWriter {
         schema: Cursor<'_>,
         repairs: &mut Repairs,
     ) -> Written {
+        if raw.is_blank() && !schema.may_be_string() && !raw.is_empty_container(schema) {
+            repairs.add(Repair::EmptyValue);
+            return Ok(());
+        }
         let is_item = raw.is_one_item(schema);
         if let Some(list) = self.list.as_mut().filter(|list| is_item && list.key == key) {
             self.json.extend_from_slice(b", ");
@@ -111,6 +116,15 @@ pub fn write_key(key: &[u8], json: &mut Vec<u8>) {
 }
 
 impl<'a> RawValue<'a> {
+    fn is_blank(self) -> bool {
+        trim_start(self.text).is_empty()
+    }
+
+    /// Whether this is an element with no children, where the schema asks for some.
+    fn is_empty_container(self, schema: Cursor<'_>) -> bool {
+        (self.tags.key_is_tag() || self.depth > 0) && self.is_blank() && schema.is_only_container()
+    }
+
     /// Whether the text is elements rather than a value that happens to be XML.
     fn has_elements(self, schema: Cursor<'_>) -> bool {
         let text = trim_start(self.text);
@@ -142,14 +156,11 @@ impl<'a> RawValue<'a> {
     }
 
     fn write(self, schema: Cursor<'_>, repairs: &mut Repairs, out: &mut Vec<u8>) -> Written {
-        let is_element = self.tags.key_is_tag() || self.depth > 0;
-        let is_empty_container =
-            is_element && trim_start(self.text).is_empty() && schema.is_only_container();
-        if !is_empty_container && !self.has_elements(schema) {
+        if !self.is_empty_container(schema) && !self.has_elements(schema) {
             let cdata = if self.tags.cdata { cdata_contents(self.text)? } else { None };
             let hint = if cdata.is_some() { Hint::String } else { self.hint };
-            write_raw(cdata.as_deref().unwrap_or(self.text), hint, schema.types(), repairs, out);
-            return Ok(());
+            let text = cdata.as_deref().unwrap_or(self.text);
+            return write_raw(text, hint, schema.types(), repairs, out);
         }
         let children = self.children().ok_or(MALFORMED)?;
         let is_array = schema.may_be_array()

@@ -5,9 +5,9 @@
 
 mod diagnosis;
 mod open_string;
+mod unquoted;
 
 pub use self::open_string::StringProgress;
-use super::number::{is_number, python_number};
 use super::respell::{Escapes, json_escape, respell};
 use super::string;
 use super::value::{Kind, Node, Tape, Value};
@@ -16,8 +16,6 @@ use crate::repair::{Repair, Repairs};
 
 /// The deepest nesting that is read. Code that walks a value may recurse this far.
 pub const MAX_DEPTH: usize = 128;
-/// Bounds a bare key, so that prose after a brace is not held for long.
-const MAX_BARE_KEY: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
@@ -29,6 +27,8 @@ pub enum Dialect {
     Python,
     /// Bare keys, and strings with the token `quote` on both sides, or with no quotes at all.
     Gemma { quote: &'static &'static str },
+    /// JSON's values, under keys that are written `--key` or `key =>`.
+    Flags,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -85,6 +85,8 @@ pub struct Reader {
     has_bad_escape: bool,
     /// Reading has failed, and will say so again if asked.
     has_failed: bool,
+    /// Where a value ends and a key begins was inferred, so the key may really be part of the value.
+    pub has_inferred_key: bool,
     pub repairs: Repairs,
 }
 
@@ -110,6 +112,7 @@ impl Reader {
             last_key: None,
             has_bad_escape: false,
             has_failed: false,
+            has_inferred_key: false,
             repairs: Repairs::default(),
         }
     }
@@ -215,21 +218,15 @@ impl Reader {
     fn step(&mut self, input: Input<'_>, byte: u8) -> Went {
         match (self.expect, byte) {
             (Expect::Colon, _) => {
-                let fits = match self.dialect {
-                    Dialect::Json | Dialect::Strict => byte == b':',
-                    _ if self.opener(input) != b'(' => byte == b':',
-                    Dialect::Python => byte == b'=',
-                    Dialect::Gemma { .. } => matches!(byte, b':' | b'='),
-                };
-                if !fits {
-                    return Ok(false);
-                }
+                let Some(length) = self.colon(input, byte)? else { return Ok(false) };
                 self.last_key = Some(self.tape.nodes.len() as u32 - 1);
                 (self.expect, self.after_comma) = (Expect::Value, false);
+                self.pos += length;
+                return Ok(true);
             }
             (Expect::Comma, b',') => (self.expect, self.after_comma) = (self.first_expect(), true),
             (_, b'}' | b']' | b')') => return Ok(self.closer(input, byte)),
-            (Expect::Comma, _) => return Ok(false),
+            (Expect::Comma, _) => return self.supply_comma(input, byte),
             (Expect::Value, b'{') => return Ok(self.open(Kind::Object)),
             (Expect::Value, b'[') => return Ok(self.open(Kind::Array)),
             (Expect::Value, b'(')
@@ -240,9 +237,47 @@ impl Reader {
             }
             (_, b'"') if self.plain_string(input) => return Ok(true),
             (_, b'"' | b'\'' | b'<') => return self.begin_quoted(input, self.pos, false),
+            (Expect::Value, b'`') if self.is_gemma() => {
+                return self.begin_quoted(input, self.pos, false);
+            }
             _ => return self.word(input, self.pos),
         }
         self.pos += 1;
+        Ok(true)
+    }
+
+    /// The length of what parts a key from its value, if `byte` begins that.
+    #[inline]
+    fn colon(&self, input: Input<'_>, byte: u8) -> Wait<Option<usize>> {
+        let fits = match self.dialect {
+            Dialect::Json | Dialect::Strict => byte == b':',
+            Dialect::Flags if input.has(self.pos, b"=>")? => return Ok(Some(2)),
+            Dialect::Flags => return Ok(Some(usize::from(matches!(byte, b':' | b'=')))),
+            _ if self.opener(input) != b'(' => byte == b':',
+            Dialect::Python => byte == b'=',
+            Dialect::Gemma { .. } => matches!(byte, b':' | b'='),
+        };
+        Ok(fits.then_some(1))
+    }
+
+    /// Goes on to the key that `byte` begins, if the dialect shows one even with no comma before it.
+    #[cold]
+    fn supply_comma(&mut self, input: Input<'_>, byte: u8) -> Went {
+        let begins_key = match self.dialect {
+            Dialect::Flags => input.has(self.pos, b"--")?,
+            // An ordinary quote may as well be one that should have been escaped.
+            Dialect::Gemma { .. } => {
+                let follows_quote = matches!(trim_end(&input.bytes[..self.pos]), [.., b'"' | b'\'' | b'`']);
+                (byte.is_ascii_alphabetic() || byte == b'_') && !follows_quote
+            }
+            _ => false,
+        };
+        if !begins_key || self.first_expect() != Expect::Key {
+            return Ok(false);
+        } else if self.is_gemma() {
+            self.repairs.add(Repair::MissingComma);
+        }
+        (self.expect, self.has_inferred_key) = (Expect::Key, true);
         Ok(true)
     }
 
@@ -354,84 +389,6 @@ impl Reader {
         }
     }
 
-    fn word(&mut self, input: Input<'_>, start: usize) -> Went {
-        self.token = Some(Token::Word { start });
-        if self.expect == Expect::Key {
-            return self.bare_key(input, start);
-        }
-        let in_word =
-            |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'.' | b'_' | b'+' | b'-');
-        let next = match self.is_gemma() {
-            true => {
-                let next = input.skip(&mut self.pos, |byte| !b",{}[]()<>|\"\n".contains(&byte))?;
-                self.pos = start + trim_end(&input.bytes[start..self.pos]).len();
-                next
-            }
-            false => input.skip(&mut self.pos, in_word)?,
-        };
-        let number;
-        let (kind, json): (_, Option<&[u8]>) = match &input.bytes[start..self.pos] {
-            b"true" | b"false" => (Kind::Bool, None),
-            b"null" => (Kind::Null, None),
-            b"True" => (Kind::Bool, Some(b"true")),
-            b"False" => (Kind::Bool, Some(b"false")),
-            b"None" => (Kind::Null, Some(b"null")),
-            b"r" if self.dialect == Dialect::Python && matches!(next, Some(b'"' | b'\'')) => {
-                return self.begin_quoted(input, self.pos, true);
-            }
-            word if is_number(word) => (Kind::Number, None),
-            word if self.is_gemma() && is_bare_string(word) => {
-                self.repairs.add(Repair::BareWord);
-                self.unquoted_string(input, word);
-                return Ok(true);
-            }
-            word if self.dialect == Dialect::Python => {
-                number = python_number(word);
-                if !is_number(&number) {
-                    return Ok(self.fail_at(start));
-                }
-                (Kind::Number, Some(&number[..]))
-            }
-            _ => return Ok(self.fail_at(start)),
-        };
-        match json {
-            None => self.scalar(kind, start, false, false),
-            Some(_) if !self.mend(Repair::PythonWord) => return Ok(self.fail_at(start)),
-            Some(json) => {
-                let start = self.tape.respelled.len();
-                self.tape.respelled.extend_from_slice(json);
-                self.scalar(kind, start, true, false);
-            }
-        }
-        Ok(true)
-    }
-
-    fn bare_key(&mut self, input: Input<'_>, start: usize) -> Went {
-        let gemma = self.is_gemma();
-        let is_keyword = gemma && self.opener(input) == b'(';
-        let end = input.run(start, MAX_BARE_KEY, |byte| match byte {
-            b':' | b',' | b'{' | b'}' | b'<' | b'\n' => false,
-            b'=' | b')' if is_keyword => false,
-            b'_' | b'-' | b'$' | 0x80.. => true,
-            _ => gemma || byte.is_ascii_alphanumeric(),
-        })?;
-        // In a Python dict a bare key is a variable.
-        let variable = self.dialect == Dialect::Python && self.depth > 1;
-        if end == start || variable || !self.mend(Repair::BareKey) {
-            return Ok(self.fail_at(start));
-        }
-        self.pos = end;
-        self.unquoted_string(input, trim_end(&input.bytes[start..end]));
-        Ok(true)
-    }
-
-    /// Records `text`, which ends here and was written without quotes, as a string.
-    fn unquoted_string(&mut self, input: Input<'_>, text: &[u8]) {
-        let start = self.tape.respelled.len();
-        let escaped = string::write(text, &mut self.tape.respelled);
-        self.string(input, start, true, escaped);
-    }
-
     fn fail_at(&mut self, pos: usize) -> bool {
         (self.pos, self.token) = (pos, None);
         false
@@ -457,6 +414,10 @@ impl Reader {
             (Dialect::Python, b'"') => (b"\"", python),
             (_, b'"') => (b"\"", Escapes::Json),
             (_, b'\'') if self.mend(Repair::Quotes) => (b"'", python),
+            (Dialect::Gemma { .. }, b'`') => {
+                self.repairs.add(Repair::Backticks);
+                (b"`", Escapes::None)
+            }
             (Dialect::Gemma { quote }, _) if input.has(start, quote.as_bytes())? => {
                 (quote.as_bytes(), Escapes::None)
             }
@@ -490,7 +451,10 @@ impl Reader {
             self.mend(Repair::RawControl);
         }
         let (start, out) = (self.tape.respelled.len(), &mut self.tape.respelled);
+        // Between backticks, JavaScript has escapes and Markdown has none.
+        let is_doubtful = quoted.quote == b"`" && input.bytes[body.clone()].contains(&b'\\');
         let respelled = self.dialect != Dialect::Strict
+            && !is_doubtful
             && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
         if !respelled {
             self.has_bad_escape = true;
@@ -533,17 +497,4 @@ impl Reader {
             self.pos += 1;
         }
     }
-}
-
-/// Whether `word`, a value with no quotes, can only be a string. A colon outside a URL or a time
-/// may be that of the next key, after a missing comma.
-fn is_bare_string(word: &[u8]) -> bool {
-    let is_inner_colon = |at: usize| match (word[..at].last(), word.get(at + 1)) {
-        (Some(before), Some(after)) => {
-            *after == b'/' || before.is_ascii_digit() && after.is_ascii_digit()
-        }
-        _ => false,
-    };
-    word.iter().any(|&byte| byte.is_ascii_alphanumeric() || byte >= 0x80)
-        && memchr::memchr2_iter(b':', b'=', word).all(is_inner_colon)
 }

@@ -15,6 +15,8 @@ const MAX_NESTING: u32 = 64;
 const STEPS_A_PROPERTY: usize = 1_000;
 /// To ignore case in a class, the parser visits each of its characters, which may be a million.
 const STEPS_TO_FOLD: usize = 100_000;
+/// ECMAScript's `\s`. Unlike Unicode's white space, it has U+FEFF and lacks U+0085.
+const SPACES: &str = r"\t-\r \xA0\u1680\u2000-\u200A\u2028\u2029\u202F\u205F\u3000\uFEFF";
 
 #[derive(Clone, Copy)]
 pub struct Lookaround {
@@ -159,6 +161,8 @@ impl Respeller<'_> {
             'D' => self.out.push_str("[^0-9]"),
             'w' => self.out.push_str("[0-9A-Z_a-z]"),
             'W' => self.out.push_str("[^0-9A-Z_a-z]"),
+            's' => self.out.extend(["[", SPACES, "]"]),
+            'S' => self.out.extend(["[^", SPACES, "]"]),
             'Z' => self.out.push_str(r"\z"),
             'b' if in_class => self.literal('\x08'),
             '0' if !self.rest.starts_with(|c: char| c.is_ascii_digit()) => self.literal('\0'),

@@ -57,15 +57,13 @@ pub struct End {
     pub value: usize,
     pub next: usize,
     has_closer: bool,
+    /// No tag before this offset is a damaged closer.
+    data_until: usize,
 }
 
 impl End {
     pub fn closed(value: usize, next: usize) -> Self {
-        Self { value, next, has_closer: true }
-    }
-
-    fn without_closer(at: usize) -> Self {
-        Self { value: at, next: at, has_closer: false }
+        Self { value, next, has_closer: true, data_until: value }
     }
 }
 
@@ -222,8 +220,15 @@ impl OpenValue {
         };
         if self.has_passed_call_end || impatient && self.fallback.is_some() {
             return Ok(self.fallback);
-        } else if self.ends_in_damaged_closer(call) {
-            return Ok(Some(End::without_closer(here)));
+        }
+        let could_be_next = found.as_ref().is_none_or(|(_, opener)| {
+            call.listing().is_none() || call.awaits(call.key(&opener.captures))
+        });
+        if could_be_next && !self.quotes_call && self.ends_in_damaged_closer(call) {
+            if found.is_some() {
+                return Ok(Some(self.end_without_closer()));
+            }
+            self.fallback.get_or_insert(self.end_without_closer());
         }
         if !self.quotes_call && self.swallowed.is_none() {
             self.swallowed = call.awaited_key_in_tags(damaged);
@@ -241,7 +246,7 @@ impl OpenValue {
         } else if self.quotes_call {
             self.nested += 1;
         } else if std::ptr::eq(tags, call.tags) && self.could_follow(call, key) {
-            return Ok(Some(End::without_closer(here)));
+            return Ok(Some(self.end_without_closer()));
         } else {
             (self.unclosed, self.unclosed_key) = (self.unclosed + 1, Some(opener.captures.key));
         }
@@ -267,10 +272,10 @@ impl OpenValue {
             // It opens nothing, and does not show that this value has ended.
         } else if key == call.key(&self.opener) {
             self.nested += 1;
-        } else if call.awaits(key) && self.ends_in_damaged_closer(call) {
-            return Ok(Some(End::without_closer(here)));
-        } else if self.fallback.is_none() && self.could_follow(call, key) {
-            self.fallback = Some(End::without_closer(here));
+        } else if self.fallback.is_none()
+            && (self.could_follow(call, key) || call.awaits(key) && self.ends_in_damaged_closer(call))
+        {
+            self.fallback = Some(self.end_without_closer());
         }
         Ok(None)
     }
@@ -284,15 +289,17 @@ impl OpenValue {
             after = after.max(found.map_or(here, |found| found.end));
         }
         let next = view.input.get(view.input.run(after, 64, is_blank)?)?;
-        if self.ends_in_damaged_closer(call) {
-            return Ok(Some(End::without_closer(here)));
-        } else if !self.quotes_call
+        let lacks_closer = !self.quotes_call
             && self.closer_run.is_none()
-            && matches!(next, None | Some(b'\n' | b'<'))
-        {
-            self.fallback.get_or_insert(End::without_closer(here));
+            && matches!(next, None | Some(b'\n' | b'<'));
+        if self.fallback.is_none() && (lacks_closer || self.ends_in_damaged_closer(call)) {
+            self.fallback = Some(self.end_without_closer());
         }
         Ok(None)
+    }
+
+    fn end_without_closer(&self) -> End {
+        End { value: self.pos, next: self.pos, has_closer: false, data_until: self.data_until }
     }
 
     /// Whether the tag here is the next parameter, after a value that lacks its closer.
@@ -314,7 +321,7 @@ impl OpenValue {
         if self.nested + self.unclosed > 0 || self.has_lookalike_element {
             return false;
         }
-        let Some(tag) = self.trailing_tag(call, self.pos) else { return false };
+        let Some(tag) = self.trailing_tag(call, self.end_without_closer()) else { return false };
         // The value's own closer was judged when it was met.
         if self.closer_run.as_ref().is_some_and(|run| run.end >= tag.end) {
             return false;
@@ -324,9 +331,9 @@ impl OpenValue {
     }
 
     /// The tag that the text before `end` ends in, if it resembles a value's closer.
-    fn trailing_tag(&self, call: &Call<'_, '_>, end: usize) -> Option<Range<usize>> {
-        let from = self.has_tag.then(|| self.data_until.min(end))?;
-        let text = trim_end(call.view.text(from..end));
+    fn trailing_tag(&self, call: &Call<'_, '_>, end: End) -> Option<Range<usize>> {
+        let from = self.has_tag.then(|| end.data_until.min(end.value))?;
+        let text = trim_end(call.view.text(from..end.value));
         let start = raw::closer_lookalike(text, call.key(&self.opener))?;
         self.tags.tag_prefix.is_empty().then_some(from + start..from + text.len())
     }

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::{End, OpenValue};
 use crate::bodies::Fault;
-use crate::bodies::tagged::{Call, Doubts, raw};
-use crate::formats::index;
+use crate::bodies::tagged::{Call, Doubts, padding, raw};
+use crate::formats::{Padding, Tags, index};
 use crate::input::{trim_end, trim_start};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
@@ -24,14 +24,12 @@ impl OpenValue {
         for _ in 0..MOST_EXTRA_CLOSERS {
             let visible_end = self.start + trim_end(view.text(self.start..end.value)).len();
             let repeat = self.closer_run.clone().filter(|run| run.end == visible_end);
-            let is_data = |tag: &Range<usize>| match end.has_closer {
-                true => raw::is_closing_tag(view.text(tag.clone())),
-                false => self.closes_an_element(call, tag.clone()),
-            };
-            let damaged = || self.trailing_tag(call, end.value).filter(|tag| !is_data(tag));
-            let Some(tag) = repeat.or_else(damaged) else { break };
+            // Before a sound closer, a damaged one is data.
+            let damaged = || self.trailing_tag(call, end).filter(|_| !end.has_closer);
+            let is_data = |tag: &Range<usize>| self.closes_an_element(call, tag.clone());
+            let Some(tag) = repeat.or_else(damaged).filter(|tag| !is_data(tag)) else { break };
             let before = view.text(self.start..tag.start);
-            let is_padded = self.is_padded(call) && raw::starts_with_line_break(before);
+            let is_padded = self.may_be_padded(call.tags) && raw::starts_with_line_break(before);
             if end.has_closer && !raw::ends_in_line_break(before) {
                 // A padded value's closer begins a line, so there a word of a sentence is data.
                 match (is_padded, before.last()) {
@@ -70,8 +68,9 @@ impl OpenValue {
         end
     }
 
-    fn is_padded(&self, call: &Call<'_, '_>) -> bool {
-        self.tags.padded || call.tags.padded
+    /// `own` is the call's dialect, which may be a sibling of the value's.
+    pub fn may_be_padded(&self, own: &Tags) -> bool {
+        self.tags.padding != Padding::None || own.padding != Padding::None
     }
 
     /// The value's text without any markup, or else what is doubtful about it.
@@ -79,6 +78,7 @@ impl OpenValue {
         &self,
         call: &Call<'_, 'a>,
         found: End,
+        may_be_string: bool,
         doubts: &mut Doubts,
         repairs: &mut Repairs,
     ) -> Result<&'a [u8], &'static str> {
@@ -95,8 +95,10 @@ impl OpenValue {
         let text = if !end.has_closer {
             repairs.add(Repair::ValueCloser);
             self.unclosed_text(call, written).ok_or("a closing tag that is missing or damaged")?
-        } else if self.is_padded(call) {
-            raw::without_padding(written)
+        } else if self.tags.padding == Padding::Usual {
+            doubts.padding.strip(written, may_be_string)
+        } else if self.may_be_padded(call.tags) {
+            padding::without_padding(written)
         } else if self.opener.is_slip && view.text(0..self.start).ends_with(b"\n") {
             // With its opening tag missing, the value has a line break on both sides.
             written.strip_suffix(b"\n").unwrap_or(written)
@@ -121,7 +123,7 @@ impl OpenValue {
             || raw::may_end_in_markup(written)
             || call.awaited_key_in_tags(self.start..self.start + written.len()).is_some()
             || holds_a_call(call.view, written);
-        raw::without_layout(written, self.is_padded(call)).filter(|_| !is_doubtful)
+        padding::without_layout(written, self.may_be_padded(call.tags)).filter(|_| !is_doubtful)
     }
 
     /// Only what lies before `end` counts, since reading may have gone past a fallback.
