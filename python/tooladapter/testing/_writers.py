@@ -81,7 +81,7 @@ def _glm(
 ) -> Writer:
     """GLM's grammar. `tag` names the key's and the value's tags, with `%s` for that word."""
     key, value = tag % "key", tag % "value"
-    ambiguous = ("(tool|function)_call.*_key[>:]", "^<[^<>]*_value")
+    ambiguous = ("(tool|function)_call.*_key[>:]",)
     return Writer(
         f"<{call}>{{name}}{after_name}{{arguments}}</{call}>",
         Tags(f"<{key}>{{key}}</{key}>{gap}<{value}>", f"</{value}>", ambiguous, separator=gap),
@@ -290,7 +290,7 @@ WRITERS = {
     ),
     "seed": Writer(
         f"<seed:tool_call>\n{_QWEN_CALL}\n</seed:tool_call>",
-        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, _PADDED)),
+        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, r"^\r?\n")),
         thought="<seed:think>{}</seed:think>",
     ),
     "solar": Writer(

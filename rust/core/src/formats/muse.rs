@@ -16,15 +16,11 @@ use crate::pattern::Step::{self, *};
 pub static FAMILY: Family = Family {
     formats: &[&TO_TOOL],
     markers: &[
-        // Its end token is a stop token, so a block that lacks one was still meant as reasoning.
-        &Marker::new(
-            &[TO, SELF],
-            Effect::Opens(Block { may_end_in_calls: false, ..Block::new(Channel::Reasoning, END) }),
-        ),
-        &Marker::block(Channel::Content, &[TO, USER], END),
-        &Marker::block(Channel::Content, &[All(ROLE), Is("<|message|>")], END),
-        &Marker::block(Channel::Aside, &[TO, DEVELOPER], END),
-        &Marker::block(Channel::Undeliverable, &[TO, DelimitedName, Is("<|message|>")], END),
+        &message(Channel::Reasoning, &[TO, SELF]),
+        &message(Channel::Content, &[TO, USER]),
+        &message(Channel::Content, &[All(ROLE), Is("<|message|>")]),
+        &message(Channel::Aside, &[TO, DEVELOPER]),
+        &message(Channel::Undeliverable, &[TO, RECIPIENT]),
     ],
     ..Family::EMPTY
 };
@@ -33,15 +29,22 @@ const TO: Step = All(&[Maybe(ROLE), Is("to=")]);
 const SELF: Step = Is("self<|message|>");
 const USER: Step = OneOf(&[&[Is("user<|message|>")], &[Is("commentary<|message|>")]]);
 const DEVELOPER: Step = Is("developer<|message|>");
-const END: Pattern = &[OneOf(&[&[Is("<|eom|>")], &[Is("<|eot|>")], NEXT_HEADER])];
+const RECIPIENT: Step = All(&[DelimitedName, Is("<|message|>")]);
+/// The next header may come with neither an end token nor a role before it.
+const END: Pattern = &[OneOf(&[&[Is("<|eom|>")], &[Is("<|eot|>")], NEXT_HEADER, &[Before(&[Is("to="), RECIPIENT])]])];
+
+/// Its end token is a stop token, so reasoning that lacks one was still meant as reasoning.
+const fn message(channel: Channel, header: Pattern) -> Marker {
+    let block = Block { may_end_in_calls: false, closer_initial: Some(b't'), ..Block::new(channel, END) };
+    Marker::new(header, Effect::Opens(block))
+}
 
 static TO_TOOL: Format = Format {
     name: "muse",
     open: &[
         TO,
         Not(&[OneOf(&[&[SELF], &[USER], &[DEVELOPER]])]),
-        DelimitedName,
-        Is("<|message|>"),
+        RECIPIENT,
         Before(&[Gap, Is("<")]),
     ],
     body: Body::Calls(&[&VENDOR_SECTION, &VENDOR_INVOKE]),

@@ -235,12 +235,14 @@ pub struct Block {
     pub is_prompted: bool,
     /// If the block is never closed, the calls at its very end count.
     pub may_end_in_calls: bool,
+    /// The letter that its closer may begin with, at which ordinary prose would not stop.
+    pub closer_initial: Option<u8>,
 }
 
 impl Block {
     pub const fn new(channel: Channel, close: Pattern) -> Self {
         let may_end_in_calls = matches!(channel, Channel::Reasoning);
-        Self { channel, close, is_prompted: false, may_end_in_calls }
+        Self { channel, close, is_prompted: false, closer_initial: None, may_end_in_calls }
     }
 }
 

@@ -211,13 +211,6 @@ impl Output {
             return self.notice(NoticeKind::Duplicate, message, raw);
         }
         self.repaired(call.arguments.repairs, raw);
-        if let Some(reason) = call.arguments.unchecked {
-            let message = format!(
-                "the schema of the strict tool {} could not be checked in full: {reason}",
-                name()
-            );
-            self.notice(NoticeKind::Unsupported, message, b"");
-        }
         if !call.arguments.problems.is_empty() {
             let problems = call.arguments.problems.join("; ");
             let message = format!("the call to {} breaks its schema: {problems}", name());

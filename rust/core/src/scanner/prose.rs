@@ -87,6 +87,20 @@ impl Prose {
         }
     }
 
+    /// As [`Self::next_opening`], but also stops at a word that begins with `initial`.
+    #[inline]
+    pub fn next_stop(&mut self, text: &[u8], mut pos: usize, initial: Option<u8>) -> usize {
+        let Some(initial) = initial else { return self.next_opening(text, pos) };
+        while let Some(&byte) = text.get(pos) {
+            let is_word = byte == initial && !self.previous.is_ascii_alphanumeric();
+            if is_word && self.run.length == 0 || self.next_opening(&text[..=pos], pos) == pos {
+                break;
+            }
+            pos += 1;
+        }
+        pos
+    }
+
     /// In code, only a block's closer or a marker that shows a backtick to be stray is markup.
     #[inline]
     fn may_open(&self, text: &[u8]) -> bool {

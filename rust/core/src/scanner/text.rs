@@ -34,8 +34,9 @@ impl Scanner {
             return Ok(self.act(opening, view));
         }
         // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
-        let is_passed = bytes.len() <= FEW && self.prose.pass_if_ordinary(bytes);
-        let mut pos = if is_passed { bytes.len() } else { self.prose.next_opening(bytes, 0) };
+        let initial = self.block.and_then(|block| block.closer_initial);
+        let is_passed = bytes.len() <= FEW && initial.is_none() && self.prose.pass_if_ordinary(bytes);
+        let mut pos = if is_passed { bytes.len() } else { self.prose.next_stop(bytes, 0, initial) };
         let mut call = None;
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
@@ -48,7 +49,7 @@ impl Scanner {
                     break;
                 }
             }
-            pos = self.prose.next_opening(bytes, pos + 1);
+            pos = self.prose.next_stop(bytes, pos + 1, initial);
         }
         view.charge(pos);
         self.release(&bytes[..pos]);

@@ -32,8 +32,6 @@ pub struct Conformed {
     /// The model's own values have the types, enums and required keys that the tool asks for. This
     /// is the evidence that text was meant as a call, so bounds and filled-in values play no part.
     pub fits_as_written: bool,
-    /// Why a strict tool's arguments could not be checked in full.
-    pub unchecked: Option<&'static str>,
 }
 
 /// The model wrote a schema where values belong.

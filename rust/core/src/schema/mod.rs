@@ -89,6 +89,16 @@ impl Schema {
         }
     }
 
+    /// Whether no keyword is malformed or unsupported. Validation may still pass a limit.
+    pub fn is_checkable(&self) -> bool {
+        self.subschemas.iter().flat_map(|subschema| &subschema.rules).all(|rule| match rule {
+            Rule::Unsupported(_) => false,
+            Rule::Pattern(pattern) => regex::is_supported(pattern),
+            Rule::Members(members) => members.patterns.iter().all(|it| regex::is_supported(&it.0)),
+            _ => true,
+        })
+    }
+
     /// Whether the tool says which parameters it has.
     pub fn lists_parameters(&self) -> bool {
         self.shapes(self.root).iter().any(|shape| shape.properties.is_some())

@@ -223,7 +223,12 @@ impl<'a> Offered<'a> {
         out
     }
 
-    pub(crate) fn is_strict(self) -> bool {
+    /// Whether every keyword of the schema can be applied, so that the tool could be strict.
+    pub fn is_checkable(self) -> bool {
+        self.schema().is_checkable()
+    }
+
+    pub fn is_strict(self) -> bool {
         self.tool.strict
     }
 }

@@ -19,6 +19,13 @@ const COMPILING_STEPS: usize = 500_000;
 const TOO_LARGE: &str = "its patterns take more than 500,000 steps to compile";
 const UNSUPPORTED: &str = "a pattern is invalid, or has a backreference";
 
+/// Whether `pattern` compiles, in steps that are in proportion to its length.
+pub fn is_supported(pattern: &[u8]) -> bool {
+    const STEPS_A_BYTE: usize = 512;
+    let steps = pattern.len().saturating_add(1).saturating_mul(STEPS_A_BYTE);
+    Regex::compile(pattern, &mut Budget::new(steps.min(COMPILING_STEPS))).is_ok()
+}
+
 /// The patterns that one call has met. They are compiled for each call, so that a toolset keeps
 /// nothing larger than its source.
 pub struct Patterns<'s> {
