@@ -166,9 +166,7 @@ def test_a_tool_that_is_not_strict_gets_its_call_and_a_notice():
 
 def test_a_reference_outside_the_schema_is_not_followed(tmp_path):
     (outside := tmp_path / "schema.json").write_text('{"type": "string"}')
-    notices, request = Notices(), strict(a={"$ref": outside.as_uri()})
-    assert every_way(markup("f", a=1), request, on_metric=notices) == calling(("f", {"a": 1}))
-    assert set(notices.kinds) == {"unsupported"}
+    refused(OutputFormatError, markup("f", a="b"), strict(a={"$ref": outside.as_uri()}))
 
 
 @pytest.mark.parametrize("protocol", ["hermes", "json", "tagged", "xml"])

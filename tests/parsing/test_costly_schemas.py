@@ -49,12 +49,12 @@ def node(op):
     return {"type": "object", "properties": {"a": ref("node"), "op": {"const": op}}}
 
 
-FITS, BREAKS, TOO_COSTLY = [], ["invalid_arguments"], ["unsupported"]
+FITS, BREAKS, TOO_COSTLY = None, "schema: arguments", "cannot be checked"
 NUMBERS = {"enum": list(range(3000))}
 UNION = holding(ref("node"), node={"anyOf": [node("or"), node("and"), {"type": "null"}]})
 CLOSED = {"properties": {"b": {}}}
 
-# Each case gives a schema, arguments, and the notices that a strict tool's call must get.
+# Each case gives a schema, arguments, and the words with which a strict tool's call is rejected.
 CASES = {
     "a type listed twice": lambda: (
         holding(nested(40, {}, lambda inner: {"type": ["array", "array"], "items": inner})),
@@ -152,9 +152,10 @@ def check(parameters, arguments, expected):
         listing = Adapter(prompt_template="{tools}").build_tool_prompt(tools)
         assert len(listing) < 256 + 8 * len(json.dumps(tools))
         turn = parse(text, tools)
-        assert [json.loads(call.arguments) for call in turn.tool_calls] == [arguments]
-        kinds = [notice.kind for notice in turn.notices]
-        assert kinds == (expected if strict or expected != TOO_COSTLY else []), turn.notices
+        delivered = [json.loads(call.arguments) for call in turn.tool_calls]
+        assert delivered == ([] if strict and expected else [arguments])
+        is_reported = expected == BREAKS or (strict and expected == TOO_COSTLY)
+        assert [expected in notice.message for notice in turn.notices] == [True] * is_reported
 
 
 def check_all():

@@ -85,4 +85,6 @@ def test_one_damaged_token_never_gives_another_call(format, text, text_is_first,
     intact = whole(unmarked(marked), TOOLS).calls
     assert intact == expected or not is_expressible
     for reply in damaged_replies(marked) if intact == expected else ():
-        assert is_within(whole(reply, TOOLS).calls, expected), reply
+        found = whole(reply, TOOLS).calls
+        # A token that is doubled at the edge of a raw value leaves a well-formed reply.
+        assert is_within(found, expected) or WRITERS[format].write(found, preface, None) == reply

@@ -1,6 +1,6 @@
 """A slip in the tags round a value is read as what was meant, and never joins the value."""
 
-from .kit import OSLO, TAGGED, cases, check, check_rejected, hermes, qwen
+from .kit import OSLO, TAGGED, cases, check, check_rejected, hermes, invoke, qwen
 
 TWO_DAYS = ("weather", {"city": "Oslo", "days": 2})
 
@@ -70,9 +70,44 @@ def test_a_call_does_not_end_where_its_arguments_go_on_in_tags():
     check_rejected("<tool_call>calc()<arg_key>x</arg_key><arg_value>1</arg_value></tool_call>")
 
 
-@cases("written, text", ("a\n", "a\n"), ("\na", "\na"), ("\na\n", "a"), ("\n\na\n\n", "\na\n"))
-def test_a_newline_is_padding_only_on_both_sides(written, text):
-    check(f"<function=run><parameter=cmd>{written}</parameter></function>", ("run", {"cmd": text}))
+def written_as(path, text):
+    values = f"<parameter=path>{path}</parameter>\n<parameter=text>{text}</parameter>"
+    return f"<function=write>\n{values}\n</function>"
+
+
+@cases(
+    "written, meant",
+    (("\na\n", "\n\nb\n\n"), ("a", "\nb\n")),
+    (("\na", "\nb\n"), ("a", "b")),
+    (("\r\na", "\nb"), ("a", "b")),
+    (("a\n", "\nb\n"), ("a", "b")),
+    (("\na\n", "b\r\n"), ("a", "b")),
+    (("a", "b\n"), ("a", "b\n")),
+    (("", "\nb\n"), ("", "b")),
+)
+def test_the_values_of_a_call_show_whether_line_breaks_are_padding(written, meant):
+    check(written_as(*written), ("write", {"path": meant[0], "text": meant[1]}))
+
+
+@cases("written", ("a", "\nb\n"), ("a", "\nb"), ("\na\n", "b"))
+def test_beside_a_value_with_no_padding_a_first_line_break_has_two_readings(written):
+    check_rejected(written_as(*written))
+
+
+@cases("value", "", "\n\n", " ")
+@cases("key", "x", "on", "items", "map")
+def test_an_empty_value_is_left_out_where_no_string_is_allowed(key, value):
+    text = invoke("calc", **{key: value}, input="")
+    check(text, ("calc", {"input": ""}), notices=["repaired"])
+
+
+def test_a_tag_that_closes_itself_may_mean_true():
+    check_rejected('<invoke name="calc"><parameter name="on"/></invoke>')
+
+
+@cases("items", r'["\033[0m"]', '["a", "b"', '["say "hi""]')
+def test_an_array_that_cannot_be_read_is_not_passed_off_as_a_string(items):
+    check_rejected(qwen("calc", items=items))
 
 
 @cases("call", TAGGED, qwen("weather", city="Oslo"))

@@ -1,8 +1,13 @@
 """Rule 6: values are exact."""
 
 import json
+import random
+import re
 
-from reading import read
+from reading import read, whole
+
+from tooladapter.testing._syntaxes import Tags
+from tooladapter.testing._writers import WRITERS as FORMATS
 
 from .kit import PING, TAGGED, TOOLS, cases, check, check_rejected, hermes, invoke, qwen
 
@@ -30,10 +35,34 @@ WRITERS = (
     "</tool_call> <think>a</think>\nObservation: b",
     "a </parameter> b </function> c </arg_value> d",
     "天气 🎶 e\u0301 \0",
+    "int</param>\n</function>",
+    "<arg_value>a",
+    "a</parameter",
     TAGGED,
 )
 def test_a_value_is_data(write, value):
     check(write(value), ("run", {"cmd": value}))
+
+
+LOOKALIKES = "</param> </parameter/> </paramter> </parameter </text> </arg_key> <parameter".split()
+
+
+@cases("format", *(name for name, writer in FORMATS.items() if isinstance(writer.syntax, Tags)))
+def test_no_repair_fires_on_a_well_formed_value(format):
+    """A value is made of its format's own tags and near misses. It is read exactly, or rejected."""
+    writer, generator = FORMATS[format], random.Random(format)
+    tags = re.findall("<[^<>]*>", writer.write([("write", {"path": "", "other": ""})], None, None))
+    exact = 0
+    for _ in range(150):
+        kinds = generator.choices([tags, LOOKALIKES, ["int", "\n", " "]], k=generator.randint(1, 5))
+        value = "".join(map(generator.choice, kinds))
+        if writer.syntax.closer.format(key="text") in value or not writer.syntax.can_write("text", value):
+            continue
+        call = ("write", dict(generator.sample([("path", "a"), ("text", value)], 2)))
+        got = whole(writer.write([call], None, None), TOOLS)
+        assert (got.calls, got.kinds) == ([call], []) or not got.calls, value
+        exact += len(got.calls)
+    assert exact > 75
 
 
 @cases("write", qwen, invoke)

@@ -39,9 +39,9 @@ def test_deep_nesting_is_text(text):
     assert streamed(text, TOOLS) == got
 
 
-def test_a_raw_value_too_deep_for_json_stays_a_string():
+def test_a_raw_array_too_deep_for_json_is_rejected():
     got = whole(qwen("calc", items=DEEP), TOOLS)
-    assert (got.calls, got.kinds) == ([("calc", {"items": DEEP})], ["invalid_arguments"])
+    assert (got.calls, got.kinds) == ([], ["rejected"])
 
 
 def test_nesting_that_a_program_might_write_is_read():

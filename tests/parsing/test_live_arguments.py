@@ -155,12 +155,17 @@ def test_a_tagged_value_waits_until_its_type_is_known(value):
     assert early_text(invoke("f", a=value), tools) is not None
 
 
-def test_a_short_value_with_a_newline_at_its_start_only_keeps_it():
-    assert early_text("<function=run>\n<parameter=cmd>\nls</parameter>\n</function>") is not None
+@cases("value", "ls", PAGE)
+def test_a_value_with_a_newline_at_its_start_only_is_streamed_without_it(value):
+    assert early_text(f"<function=run>\n<parameter=cmd>\n{value}</parameter>\n</function>") is not None
+
+
+def test_a_whole_number_waits_to_be_written_as_an_integer():
+    assert early_text(hermes("weather", '{"days": 2.0, "city": "Oslo"}')) is not None
 
 
 def test_a_long_one_that_was_taken_to_be_padded_is_given_up_and_then_given_whole():
-    text = f"<function=run>\n<parameter=cmd>\n{PAGE}</parameter>\n</function>"
+    text = f'<function name="run">\n<param name="cmd">\n{PAGE}</param>\n</function>'
     live = Live(text)
     assert (live.calls, len(live.aborted)) == (whole(text, TOOLS).raw_calls, 1)
 

@@ -1,8 +1,8 @@
 """Rule 8: only what has one reading is repaired, and each repair has a notice."""
 
-from reading import tool
+from reading import read, tool
 
-from .kit import BARE, LS, OSLO, PING, cases, check, check_rejected, hermes
+from .kit import BARE, LS, OSLO, PING, TOOLS, cases, check, check_rejected, hermes
 
 WRITE = ("write", {"path": "a", "text": "b"})
 
@@ -140,3 +140,85 @@ def test_slips_that_the_schema_shows(written):
 )
 def test_what_the_schema_allows_is_no_slip(definition, written, arguments):
     check(hermes("f", written), ("f", arguments), tools=[definition])
+
+
+def gemma(arguments, name="write"):
+    return f"<|tool_call>call:{name}{{{arguments}}}<tool_call|>".replace("§", '<|"|>')
+
+
+@cases(
+    "written, text",
+    ("path:§a§text:§b§", "b"),
+    ("path:§a§\n text:§b§", "b"),
+    ("text:Paris, France (south)§,path:§a§", "Paris, France (south)"),
+    ('path:a§,text:note: "b" | c\nd§', 'note: "b" | c\nd'),
+    ("path:`a`,text:`p {\n  top: 0;\n}`", "p {\n  top: 0;\n}"),
+    ("text:hello, you (two),path:a", "hello, you (two)"),
+)
+def test_gemma_s_slips(written, text):
+    check(gemma(written), ("write", {"path": "a", "text": text}), notices=["repaired"])
+
+
+@cases("written", "x:1 on:true", "x:1\non:true", "items:[]x:1,on:true")
+def test_gemma_s_comma_may_be_missing_after_any_value(written):
+    got = read(gemma(written, "calc"), TOOLS)
+    assert got.calls[0][1].items() >= {"x": 1, "on": True}.items()
+
+
+@cases(
+    "written",
+    "path:§a§,text:§say §hi:§ there§",
+    "path:§a§,text:dear Bo, note: hi§",
+    "path:a text:§b§",
+    r"path:§a§,text:`a\nb`",
+    "path:§a§,text:`run `ls` now`",
+    "path:a,text:b,c",
+)
+def test_gemma_s_slips_that_have_two_readings(written):
+    check_rejected(gemma(written))
+
+
+@cases(
+    "text",
+    "call:write{path:a,text:b}",
+    '<tool_call>{"function=write", "arguments": {"path": "a", "text": "b"}}</tool_call>',
+    '<|channel|>?? 2? to=functions.write<|message|>{"path": "a", "text": "b"}',
+)
+def test_a_call_whose_opener_is_garbled_or_stripped(text):
+    check(text, WRITE, notices=["repaired"])
+
+
+@cases(
+    "text",
+    '[TOOL_CALL]{tool => "write", args => {\n  --path "a"\n  --text "b"\n}}[/TOOL_CALL]',
+    "[TOOL_CALL]{tool => 'write', args => {path => 'a', text: 'b'}}[/TOOL_CALL]",
+    '<tool_call name="write" id="w:1">{"path": "a", "text": "b"}</tool_call>',
+    '<tool_calls><tool_call index="0" name="write"><path>a</path><text>b</text></tool_call></tool_calls>',
+    '<tool_call id="1" type="function">{"name": "write", "path": "a", "text": "b"}</tool_call>',
+)
+def test_arrows_and_attributes(text):
+    got = read(text, TOOLS)
+    assert (got.calls, got.content) == ([WRITE], None)
+
+
+@cases(
+    "text",
+    "call:run{cmd:ls} is how Gemma writes it.",
+    '[TOOL_CALL]{tool => "run", args => {--cmd "echo " --n "x"}}[/TOOL_CALL]',
+    '[TOOL_CALL]{tool => "calc", args => {--on --x 1}}[/TOOL_CALL]',
+    '<tool_call name="ping">{"name": "run", "arguments": {"cmd": "ls"}}</tool_call>',
+    '<tool_call name="run" cmd="ls"></tool_call>',
+    '<tool_call>{"function=run", "arguments": {"cmd": "ls"}, "name": "ping"}</tool_call>',
+)
+def test_their_variants_with_two_readings_are_no_calls(text):
+    assert read(text, TOOLS).calls == []
+
+
+@cases("junk", "??", "Let me see", "commentary to=assistant<|channel|>commentary?")
+def test_a_harmony_header_with_no_message_is_dropped(junk):
+    text = f"<|channel|>{junk}<|end|><|start|>assistant<|channel|>final?<|message|>Nine."
+    check(text, content="Nine.", notices=["discarded"])
+
+
+def test_a_muse_message_ends_at_a_bare_header():
+    check(" to=self<|message|>Set to=4 too.to=user<|message|>Four.", content="Four.", reasoning="Set to=4 too.")

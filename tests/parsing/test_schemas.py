@@ -120,17 +120,27 @@ def test_an_invalid_call_is_delivered_with_a_notice_of_the_path(schema, argument
     assert path in got.notices[0].message
 
 
-@cases("schema, written", (INTEGER, "2.0"), ({"type": "number"}, "2"), ({"enum": [1]}, "1.0"))
-def test_numbers_are_judged_by_value(schema, written):
-    assert read(hermes("f", f'{{"k": {written}}}'), taking(schema)).notices == []
+@cases(
+    "schema, written, meant",
+    (INTEGER, "4410.0", "4410"),
+    (INTEGER, "-4.41e3", "-4410"),
+    (INTEGER, '"20.00"', "20"),
+    (INTEGER, "-0.0", "0"),
+    (INTEGER, "1e400", "1e400"),
+    ({"items": {"enum": [1]}}, "[1.0]", "[1]"),
+    ({"type": "number"}, "2.0", "2.0"),
+)
+def test_a_whole_number_is_written_as_an_integer_where_no_fraction_fits(schema, written, meant):
+    got = read(hermes("f", f'{{"k": {written}}}'), taking(schema))
+    assert got.raw_calls == [("f", f'{{"k": {meant}}}')]
+    assert got.kinds == ["repaired"] * (written != meant)
 
 
 @cases("value, fits", (1.0, True), (-0.0, True), (True, False), ("1", True))
 def test_an_enum_compares_numbers_by_value(value, fits):
     tools = taking({"enum": [*range(40), "1", False, None]})
-    assert read(hermes("f", json.dumps({"k": value})), tools).kinds == (
-        [] if fits else ["invalid_arguments"]
-    )
+    kinds = read(hermes("f", json.dumps({"k": value})), tools).kinds
+    assert ("invalid_arguments" not in kinds) == fits
 
 
 CODE = {"type": "string", "description": "The postal code"}

@@ -33,7 +33,7 @@ def notices(schema, written, **more):
 
 def is_valid(schema, value, **more):
     found = notices(schema, json.dumps(value), **more)
-    assert set(found) <= {"invalid_arguments"}, found
+    assert all("breaks its schema: arguments" in message for message in found.values()), found
     return not found
 
 
@@ -92,13 +92,17 @@ def test_what_is_delivered_is_judged_as_another_validator_judges_it(schema, inst
     reference = jsonschema.Draft202012Validator(tools[0]["parameters"])
     for value in instances:
         turn = parse(hermes("f", json.dumps({"k": value})), tools)
-        (call,), kinds = turn.tool_calls, {notice.kind for notice in turn.notices}
-        delivered = json.loads(call.arguments)
-        assert kinds - {"repaired"} == (
-            set() if reference.is_valid(delivered) else {"invalid_arguments"}
-        )
+        kinds = {notice.kind for notice in turn.notices}
+        delivered = [json.loads(call.arguments) for call in turn.tool_calls]
+        if delivered and reference.is_valid(delivered[0]):
+            assert kinds <= {"repaired"}
+        elif strict:
+            assert (delivered, kinds) == ([], {"rejected"})
+        else:
+            assert kinds - {"repaired"} == {"invalid_arguments"}
         if reference.is_valid({"k": value}):
-            assert (delivered, kinds) == ({"k": value}, set())
+            assert delivered == [{"k": value}]
+            assert not kinds or "1.0" in json.dumps(value)
 
 
 def composed(inner):
@@ -130,6 +134,8 @@ def test_a_pattern_matches_where_another_engine_says_so(pattern, texts):
     (r"(?<=^a+)b", "aab", "cab"),
     (r"^\p{L}{1,100}$", "Ærø", "R2"),
     (r"^\d+$", "12", "١٢"),
+    (r"^\s$", "\ufeff", "\x85"),
+    (r"^[\S]$", "\x85", "\ufeff"),
     (r"^a$", "a", "a\n"),
     (r"^[\w-.]+$", "a-b.c", "a,b"),
     (r"^[.-\d]+$", "1-.", "/"),
@@ -145,6 +151,10 @@ def test_patterns_are_ecmascripts(pattern, good, bad):
     assert [is_valid({"pattern": pattern}, text) for text in (good, bad)] == [True, False]
 
 
+def punycode(*labels):
+    return [f"xn--{label.encode('punycode').decode()}.example" for label in labels]
+
+
 FORMATS = {
     "date-time": (
         ["2024-02-29T23:59:60Z", "2025-01-31t09:30:00.5+05:30"],
@@ -152,9 +162,15 @@ FORMATS = {
     ),
     "date": (["2000-02-29"], ["1900-02-29", "2025-04-31", "2025-1-01", "+025-01-01", "today"]),
     "time": (["09:30:00Z", "15:59:60-08:00"], ["09:30", "24:00:00Z", "09:30:60Z", "09:30:00.Z"]),
-    "duration": (["P1Y2M3DT4H5M6S", "PT90M", "P2W"], ["P", "P1DT", "P1D2Y", "P1H", "P1W2D", "1h"]),
+    "duration": (["P1Y2M3DT4H5M6S", "PT90M", "P2W"], ["P", "P1DT", "P1D2Y", "P1H", "P1W2D", "1h", "P1Y2D", "PT1H2S"]),
     "email": (["a.b+c@example.com", '"a b"@[192.0.2.1]'], ["a", "a@", "a..b@c.no", "a b@c.no"]),
-    "hostname": (["localhost", "a-1.example.com"], ["", "-a.com", "a_b.com", "a" * 64]),
+    "hostname": (
+        ["localhost", "a-1.example.com", *punycode("blåbær", "東京・大阪", "col·lecció", "क्\u200dत")],
+        [
+            *("", "-a.com", "a_b.com", "a" * 64, "xn--9.no"),
+            *punycode("\u0301a", "a·b", "a\u200db", "a・b", "Ærø", "ab--ø", "٣۳"),
+        ],
+    ),
     "ipv4": (["192.0.2.1"], ["192.0.2", "192.0.2.256", "192.0.02.1"]),
     "ipv6": (["::1", "::ffff:192.0.2.1"], ["192.0.2.1", "1::2::3"]),
     "uuid": (["123E4567-e89b-12d3-a456-426614174000"], ["123e4567e89b12d3a456426614174000", "é"]),
@@ -225,7 +241,7 @@ def test_a_nullable_parameter_takes_null_and_keeps_its_other_rules(schema, stric
     ({"dependentRequired": {"a": ["b"]}}, '{"a": 1}', "arguments.k.b is required"),
 )
 def test_a_notice_gives_the_path_and_the_rule_and_not_the_value(schema, written, words):
-    assert notices(schema, written)["invalid_arguments"].endswith(f"breaks its schema: {words}")
+    assert notices(schema, written)["rejected"].endswith(f"breaks its schema: {words}")
 
 
 @cases(
@@ -236,12 +252,21 @@ def test_a_notice_gives_the_path_and_the_rule_and_not_the_value(schema, written,
     ({"type": "str"}, "type"),
     ({"minLength": "3"}, "keyword"),
 )
-def test_a_rule_that_cannot_be_applied_fails_no_call_and_the_others_still_hold(unusable, cause):
+def test_a_rule_that_cannot_be_applied_withholds_only_a_strict_call(unusable, cause):
     for schema in (unusable, {"not": unusable}, {"oneOf": [unusable, {}]}):
         ((kind, message),) = notices(schema, '"a"').items()
-        assert (kind, cause in message) == ("unsupported", True)
+        assert (kind, cause in message) == ("rejected", True)
         assert notices(schema, '"a"', strict=False) == {}
-        assert list(notices({"allOf": [schema, {"maxLength": 0}]}, '"a"')) == ["invalid_arguments"]
+        others = {"allOf": [schema, {"maxLength": 0}]}
+        assert list(notices(others, '"a"', strict=False)) == ["invalid_arguments"]
+    assert is_valid({"anyOf": [unusable, STRING]}, "a")
+
+
+def test_up_to_draft_7_an_id_beside_a_reference_does_not_move_it():
+    schema = {"$id": "https://example.com/", "$ref": "size"}
+    named = {"outer": {"$id": "https://example.com/size", **STRING}, "inner": {"$id": "size", **INTEGER}}
+    root = {"$id": "https://example.com/tools/", "definitions": named}
+    assert [is_valid(schema, 1, **root, **{"$schema": draft}) for draft in DRAFTS[1:]] == [True, False]
 
 
 def exactly(**properties):

@@ -64,8 +64,7 @@ pub const SYMBOL: &[u8] = "◁".as_bytes();
 const VL_THOUGHT_CLOSER: Pattern = &[Is("◁/think▷")];
 const K3_THOUGHT_CLOSER: Pattern = &[Is("<|close|>think<|sep|>")];
 const K3_ARGUMENT: Step = Is("<|open|>argument key=\"");
-const K3_ARGUMENT_CLOSER: Pattern =
-    &[Is("<|close|>"), Maybe(&[Is("<|close|>"), Slip]), Is("argument<|sep|>")];
+const K3_ARGUMENT_CLOSER: Pattern = &[Is("<|close|>argument<|sep|>")];
 const K3_CALL_OPENER: Pattern =
     &[Is("<|open|>call tool=\""), DelimitedName, Is("\""), Until(b"<\n"), Is("<|sep|>")];
 
@@ -100,7 +99,6 @@ static K3_CALL: Format = Format {
                 Is("\""),
             ]),
             Is("<|sep|>"),
-            Maybe(&[Is("<|sep|>"), Slip]),
         ],
         start: &[K3_ARGUMENT],
         close: K3_ARGUMENT_CLOSER,

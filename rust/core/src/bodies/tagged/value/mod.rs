@@ -141,9 +141,7 @@ impl OpenValue {
         let (view, here) = (call.view, self.pos);
         let is_sibling = !std::ptr::eq(self.tags, call.tags);
         if let Some(closer) = view.find_with(self.tags.close, here, &self.opener)? {
-            let end = self.closer(call, closer.end)?;
-            self.opener.is_slip |= end.is_some() && closer.captures.is_slip;
-            Ok(end)
+            self.closer(call, closer.end)
         } else if call.opens_call(self.tags, here)?
             || is_sibling && call.opens_call(call.tags, here)?
         {
