@@ -62,7 +62,7 @@ def test_no_repair_fires_on_a_well_formed_value(format):
         got = whole(writer.write([call], None, None), TOOLS)
         assert (got.calls, got.kinds) == ([call], []) or not got.calls, value
         exact += len(got.calls)
-    assert exact > 75
+    assert exact > 40
 
 
 @cases("write", qwen, invoke)

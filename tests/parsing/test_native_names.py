@@ -14,12 +14,13 @@ TOOLS = [
 
 
 def delivered(name, arguments="{}", **options):
-    """The calls that go out under the name of an offered tool."""
+    """The name and arguments of each call that goes out."""
     entries = called(("a", name, arguments))["tool_calls"]
     reply = completion(None, reason="tool_calls", tool_calls=entries)
     adapter = Adapter(drop_rejected=True, **options)
     message = adapter.transform_response(reply, ask(tools=TOOLS))["choices"][0]["message"]
-    return [(c["function"]["name"], c["function"]["arguments"]) for c in message.get("tool_calls", ())]
+    functions = [call["function"] for call in message.get("tool_calls") or ()]
+    return [(function["name"], function["arguments"]) for function in functions]
 
 
 @cases(

@@ -174,7 +174,7 @@ def test_every_kind_of_reference_is_listed_typed_and_checked(reference, rest):
     tools = [{"name": "f", "parameters": parameters, "strict": True}]
     assert "The postal code" in Adapter().build_tool_prompt(tools)
     check(qwen("f", k="12"), ("f", {"k": "12"}), tools=tools)
-    check(hermes("f", '{"k": 12}'), ("f", {"k": 12}), notices=["invalid_arguments"], tools=tools)
+    assert "arguments.k must be string" in read(hermes("f", '{"k": 12}'), tools).notices[0].message
 
 
 def test_a_parameter_that_is_declared_twice_has_the_types_that_both_allow():

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from tooladapter import parse
 
-from .kit import cases, check, check_text, hermes, qwen
+from .kit import cases, check, check_rejected, check_text, hermes, qwen
 
 STRING, INTEGER, NULL = {"type": "string"}, {"type": "integer"}, {"type": "null"}
 DRAFTS = [
@@ -206,7 +206,7 @@ def test_a_strict_tool_enforces_nine_formats_under_any_draft(name, draft):
 )
 def test_numbers_are_exact_and_older_spellings_are_read(schema, good, bad, strict):
     assert notices(schema, good, strict=strict) == {}
-    assert list(notices(schema, bad, strict=strict)) == ["invalid_arguments"]
+    assert list(notices(schema, bad, strict=strict)) == ["rejected" if strict else "invalid_arguments"]
 
 
 def test_keywords_beside_a_reference_count_from_draft_2019_on():
@@ -310,7 +310,11 @@ def test_a_strict_tool_supplies_a_default_or_null(schema, written, value):
     (taking({**NOTE, "default": "a"}), {"k": None}, []),
 )
 def test_nothing_else_is_supplied(tools, arguments, kinds):
-    check(hermes("f", json.dumps(arguments)), ("f", arguments), notices=kinds, tools=tools)
+    text = hermes("f", json.dumps(arguments))
+    if kinds and tools[0]["strict"]:
+        check_rejected(text, tools=tools)
+    else:
+        check(text, ("f", arguments), notices=kinds, tools=tools)
 
 
 @cases("text", '{"name": "f"}', "<f></f>")

@@ -93,5 +93,6 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
 }
 
 fn is_free_text(arguments: Value<'_>) -> bool {
-    only(arguments.members()).is_some_and(|(key, text)| key == b"input" && text.kind() == Kind::String)
+    only(arguments.members())
+        .is_some_and(|(key, text)| key == b"input" && text.kind() == Kind::String)
 }

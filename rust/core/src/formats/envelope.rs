@@ -81,7 +81,10 @@ pub static NAME_IN_KEY: Format = Format {
         Maybe(&[Is(">")]),
         Maybe(&[QUOTE]),
         Gap,
-        OneOf(&[&[BeforeByte(b"}")], &[Is(","), Gap, QUOTE, ARGUMENTS_KEY, QUOTE, Gap, Is(":"), Gap, BeforeByte(b"{")]]),
+        OneOf(&[
+            &[BeforeByte(b"}")],
+            &[Is(","), Gap, QUOTE, ARGUMENTS_KEY, QUOTE, Gap, Is(":"), Gap, BeforeByte(b"{")],
+        ]),
         Slip,
     ],
     body: Body::Literal(Dialect::Json),

@@ -31,11 +31,17 @@ const USER: Step = OneOf(&[&[Is("user<|message|>")], &[Is("commentary<|message|>
 const DEVELOPER: Step = Is("developer<|message|>");
 const RECIPIENT: Step = All(&[DelimitedName, Is("<|message|>")]);
 /// The next header may come with neither an end token nor a role before it.
-const END: Pattern = &[OneOf(&[&[Is("<|eom|>")], &[Is("<|eot|>")], NEXT_HEADER, &[Before(&[Is("to="), RECIPIENT])]])];
+const END: Pattern = &[OneOf(&[
+    &[Is("<|eom|>")],
+    &[Is("<|eot|>")],
+    NEXT_HEADER,
+    &[Before(&[Is("to="), RECIPIENT])],
+])];
 
 /// Its end token is a stop token, so reasoning that lacks one was still meant as reasoning.
 const fn message(channel: Channel, header: Pattern) -> Marker {
-    let block = Block { may_end_in_calls: false, closer_initial: Some(b't'), ..Block::new(channel, END) };
+    let block =
+        Block { may_end_in_calls: false, closer_initial: Some(b't'), ..Block::new(channel, END) };
     Marker::new(header, Effect::Opens(block))
 }
 

@@ -48,7 +48,11 @@ pub const NAME_IS: Step = All(&[Gap, Is("name"), Blank, Is("="), Blank]);
 
 const LABEL: Step = Maybe(&[
     Gap,
-    OneOf(&[&[Maybe(&[Maybe(&[Is("tool_")]), Is("call_")]), Is("id")], &[Is("index")], &[Is("type"), Before(&[Is("="), QUOTE, Is("function")])]]),
+    OneOf(&[
+        &[Maybe(&[Maybe(&[Is("tool_")]), Is("call_")]), Is("id")],
+        &[Is("index")],
+        &[Is("type"), Before(&[Is("="), QUOTE, Is("function")])],
+    ]),
     Is("="),
     OneOf(&[&[QUOTE, Until(b"\"'<>\n"), QUOTE], &[Word]]),
     Blank,

@@ -8,7 +8,10 @@
 //! ```
 
 use super::envelope::{ARRAY, DOUBLED, JSON, KEYED, NAME_IN_KEY, NAME_JSON, OBJECT};
-use super::syntax::{ANY_CALL_TAG, CALL_WORD, DSML, LABELS, MAYBE_EMPTY_TAG_END, NAME_ATTRIBUTE, NAMED_CALL_WORD, TAG_END, VENDOR_PREFIX, VENDOR_SUFFIX};
+use super::syntax::{
+    ANY_CALL_TAG, CALL_WORD, DSML, LABELS, MAYBE_EMPTY_TAG_END, NAME_ATTRIBUTE, NAMED_CALL_WORD,
+    TAG_END, VENDOR_PREFIX, VENDOR_SUFFIX,
+};
 use super::{Body, Effect, Family, Format, Marker, Place};
 use super::{glm, invoke, markdown, minicpm, name_tag, parameters, pythonic, qwen};
 use crate::pattern::Step::{self, *};
@@ -38,7 +41,11 @@ pub static FAMILY: Family = Family {
 /// Hermes, Qwen and GLM share this tag.
 static TOOL_CALL: Format = Format {
     name: "tool_call",
-    open: &[Is("<tool_call"), OneOf(&[&[TAG_END], &[LABELS, Is(">")]]), Maybe(&[Gap, Is("<tool_call>"), Slip])],
+    open: &[
+        Is("<tool_call"),
+        OneOf(&[&[TAG_END], &[LABELS, Is(">")]]),
+        Maybe(&[Gap, Is("<tool_call>"), Slip]),
+    ],
     body: Body::Calls(IN_CALL_TAGS),
     close: &[Is("</tool_call>")],
     ..Format::MARKED

@@ -35,7 +35,8 @@ impl Scanner {
         }
         // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
         let initial = self.block.and_then(|block| block.closer_initial);
-        let is_passed = bytes.len() <= FEW && initial.is_none() && self.prose.pass_if_ordinary(bytes);
+        let is_passed =
+            bytes.len() <= FEW && initial.is_none() && self.prose.pass_if_ordinary(bytes);
         let mut pos = if is_passed { bytes.len() } else { self.prose.next_stop(bytes, 0, initial) };
         let mut call = None;
         while pos < bytes.len() {

@@ -16,7 +16,13 @@ pub enum Hint {
 
 /// Appends `raw` as JSON of one of `types`, or else as the string that it is. Fails for an array
 /// or object that cannot be read, where no string would do.
-pub fn write_raw(raw: &[u8], hint: Hint, types: Types, repairs: &mut Repairs, out: &mut Vec<u8>) -> Result<(), &'static str> {
+pub fn write_raw(
+    raw: &[u8],
+    hint: Hint,
+    types: Types,
+    repairs: &mut Repairs,
+    out: &mut Vec<u8>,
+) -> Result<(), &'static str> {
     let may_be_string = types.allow(Types::STRING) && hint != Hint::NotString;
     let padded = trim_start(trim_end(raw)).len() < raw.len();
     let is_string = types == Types::STRING

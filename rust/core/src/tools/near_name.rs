@@ -13,7 +13,8 @@ pub fn meant_name<'a>(
     let is_markup = |byte: &u8| b"\"'`<>".contains(byte);
     let written = written.trim_ascii();
     let written = written.strip_prefix(b"\"").unwrap_or(written);
-    let (name, markup) = written.split_at(written.iter().position(is_markup).unwrap_or(written.len()));
+    let (name, markup) =
+        written.split_at(written.iter().position(is_markup).unwrap_or(written.len()));
     let name = without_prefix(name.trim_ascii_end());
 
     let hidden = blocked.iter().map(Vec::as_slice).filter(|name| tools.get(name).is_none());

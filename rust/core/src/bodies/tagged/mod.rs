@@ -219,7 +219,8 @@ impl Tagged {
             self.repairs.add(Repair::Opener);
         }
         let cursor = schema.map_or(Cursor::ANY, |schema| schema.cursor().member(key));
-        let text = value.text(&call, end, cursor.may_be_string(), &mut self.doubts, &mut self.repairs);
+        let text =
+            value.text(&call, end, cursor.may_be_string(), &mut self.doubts, &mut self.repairs);
         let added = text.and_then(|text| {
             // A tag that has lost its bracket runs on into the value.
             let runs_on = || written.iter().any(|byte| b" \t\"'=/".contains(byte));

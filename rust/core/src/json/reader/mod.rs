@@ -267,7 +267,8 @@ impl Reader {
             Dialect::Flags => input.has(self.pos, b"--")?,
             // An ordinary quote may as well be one that should have been escaped.
             Dialect::Gemma { .. } => {
-                let follows_quote = matches!(trim_end(&input.bytes[..self.pos]), [.., b'"' | b'\'' | b'`']);
+                let follows_quote =
+                    matches!(trim_end(&input.bytes[..self.pos]), [.., b'"' | b'\'' | b'`']);
                 (byte.is_ascii_alphabetic() || byte == b'_') && !follows_quote
             }
             _ => false,

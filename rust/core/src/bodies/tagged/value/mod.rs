@@ -271,7 +271,8 @@ impl OpenValue {
         } else if key == call.key(&self.opener) {
             self.nested += 1;
         } else if self.fallback.is_none()
-            && (self.could_follow(call, key) || call.awaits(key) && self.ends_in_damaged_closer(call))
+            && (self.could_follow(call, key)
+                || call.awaits(key) && self.ends_in_damaged_closer(call))
         {
             self.fallback = Some(self.end_without_closer());
         }
