@@ -37,7 +37,9 @@ def test_a_call_to_a_custom_tool_comes_back_as_a_custom_call():
     assert every_way(markup("sql", input=QUERY), request) == calling(("sql", QUERY))
 
 
-@pytest.mark.parametrize("arguments", [{"query": "DROP"}, {"input": "DROP", "db": "a"}, {"input": 1}])
+@pytest.mark.parametrize(
+    "arguments", [{"query": "DROP"}, {"input": "DROP", "db": "a"}, {"input": 1}]
+)
 def test_a_custom_call_without_its_one_input_is_rejected(arguments):
     text = markup("sql", **arguments)
     assert every_way(text, ask(tools=[SQL]))[:2] == (text, [])

@@ -139,6 +139,7 @@ def test_arguments_that_are_wrapped_or_closed_once_too_often(written):
     "written",
     *(r"C:\Logs\nsecond line", r"C:\Logs is full\nplease", r"D:\Games\go.exe\r\npause"),
     *(r"C:\Data\nword", r"cd\Data\nmain.py", r"C:\Data\tsize", r"\\server\share\rdone"),
+    *(r"C:\Data\nother", r"C:\Users\tom", r"C:\new\Docs", r"src\main\test.py"),
 )
-def test_lines_of_text_that_begin_like_a_path_are_not_taken_for_one(written):
+def test_a_path_that_may_be_lines_or_columns_is_rejected(written):
     check_rejected(hermes("run", f'{{"cmd": "{written}"}}'))

@@ -44,7 +44,7 @@ def test_a_value_is_data(write, value):
     check(write(value), ("run", {"cmd": value}))
 
 
-LOOKALIKES = "</param> </parameter/> </paramter> </parameter </text> </arg_key> <parameter".split()
+LOOKALIKES = ["</param>", "</parameter/>", "</paramter>", "</parameter", "</text>", "</arg_key>", "<parameter"]
 
 
 @cases("format", *(name for name, writer in FORMATS.items() if isinstance(writer.syntax, Tags)))
@@ -56,7 +56,9 @@ def test_no_repair_fires_on_a_well_formed_value(format):
     for _ in range(150):
         kinds = generator.choices([tags, LOOKALIKES, ["int", "\n", " "]], k=generator.randint(1, 5))
         value = "".join(map(generator.choice, kinds))
-        if writer.syntax.closer.format(key="text") in value or not writer.syntax.can_write("text", value):
+        if writer.syntax.closer.format(key="text") in value or not writer.syntax.can_write(
+            "text", value
+        ):
             continue
         call = ("write", dict(generator.sample([("path", "a"), ("text", value)], 2)))
         got = whole(writer.write([call], None, None), TOOLS)

@@ -157,7 +157,9 @@ def test_a_tagged_value_waits_until_its_type_is_known(value):
 
 @cases("value", "ls", PAGE)
 def test_a_value_with_a_newline_at_its_start_only_is_streamed_without_it(value):
-    assert early_text(f"<function=run>\n<parameter=cmd>\n{value}</parameter>\n</function>") is not None
+    assert (
+        early_text(f"<function=run>\n<parameter=cmd>\n{value}</parameter>\n</function>") is not None
+    )
 
 
 def test_a_whole_number_waits_to_be_written_as_an_integer():

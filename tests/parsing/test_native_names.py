@@ -36,7 +36,15 @@ def test_a_name_that_can_mean_only_one_tool(written, meant):
     assert delivered(written) == [(meant, "{}")]
 
 
-@cases("written", "list", "ead", "os__read", 'weather" city="Oslo', "weather(city='Oslo')", "weather<x>fs__read")
+@cases(
+    "written",
+    "list",
+    "ead",
+    "os__read",
+    'weather" city="Oslo',
+    "weather(city='Oslo')",
+    "weather<x>fs__read",
+)
 def test_a_name_with_two_readings_or_none(written):
     assert delivered(written) == []
 

@@ -46,13 +46,12 @@ def test_json_with_two_readings_or_none(written):
 
 @cases(
     "path",
-    r"C:\new\Docs\table.txt",
-    r"C:\users\tom",
-    r"C:\Data\tmp\notes\train.csv",
-    r"C:\Program Files\new app",
-    r"\\server\share\notes",
-    r"..\src\new.txt",
-    r"src\main\test.py",
+    r"C:\users\ann",
+    r"C:\Data\bin\files\a.csv",
+    r"C:\Program Files\My app",
+    r"\\server\share\docs",
+    r"..\src\b.txt",
+    r"src\main\app.py",
 )
 def test_a_windows_path_with_an_invalid_escape_keeps_every_backslash(path):
     text = hermes("write", f'{{"path": "{path}", "text": "a\\nb"}}')
@@ -221,4 +220,8 @@ def test_a_harmony_header_with_no_message_is_dropped(junk):
 
 
 def test_a_muse_message_ends_at_a_bare_header():
-    check(" to=self<|message|>Set to=4 too.to=user<|message|>Four.", content="Four.", reasoning="Set to=4 too.")
+    check(
+        " to=self<|message|>Set to=4 too.to=user<|message|>Four.",
+        content="Four.",
+        reasoning="Set to=4 too.",
+    )

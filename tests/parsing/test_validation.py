@@ -162,10 +162,17 @@ FORMATS = {
     ),
     "date": (["2000-02-29"], ["1900-02-29", "2025-04-31", "2025-1-01", "+025-01-01", "today"]),
     "time": (["09:30:00Z", "15:59:60-08:00"], ["09:30", "24:00:00Z", "09:30:60Z", "09:30:00.Z"]),
-    "duration": (["P1Y2M3DT4H5M6S", "PT90M", "P2W"], ["P", "P1DT", "P1D2Y", "P1H", "P1W2D", "1h", "P1Y2D", "PT1H2S"]),
+    "duration": (
+        ["P1Y2M3DT4H5M6S", "PT90M", "P2W"],
+        ["P", "P1DT", "P1D2Y", "P1H", "P1W2D", "1h", "P1Y2D", "PT1H2S"],
+    ),
     "email": (["a.b+c@example.com", '"a b"@[192.0.2.1]'], ["a", "a@", "a..b@c.no", "a b@c.no"]),
     "hostname": (
-        ["localhost", "a-1.example.com", *punycode("blåbær", "東京・大阪", "col·lecció", "क्\u200dत")],
+        [
+            "localhost",
+            "a-1.example.com",
+            *punycode("blåbær", "東京・大阪", "col·lecció", "क्\u200dत"),
+        ],
         [
             *("", "-a.com", "a_b.com", "a" * 64, "xn--9.no"),
             *punycode("\u0301a", "a·b", "a\u200db", "a・b", "Ærø", "ab--ø", "٣۳"),
@@ -206,7 +213,9 @@ def test_a_strict_tool_enforces_nine_formats_under_any_draft(name, draft):
 )
 def test_numbers_are_exact_and_older_spellings_are_read(schema, good, bad, strict):
     assert notices(schema, good, strict=strict) == {}
-    assert list(notices(schema, bad, strict=strict)) == ["rejected" if strict else "invalid_arguments"]
+    assert list(notices(schema, bad, strict=strict)) == [
+        "rejected" if strict else "invalid_arguments"
+    ]
 
 
 def test_keywords_beside_a_reference_count_from_draft_2019_on():
@@ -264,9 +273,15 @@ def test_a_rule_that_cannot_be_applied_withholds_only_a_strict_call(unusable, ca
 
 def test_up_to_draft_7_an_id_beside_a_reference_does_not_move_it():
     schema = {"$id": "https://example.com/", "$ref": "size"}
-    named = {"outer": {"$id": "https://example.com/size", **STRING}, "inner": {"$id": "size", **INTEGER}}
+    named = {
+        "outer": {"$id": "https://example.com/size", **STRING},
+        "inner": {"$id": "size", **INTEGER},
+    }
     root = {"$id": "https://example.com/tools/", "definitions": named}
-    assert [is_valid(schema, 1, **root, **{"$schema": draft}) for draft in DRAFTS[1:]] == [True, False]
+    assert [is_valid(schema, 1, **root, **{"$schema": draft}) for draft in DRAFTS[1:]] == [
+        True,
+        False,
+    ]
 
 
 def exactly(**properties):

@@ -6,11 +6,6 @@
 use super::respell::{Escapes, json_escape};
 use super::string::hex;
 
-/// Words that often begin the name of a folder or a file, and that are no words without their first
-/// letter.
-const COMMON_STARTS: [&[u8]; 9] =
-    [b"new", b"temp", b"test", b"release", b"report", b"tmp", b"tsconfig", b"npm", b"nginx"];
-
 pub enum Backslashes {
     /// Each begins an escape of the string's own language.
     Escapes,
@@ -39,7 +34,10 @@ pub fn meaning_of_backslashes(body: &[u8], escapes: Escapes) -> Backslashes {
     let found = survey(body, escapes);
     let is_invalid = found.literal || found.foreign;
     if is_invalid && is_windows_path(body) {
-        return Backslashes::Path;
+        // These may as well begin a line or a column. No text has a backspace or a form feed.
+        let has_two_readings =
+            body.windows(2).any(|pair| matches!(pair, [b'\\', b'n' | b'r' | b't']));
+        return if has_two_readings { Backslashes::Doubtful } else { Backslashes::Path };
     } else if escapes == Escapes::Python {
         // Python has a reading for every escape, but not the one meant in a list of paths.
         let is_doubtful = is_invalid && found.valid && is_rooted(body);
@@ -116,7 +114,7 @@ pub fn is_path_byte(byte: u8, is_rooted: bool) -> bool {
     }
 }
 
-/// Whether `body` is one path and can be nothing else. It is rooted, or else it is plain names of
+/// Whether `body` has the shape of one path. It is rooted, or else it is plain names of
 /// which the last has an extension.
 fn is_windows_path(body: &[u8]) -> bool {
     let names = || body.strip_prefix(b"\\\\").unwrap_or(body).split(|&byte| byte == b'\\');
@@ -127,33 +125,8 @@ fn is_windows_path(body: &[u8]) -> bool {
     let is_relative = names().all(is_plain) && names().next_back().is_some_and(has_extension);
     (is_rooted(body) || is_relative)
         && body.iter().all(|&byte| is_path_byte(byte, true))
-        && names().zip(names().skip(1)).all(|(parent, name)| is_next_name(parent, name))
-}
-
-/// Whether `name`, after a backslash, goes on with the path rather than beginning a line or column.
-fn is_next_name(parent: &[u8], name: &[u8]) -> bool {
-    match name {
         // A doubled backslash shows that the model was escaping.
-        [] => false,
-        _ if name.contains(&b':') => false,
-        // A file has no children, and several words on either side may be lines of text.
-        [first @ (b'n' | b'r' | b't'), rest @ ..] => {
-            let is_phrase = |name: &[u8]| {
-                name.windows(2).any(|pair| pair[0] == b' ' && pair[1].is_ascii_lowercase())
-            };
-            let is_name = COMMON_STARTS.iter().any(|word| name.starts_with(word))
-                || rest.first().is_some_and(|&second| may_begin_name(*first, second))
-                    && !rest.contains(&b' ');
-            is_name && !has_extension(parent) && !is_phrase(parent)
-        }
-        _ => true,
-    }
-}
-
-/// Whether names commonly begin with these two bytes. Few begin with `nw`, so in `\nword` the `n` is
-/// more likely an escape's.
-fn may_begin_name(first: u8, second: u8) -> bool {
-    b"aeiouy0123456789._".contains(&second) || first == b't' && b"hr".contains(&second)
+        && names().skip(1).all(|name| !name.is_empty() && !name.contains(&b':'))
 }
 
 fn has_extension(name: &[u8]) -> bool {
