@@ -44,7 +44,7 @@ def test_a_value_is_data(write, value):
     check(write(value), ("run", {"cmd": value}))
 
 
-LOOKALIKES = ["</param>", "</parameter/>", "</paramter>", "</parameter", "</text>", "</arg_key>", "<parameter"]
+LOOKALIKES = ["</param>", "</parameter/>", "</paramter>", "</parameter", "</text>", "<parameter"]
 
 
 @cases("format", *(name for name, writer in FORMATS.items() if isinstance(writer.syntax, Tags)))

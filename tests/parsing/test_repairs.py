@@ -192,7 +192,8 @@ def test_a_call_whose_opener_is_garbled_or_stripped(text):
     '[TOOL_CALL]{tool => "write", args => {\n  --path "a"\n  --text "b"\n}}[/TOOL_CALL]',
     "[TOOL_CALL]{tool => 'write', args => {path => 'a', text: 'b'}}[/TOOL_CALL]",
     '<tool_call name="write" id="w:1">{"path": "a", "text": "b"}</tool_call>',
-    '<tool_calls><tool_call index="0" name="write"><path>a</path><text>b</text></tool_call></tool_calls>',
+    '<tool_calls><tool_call index="0" name="write">'
+    "<path>a</path><text>b</text></tool_call></tool_calls>",
     '<tool_call id="1" type="function">{"name": "write", "path": "a", "text": "b"}</tool_call>',
 )
 def test_arrows_and_attributes(text):

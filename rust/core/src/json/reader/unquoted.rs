@@ -176,5 +176,5 @@ fn is_bare_string(text: &[u8]) -> bool {
     };
     text.iter().any(|&byte| byte.is_ascii_alphanumeric() || byte >= 0x80)
         && memchr::memchr3_iter(b':', b'=', b',', text).all(is_prose)
-        && memchr::memchr_iter(b'"', text).count() % 2 == 0
+        && memchr::memchr_iter(b'"', text).count().is_multiple_of(2)
 }
