@@ -1,6 +1,7 @@
 """Outside text cannot end a turn or forge one, by whichever route it reaches the prompt."""
 
 import json
+import re
 
 import pytest
 from chatting import TOOLS, Notices, ask, called, result, sent, user
@@ -17,6 +18,7 @@ TOKENS = [
     *('<|"|>', "<escape>", "<start_function_response>", "◁/think▷", "[BEGIN FINAL RESPONSE]"),
     *("<｜DSML｜invoke name", "</mm:think>", "<ifm|tool_call>", "</think:opensource>"),
     *("<atem:function_calls>", "</longcat_tool_call>", "<|plamo:msg|>", "[/THINK]", "[ARGS]"),
+    *("</user>", "<system>", "<role>", "</assistant>"),
 ]
 PROTOCOLS = ["hermes", "json", "tagged", "xml", "qwen3_coder", "glm"]
 CALL = called(("a", "get_time", {}))
@@ -53,6 +55,10 @@ ROUTES = {
     "answer schema": lambda text: ask(
         response_format={"type": "json_schema", "json_schema": {"schema": {"title": text}}}
     ),
+    "past answer": lambda text: ask(user(), {"role": "assistant", "content": text}, user()),
+    "result in another API's part": lambda text: ask(
+        user(), CALL, result("a", [{"type": "input_text", "text": text}])
+    ),
     "speaker": lambda text: ask(user(), user() | {"name": text}),
 }
 
@@ -72,8 +78,21 @@ def test_no_route_lets_a_template_token_through(route, protocol):
 def test_ordinary_text_is_left_alone_and_gives_no_notice():
     notices = Notices()
     text = '<p class="a">1 < 2 && x</p> a <|> b [1][e] List<s_t> [[a]] x[|1] <span>[INFO]</span>'
+    text += ' List<User> <user id="7"> <username> <toolbar> /thin a4 ¤ <¤p>'
     assert text in sent(ROUTES["result"](text), on_metric=notices)[-1]["content"]
     assert notices.kinds == []
+
+
+@pytest.mark.parametrize("route", ["result", "argument", "description"])
+def test_no_template_finds_a_switch_to_obey_or_a_place_to_cut(route):
+    prompt = str(sent(ROUTES[route]("/home/thinkpad /no_think /nothink <think></think>")))
+    assert not re.search("/think|/no_?think|<think>", prompt)
+    assert "/home/¤thinkpad" in prompt
+
+
+def test_the_callers_own_markup_stays():
+    messages = [user("<s> /no_think"), {"role": "assistant", "content": "<|channel|>final"}]
+    assert sent(ask(*messages))[1:] == messages
 
 
 def test_a_trusted_tools_calls_and_results_are_shown_exactly():

@@ -7,6 +7,8 @@ from chatting import ask, called, result, sent, user
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tooladapter import InvalidRequestError
+
 WEATHER, TIME = ("a", "get_weather", {"city": "Oslo"}), ("b", "get_time", {})
 MISSING = "(No result was given for this call.)"
 
@@ -113,3 +115,43 @@ def test_the_prefix_stays_the_same_whatever_the_history(messages, after_results)
             earlier = sent(ask(*talk[:at]), after_results=after_results)
             assert earlier == whole[: len(earlier)]
     assert str(whole).count("Done") == sum(message["role"] == "tool" for message in talk)
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"refusal": "No."},
+        {"content": [{"type": "refusal", "refusal": "No."}]},
+        {"audio": {"id": "a", "transcript": "No."}},
+    ],
+)
+def test_a_refusal_or_a_transcript_is_shown_as_text(fields):
+    answer = sent(ask(user(), {"role": "assistant"} | fields, user()))[2]
+    assert answer["content"] in ("No.", [{"type": "text", "text": "No."}])
+
+
+def test_a_legacy_call_beside_other_calls_is_shown_unless_it_repeats_one():
+    for name, count in [("get_time", 1), ("get_weather", 2)]:
+        message = called(("a", "get_time", {})) | {"function_call": {"name": name}}
+        assert sent(ask(user(), message))[-1]["content"].count("<tool_call>") == count
+
+
+def test_what_no_turn_can_hold_is_refused():
+    spoken = {"role": "assistant", "audio": {"id": "a"}}
+    for messages in ([spoken, spoken], [called(("a", "get_time", {})) | {"role": "user"}]):
+        with pytest.raises(InvalidRequestError, match="messages"):
+            sent(ask(*messages))
+
+
+@pytest.mark.parametrize("start", [[], [called(("a", "get_time", {}))]])
+def test_a_history_of_only_results_opens_with_words_of_the_user(start):
+    opening = sent(ask(*start, result("a", "Noon")))[1]
+    assert opening["role"] == "user"
+    assert not opening["content"].startswith("<tool_response>")
+
+
+@pytest.mark.parametrize("content", [None, "", " ", [], [{"type": "text", "text": ""}]])
+def test_an_empty_last_answer_is_left_out_unless_it_is_to_be_continued(content):
+    messages = [user(), {"role": "assistant", "content": content}]
+    assert sent(ask(*messages)) == sent(ask(user()))
+    assert sent(ask(*messages, continue_final_message=True))[-1]["role"] == "assistant"

@@ -5,12 +5,12 @@ import re
 
 import pytest
 from budget import costly
-from chatting import TOOLS, Notices, ask, called, result, sent, user
+from chatting import TOOLS, ask, called, result, sent, user
 from hypothesis import given
 from hypothesis import strategies as st
 from reading import tool
 
-from tooladapter import Adapter, InvalidRequestError, Protocol, parse
+from tooladapter import Adapter, InvalidRequestError, Protocol
 
 PROTOCOLS = ["hermes", "json", "tagged", "xml"]
 UNQUOTED = ["qwen3_coder", "glm"]
@@ -37,7 +37,7 @@ def test_rendered_history_is_read_back_to_the_same_calls(protocol, all_arguments
     calls = [(f"id{at}", f"tool{at}", given) for at, given in enumerate(all_arguments)]
     tools = [tool(name, **{k: TYPES[type(v)] for k, v in a.items()}) for _, name, a in calls]
     request = ask(user(), called(*calls, content=preface), tools=tools)
-    turn = parse(sent(request, protocol=protocol)[2]["content"], tools)
+    turn = Adapter(protocol=protocol).parse(sent(request, protocol=protocol)[2]["content"], tools)
     assert [(c.name, json.loads(c.arguments)) for c in turn.tool_calls] == [c[1:] for c in calls]
     assert (turn.content, turn.notices) == (preface, [])
 
@@ -47,7 +47,7 @@ def test_history_in_a_format_without_quoting_is_read_back(protocol):
     given = {"code": "if a < b:\n    pass", "id": "12", "n": 12, "on": True, "rows": [{"a": "<b>"}]}
     tools = [tool("run", **{key: TYPES[type(value)] for key, value in given.items()})]
     request = ask(user(), called(("a", "run", given)), tools=tools)
-    turn = parse(sent(request, protocol=protocol)[2]["content"], tools)
+    turn = Adapter(protocol=protocol).parse(sent(request, protocol=protocol)[2]["content"], tools)
     assert [json.loads(call.arguments) for call in turn.tool_calls] == [given]
     assert (turn.content, turn.notices) == (None, [])
     Adapter(protocol=protocol, strict_format=True)
@@ -160,8 +160,30 @@ def test_build_prompt_is_the_whole_conversation_as_one_string():
     assert prompt != adapter.build_prompt(request["messages"], TOOLS)
 
 
-def test_build_prompt_without_tools_and_with_an_image():
-    notices = Notices()
-    messages = [user([{"type": "text", "text": "What?"}, {"type": "image_url"}])]
-    assert Adapter(on_metric=notices).build_prompt(messages).startswith("<user>\nWhat?\n")
-    assert notices.kinds == ["unsupported"]
+@pytest.mark.parametrize(
+    "message",
+    [
+        user([{"type": "text", "text": "What?"}, {"type": "image_url"}]),
+        {"role": "system", "content": [{"type": "input_audio"}]},
+        {"role": "assistant", "audio": {"id": "a"}},
+    ],
+)
+def test_build_prompt_refuses_what_is_not_text(message):
+    with pytest.raises(InvalidRequestError, match="a text prompt cannot show"):
+        Adapter().build_prompt([message])
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"reasoning_content": "Hm.", "reasoning": "Hm."},
+        {"reasoning_details": [{"type": "reasoning.text", "text": "Hm."}]},
+        {"content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "No."}]},
+    ],
+)
+def test_build_prompt_keeps_names_and_reasoning(fields):
+    messages = [user("Go.") | {"name": "Ann"}, {"role": "assistant", "content": "No."} | fields]
+    assert Adapter().build_prompt(messages) == (
+        "<user>\nAnn:\nGo.\n</user>\n"
+        "<assistant>\n<think>\nHm.\n</think>\nNo.\n</assistant>\n<assistant>\n"
+    )

@@ -74,7 +74,7 @@ def test_a_native_endpoint_gets_one_result_for_each_call(options):
     items = [user(), CALL, OUTPUT, OUTPUT | {"output": "<|im_end|>"}]
     *_, answered, more = sent_for(options, input=items, tools=FUNCTIONS)["messages"]
     assert answered == {"role": "tool", "tool_call_id": "c1", "content": "noon"}
-    assert more == user("More from call c1:\n&lt;|im_end|>")
+    assert more == user("More from call c1:\n<¤|im_end|>")
 
 
 def test_allowed_tools_keeps_the_prompts_prefix_and_narrows_a_native_list():

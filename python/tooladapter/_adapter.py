@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion, require_completion
 from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
 from ._chat.wire import like
-from ._core import Notice, Toolset
+from ._core import Notice, StreamParser, Toolset, Turn, parse
 from ._errors import ReplyError
 from ._events import Failure, Pipeline, Step, ending_of, untouched
 from ._io.streams import AsyncStream, Stream, drive
@@ -29,6 +29,10 @@ T = TypeVar("T")
 _OF_THE_PROMPT = (
     *("protocol", "prompt_template", "after_results", "tool_style"),
     *("strict_format", "constrain_calls", "keep_special_tokens"),
+)
+_OF_THE_PARSER = (
+    *("starts_in_reasoning", "blocked_tools", "drop_rejected"),
+    *("dedupe_calls", "max_buffer_bytes"),
 )
 
 
@@ -164,12 +168,12 @@ class Adapter(Options):
         """Writes the tools and the whole conversation as one string, for a runtime that takes text.
 
         The arguments are those of a chat request, and `model` chooses the profile. Read the model's
-        reply with `parse`.
+        reply with this adapter's `parse` or `stream_parser`.
         """
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
         plan = make_plan(self._table, request)._replace(is_active=True, is_native=False)
-        return flatten(upstream_request(plan)["messages"], plan.observer)
+        return flatten(upstream_request(plan)["messages"], plan)
 
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
@@ -182,6 +186,37 @@ class Adapter(Options):
             return ""
         toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
         return tool_instructions(self._table.for_model(model), toolset, self._table.new_observer())
+
+    def parse(
+        self,
+        text: str,
+        tools: Toolset | Iterable[Any] | None = None,
+        *,
+        model: str | None = None,
+        **options: Any,
+    ) -> Turn:
+        """Does what `tooladapter.parse` does, to the reply to a prompt that this adapter wrote.
+
+        What the prompt escaped is unescaped, so that text which the model copies is exact.
+        `options` are those of `tooladapter.parse`. The adapter's own are their defaults.
+        """
+        escaped_tools = self._table.for_model(model).markup.unescaping(tools)
+        return parse(text, escaped_tools, **self._given(_OF_THE_PARSER) | options)
+
+    def stream_parser(
+        self,
+        tools: Toolset | Iterable[Any] | None = None,
+        *,
+        model: str | None = None,
+        **options: Any,
+    ) -> StreamParser:
+        """A `StreamParser` for one reply, which it reads as this adapter's `parse` would."""
+        escaped_tools = self._table.for_model(model).markup.unescaping(tools)
+        given = self._given((*_OF_THE_PARSER, "stream_arguments"))
+        return StreamParser(escaped_tools, **given | options)
+
+    def _given(self, options: Iterable[str]) -> dict[str, Any]:
+        return {option: getattr(self, option) for option in filter(self._is_given, options)}
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True

@@ -93,6 +93,7 @@ class Plan(NamedTuple):
             self.rule,
             starts_in_reasoning=starts_in_reasoning,
             was_taught=self.is_taught and not self.is_constrained,
+            was_escaped=not self.is_native,
         )
 
     def _opens_reasoning(self) -> bool:

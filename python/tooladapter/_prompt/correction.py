@@ -27,6 +27,6 @@ def with_correction(plan: Plan, upstream: Json, reply: str, correction: str) -> 
     ]
     if plan.is_native:
         return upstream | {"messages": messages}
-    conversation = Conversation(plan.settings, escaper)
+    conversation = Conversation(plan.settings, escaper, is_escaped=True)
     conversation.read(messages)
     return upstream | {"messages": conversation.messages("", "", plan.system_role)}

@@ -1,27 +1,58 @@
 """A whole conversation as one string, for runtimes that take nothing else."""
 
-from .._core import Markup, Notice
-from .._json import Json
-from .._observer import Observer
-from .._shapes import is_text
+from .._errors import InvalidRequestError
+from .._json import Json, plain
+from .._plan import Plan
+from .._shapes import REASONING_FIELDS, is_text
+from .escape import Escaper
+from .turns import speaker_label
 
-_ROLE_TAGS = Markup(["system", "user", "assistant"])
 
-
-def flatten(messages: list[Json], observer: Observer) -> str:
+def flatten(messages: list[Json], plan: Plan) -> str:
     """Each turn goes in a tag named for its role, and the assistant's is left open at the end."""
-    turns = []
+    escaper, turns = Escaper(plan.settings), []
     for message in messages:
-        role = message["role"] if message["role"] in ("system", "assistant") else "user"
-        content = message["content"]
-        if not isinstance(content, str):
-            content = "\n".join(_text_of(part, observer) for part in content)
-        turns.append(f"<{role}>\n{_ROLE_TAGS.escape(content)}\n</{role}>")
+        role, name = message["role"], message.get("name")
+        if role not in ("system", "user", "assistant"):
+            role, name = "user", name or role
+        if message.get("audio"):
+            raise _not_text("audio with no transcript")
+        text, reasoning = _text_and_reasoning(message)
+        if reasoning:
+            reasoning = f"<think>\n{escaper.text(reasoning, 'past reasoning')}\n</think>"
+        lines = [speaker_label(name, escaper), reasoning, text]
+        content = "\n".join(filter(None, lines))
+        turns.append(f"<{role}>\n{plan.settings.markup.escape_speakers(content)}\n</{role}>")
+    if notice := escaper.notice():
+        plan.observer.notice(notice)
     return "\n".join([*turns, "<assistant>\n"])
 
 
-def _text_of(part: Json, observer: Observer) -> str:
-    if is_text(part):
-        return str(part["text"])
-    observer.notice(Notice("unsupported", "left a part that is not text out of a text prompt"))
-    return "[an attachment that cannot be shown]"
+def _text_and_reasoning(message: Json) -> tuple[str, str]:
+    # Servers repeat the same reasoning in several fields, so the first that has any is enough.
+    found = (_reasoning_text(message.get(field)) for field in REASONING_FIELDS)
+    content, texts, thoughts = message["content"], [], [next(filter(None, found), "")]
+    if isinstance(content, str):
+        return content, thoughts[0]
+    for part in content:
+        if is_text(part):
+            texts.append(part["text"])
+        elif part.get("type") in ("thinking", "reasoning"):
+            thoughts.append(_reasoning_text(part))
+        else:
+            raise _not_text(f"a part of type {str(part.get('type'))[:40]!r}")
+    return "\n".join(texts), "\n\n".join(filter(None, thoughts))
+
+
+def _reasoning_text(given: object) -> str:
+    """The words in a string, a block or a list of blocks. An encrypted block has none."""
+    given = plain(given)
+    if isinstance(given, (list, tuple)):
+        return "\n\n".join(filter(None, map(_reasoning_text, given)))
+    if isinstance(given, dict):
+        return _reasoning_text(given.get("thinking") or given.get("text") or given.get("summary"))
+    return given if isinstance(given, str) else ""
+
+
+def _not_text(what: str) -> InvalidRequestError:
+    return InvalidRequestError("messages", f"holds {what}, which a text prompt cannot show")

@@ -1,19 +1,23 @@
 """Rewrites past calls and results as text, and places the instructions."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from .._core import ToolCall, take_calls
+from .._core import PastCallReader, ToolCall
 from .._errors import InvalidRequestError
-from .._json import Json, as_dict
+from .._json import Json, as_dict, dumps
 from .._settings import Settings
-from .._shapes import is_text, split_content, text_part
+from .._shapes import REASONING_FIELDS, custom_arguments, is_text, split_content, text_part
 from .escape import Escaper
 from .results import GivenResult, ResultMatcher
-from .turns import Content, Turn, joined, read_content
+from .turns import Content, Turn, joined, read_content, speaker_label
 
 # A reminder of the request follows every step, so it must not grow with the request.
 _LONGEST_REMINDER = 400
+# Qwen's templates refuse a conversation in which every user turn is a tool's result.
+_OPENING = "(The conversation continues from here.)"
+
+_take_calls = PastCallReader(as_dict, dumps, custom_arguments).take
 
 
 class Conversation:
@@ -32,8 +36,15 @@ class Conversation:
         wraps_answers: bool = False,
         after_results: str = "",
         example: Sequence[Json] = (),
+        is_escaped: bool = False,
     ) -> None:
-        """`example` is read as if its messages came straight after the system message."""
+        """`example` is read as if its messages came straight after the system message.
+
+        `is_escaped` says that the messages are those of a prompt, so they are not escaped again.
+        """
+        self._escape_answer: Callable[[str], str] = str if is_escaped else escaper.answer
+        self._escape_own_words: Callable[[str], str] = str if is_escaped else escaper.own_words
+        self._has_question = False
         self._example, self._example_turns = example, 0
         self._protocol, self._escaper = settings.protocol, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
@@ -66,22 +77,31 @@ class Conversation:
                 self._example_turns = sum(turn["role"] != "system" for turn in self._turns)
             if role == "assistant":
                 self._end_users_turn(self._after_results)
-                self._add(role, message, self._assistant_content(message, content, index))
+                is_last = index == len(messages) - 1
+                self._add(role, message, self._assistant_content(message, content, index, is_last))
             elif role == "tool" or role == "function":
                 id, name = message.pop("tool_call_id", None), message.pop("name", None)
                 self._results.append((id, name, content, message))
             elif not isinstance(role, str):
                 raise InvalidRequestError(f"messages[{index}].role", "must be a string")
-            elif role in ("system", "developer") and self._is_at_start():
-                self._add("system", message, content)
-            elif role in ("system", "developer", "user"):
-                self._user_messages.append((message, content))
-                if role == "user" and self._after_results:
-                    self._reminder = _reminder_of(content)
             else:
-                self._end_users_turn(self._after_results)
-                self._add(role, message, content)
+                self._read_words(role, message, _escaped(content, self._escape_own_words), index)
         self._end_users_turn(self._after_results if may_answer else "")
+
+    def _read_words(self, role: str, message: Json, content: Content, index: int) -> None:
+        """A message that is neither the assistant's nor a tool's."""
+        if message.get("tool_calls") or message.get("function_call"):
+            raise InvalidRequestError(f"messages[{index}]", "has calls, but is not the assistant's")
+        if role in ("system", "developer") and self._is_at_start():
+            self._add("system", message, content)
+        elif role in ("system", "developer", "user"):
+            self._user_messages.append((message, content))
+            self._has_question = True
+            if role == "user" and self._after_results:
+                self._reminder = _reminder_of(content)
+        else:
+            self._end_users_turn(self._after_results)
+            self._add(role, message, content)
 
     def _is_at_start(self) -> bool:
         return not (self._results or self._user_messages) and self._last_role in (None, "system")
@@ -97,8 +117,18 @@ class Conversation:
             self._unjoined[place] = Turn(role, first, first["content"])
         self._unjoined[place].add(fields, content, self._escaper)
 
-    def _assistant_content(self, message: Json, content: Content, index: int) -> Content:
-        calls = take_calls(message, index)
+    def _assistant_content(
+        self, message: Json, content: Content, index: int, is_last: bool
+    ) -> Content:
+        calls = _take_calls(message, index)
+        if "refusal" in message or "audio" in message:
+            content = joined([content, *_other_words(message, index)])
+        if content:
+            # The caller writes a last message for the model to continue, and means its markup.
+            is_prefill = is_last and not calls
+            content = _escaped(
+                content, self._escape_own_words if is_prefill else self._escape_answer
+            )
         if not calls:
             return _as_answer(content) if self._wraps_answers and content else content
         self._calls += calls
@@ -149,6 +179,8 @@ class Conversation:
         for place, turn in self._unjoined.items():
             turns[place] = turn.message()
         system = turns.pop(0) if turns and turns[0]["role"] == "system" else None
+        if not self._has_question and any(turn["role"] == "user" for turn in turns):
+            self._add_opening()
         if system is not None:
             system["content"] = joined([system["content"], instructions])
         elif instructions:
@@ -158,11 +190,19 @@ class Conversation:
             turns.insert(0, system)
         elif system is not None:
             first = self._user_turn(turns[self._example_turns :], self._example_turns)
-            first["content"] = joined([system["content"], first["content"]])
+            speaker = speaker_label(system.get("name"), self._escaper)
+            first["content"] = joined([speaker, system["content"], first["content"]])
         if last_word:
             last = self._user_turn(reversed(turns), len(turns))
             last["content"] = joined([last["content"], last_word])
         return turns
+
+    def _add_opening(self) -> None:
+        first = self._turns[0]
+        if first["role"] == "user":
+            first["content"] = joined([_OPENING, first["content"]])
+        else:
+            self._turns.insert(0, {"role": "user", "content": _OPENING})
 
     def _user_turn(self, turns: Iterable[Json], otherwise_at: int) -> Json:
         for turn in turns:
@@ -170,6 +210,47 @@ class Conversation:
                 return turn
         self._turns.insert(otherwise_at, {"role": "user", "content": ""})
         return self._turns[otherwise_at]
+
+
+def without_empty_ending(request: Json) -> Sequence[object]:
+    """The request's messages, less any last ones in which the assistant says nothing.
+
+    Clients add one for the reply that is to come, and templates refuse it. It stays if the request
+    asks for it to be continued.
+    """
+    messages: Sequence[object] = request["messages"]
+    end = len(messages)
+    while end > 1 and not request.get("continue_final_message"):
+        if not _says_nothing(as_dict(messages[end - 1], f"messages[{end - 1}]"), end - 1):
+            break
+        end -= 1
+    return messages if end == len(messages) else messages[:end]
+
+
+def _says_nothing(message: Json, index: int) -> bool:
+    fields = ("tool_calls", "function_call", "refusal", "audio", "prefix", *REASONING_FIELDS)
+    if message.get("role") != "assistant" or any(map(message.get, fields)):
+        return False
+    text, other_parts = split_content(read_content(message.get("content"), index))
+    return not (text.strip() or other_parts)
+
+
+def _other_words(message: Json, index: int) -> list[str]:
+    """Takes out an assistant's refusal and the transcript of its audio, which no template shows."""
+    refusal, words = message.pop("refusal", None) or "", []
+    if not isinstance(refusal, str):
+        raise InvalidRequestError(f"messages[{index}].refusal", "must be a string")
+    audio = as_dict(message.get("audio") or {}, f"messages[{index}].audio")
+    if isinstance(audio.get("transcript"), str):
+        words.append(audio["transcript"])
+        del message["audio"]
+    return [*words, refusal]
+
+
+def _escaped(content: Content, escape: Callable[[str], str]) -> Content:
+    if isinstance(content, str):
+        return escape(content)
+    return [part | {"text": escape(part["text"])} if is_text(part) else part for part in content]
 
 
 def _reminder_of(request: Content) -> str:

@@ -8,7 +8,7 @@ from .._settings import Settings
 from .constraint import calls_format
 from .escape import Escaper
 from .example import worked_example
-from .history import Conversation
+from .history import Conversation, without_empty_ending
 from .instructions import describe_choice, describe_tools, standing_rules
 from .native import native_request
 
@@ -64,7 +64,7 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         after_results=advice,
         example=worked_example(plan, escaper) if instructions else (),
     )
-    conversation.read(request["messages"], may_answer=not plan.requires_call)
+    conversation.read(without_empty_ending(request), may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(
         instructions, describe_choice(plan, escaper), plan.system_role
     )

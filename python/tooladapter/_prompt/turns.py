@@ -28,12 +28,16 @@ class Turn:
         """
         name = fields.pop("name", None)
         if isinstance(name, str) and name != self._speaker:
-            self.contents.append(escaper.text(f"{name}:", "a speaker's name"))
+            self.contents.append(speaker_label(name, escaper))
+        if fields.get("audio") and self.fields.get("audio"):
+            problem = "has two neighbouring messages with audio, which one turn cannot hold"
+            raise InvalidRequestError("messages", problem)
         self._speaker = name
         for key, value in fields.items():
             if key in REASONING_FIELDS and value:
                 self._reasoning.setdefault(key, [self.fields.get(key)]).append(value)
-            self.fields.setdefault(key, value)
+            if self.fields.get(key) is None:
+                self.fields[key] = value
         self.contents.append(content)
 
     def message(self) -> Json:
@@ -42,6 +46,11 @@ class Turn:
         for key, values in self._reasoning.items():
             self.fields[key] = _joined_reasoning(list(filter(None, values)))
         return self.fields
+
+
+def speaker_label(name: object, escaper: Escaper) -> str:
+    """The line that names a speaker in a turn's text, or "" if `name` is not a name."""
+    return escaper.text(f"{name}:", "a speaker's name") if name and isinstance(name, str) else ""
 
 
 def _joined_reasoning(values: list[Any]) -> object:
@@ -74,7 +83,17 @@ def read_content(content: object, index: int) -> Content:
         raise InvalidRequestError(field, "must be a string, a list of parts or null")
     parts = []
     for position, part in enumerate(content):
-        parts.append(as_dict(part, f"{field}[{position}]").copy())
+        parts.append(_as_text_if_words(as_dict(part, f"{field}[{position}]").copy()))
         if is_text(parts[-1]) and not isinstance(parts[-1].get("text"), str):
             raise InvalidRequestError(f"{field}[{position}].text", "must be a string")
     return parts or ""
+
+
+def _as_text_if_words(part: Json) -> Json:
+    """Some servers show a part of these types as text, unescaped, and others drop it."""
+    kind = part.get("type")
+    if kind == "refusal":
+        part["text"] = part.pop("refusal", None)
+    elif not (kind in ("input_text", "output_text") or (kind is None and "text" in part)):
+        return part
+    return part | {"type": "text"}

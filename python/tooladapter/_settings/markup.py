@@ -1,27 +1,20 @@
-"""Finds what could close a tool's result early, whatever wrapper a protocol puts round one."""
+"""Finds the markup that a protocol writes, by having it write a call and a result."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 
-from .._core import Markup
+from .._core import Markup, ToolCall
 from .protocols import Protocol
 
 _CLOSING_TAG = re.compile(r"</([^\s<>]+)>")
+_CALL = ToolCall("", "name", '{"key": "value"}')
 
 
-def result_escaper(protocol: Protocol) -> Callable[[str], str]:
-    """A function that escapes template tokens and the wrapper's end, like `Markup.escape`."""
-    after = protocol.render_result("name", "\0").rpartition("\0")[2]
-    markup = Markup(_CLOSING_TAG.findall(after))
-    lines = [line.strip() for line in after.splitlines() if not _CLOSING_TAG.search(line)]
-    closing_lines = list(filter(None, lines))
-
-    def escape(text: str) -> str:
-        text = markup.escape(text)
-        for line in closing_lines:
-            if line in text:
-                # A backslash after every character, so that no two pieces can join into a closer.
-                text = text.replace(line, "".join(f"{character}\\" for character in line))
-        return text
-
-    return escape if closing_lines else markup.escape
+def markup_of(protocol: Protocol, tokens: Sequence[str] = ()) -> Markup:
+    """What is escaped in `protocol`'s prompts. `tokens` are a chat template's own, if known."""
+    after_text = protocol.render_result("name", "\0").rpartition("\0")[2]
+    lines = [line.strip() for line in after_text.splitlines() if not _CLOSING_TAG.search(line)]
+    call_tags = _CLOSING_TAG.findall(protocol.render_calls([_CALL]))
+    if protocol.wraps_answer:
+        call_tags.append("final_answer")
+    return Markup(["tools", *_CLOSING_TAG.findall(after_text)], call_tags, lines, tokens)

@@ -4,11 +4,17 @@ No wording here says when to answer or how many calls to make: a request's `tool
 `parallel_tool_calls` decide that, and the instructions must not contradict them.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 
 from .._core import ToolCall, json_members, json_string
 
 _TOOLS = "# Tools\n\nYou can call these tools:\n<tools>\n{tools}\n</tools>\n\n"
+# A name or key with anything else in it could end its tag, or lose the spaces at its ends.
+_FITS_IN_TAG = re.compile(r"""[^\s<>"'&/=]+(?: [^\s<>"'&/=]+)*""")
+
+_Argument = tuple[str, str, bool]
+"""An argument's name, its value as it stands between tags, and whether it is a string."""
 
 
 class Protocol:
@@ -80,7 +86,23 @@ class _Tagged(_Json):
         return f"<tool_calls>{super().render_calls(calls)}</tool_calls>"
 
 
-class _Xml(Protocol):
+class _TagForEachArgument(Protocol):
+    """Writes names and keys in tags. A call whose own cannot stand there is written as JSON."""
+
+    def render_call(self, call: ToolCall) -> str:
+        arguments = list(_arguments(call))
+        if _fits_in_tag(call.name) and all(_fits_in_tag(key) for key, _, _ in arguments):
+            return self._render_tags(call.name, arguments)
+        return self._render_json(call)
+
+    def _render_tags(self, name: str, arguments: list[_Argument]) -> str:
+        raise NotImplementedError
+
+    def _render_json(self, call: ToolCall) -> str:
+        return super().render_call(call)
+
+
+class _Xml(_TagForEachArgument):
     template = (
         _TOOLS + "To call tools, write one <invoke> for each call:\n"
         "<tool_calls>\n"
@@ -91,18 +113,21 @@ class _Xml(Protocol):
         "Put text in CDATA, and write any other value as JSON."
     )
 
-    def render_call(self, call: ToolCall) -> str:
-        lines = [f"<invoke name={_attribute(call.name)}>"]
-        for key, value, is_text in _arguments(call):
+    def _render_json(self, call: ToolCall) -> str:
+        return _envelope(call, "arguments")
+
+    def _render_tags(self, name: str, arguments: list[_Argument]) -> str:
+        lines = [f'<invoke name="{name}">']
+        for key, value, is_text in arguments:
             written = _cdata(value) if is_text else value
-            lines.append(f"<parameter name={_attribute(key)}>{written}</parameter>")
+            lines.append(f'<parameter name="{key}">{written}</parameter>')
         return "\n".join([*lines, "</invoke>"])
 
     def render_calls(self, calls: Sequence[ToolCall]) -> str:
         return f"<tool_calls>\n{super().render_calls(calls)}\n</tool_calls>"
 
 
-class _Qwen3Coder(Protocol):
+class _Qwen3Coder(_TagForEachArgument):
     template = (
         _TOOLS + "To call a tool, write this, with one <parameter> for each argument:\n"
         "<tool_call>\n<function=tool_name>\n"
@@ -112,14 +137,14 @@ class _Qwen3Coder(Protocol):
         "You may explain before a call, but write nothing after your calls."
     )
 
-    def render_call(self, call: ToolCall) -> str:
+    def _render_tags(self, name: str, arguments: list[_Argument]) -> str:
         parameters = "".join(
-            f"<parameter={key}>\n{value}\n</parameter>\n" for key, value, _ in _arguments(call)
+            f"<parameter={key}>\n{value}\n</parameter>\n" for key, value, _ in arguments
         )
-        return f"<tool_call>\n<function={call.name}>\n{parameters}</function>\n</tool_call>"
+        return f"<tool_call>\n<function={name}>\n{parameters}</function>\n</tool_call>"
 
 
-class _Glm(Protocol):
+class _Glm(_TagForEachArgument):
     template = (
         _TOOLS + "To call a tool, write this, with a key and a value for each argument:\n"
         "<tool_call>tool_name\n"
@@ -128,28 +153,27 @@ class _Glm(Protocol):
         "Write text as it is, and any other value as JSON."
     )
 
-    def render_call(self, call: ToolCall) -> str:
+    def _render_tags(self, name: str, arguments: list[_Argument]) -> str:
         pairs = "".join(
             f"<arg_key>{key}</arg_key>\n<arg_value>{value}</arg_value>\n"
-            for key, value, _ in _arguments(call)
+            for key, value, _ in arguments
         )
-        return f"<tool_call>{call.name}\n{pairs}</tool_call>"
+        return f"<tool_call>{name}\n{pairs}</tool_call>"
 
 
 def _envelope(call: ToolCall, arguments_key: str) -> str:
     return f'{{"name": {json_string(call.name)}, "{arguments_key}": {call.arguments}}}'
 
 
-def _arguments(call: ToolCall) -> Iterator[tuple[str, str, bool]]:
-    """Each argument's name, its value as it stands between tags, and whether it is a string."""
+def _arguments(call: ToolCall) -> Iterator[_Argument]:
     members = json_members(call.arguments)
     for key, json, text in [("arguments", call.arguments, None)] if members is None else members:
         # In JSON a `<` can only be inside a string, where an escape means the same.
         yield key, json.replace("<", "\\u003c") if text is None else text, text is not None
 
 
-def _attribute(value: str) -> str:
-    return f"'{value}'" if '"' in value else f'"{value}"'
+def _fits_in_tag(name: str) -> bool:
+    return name.isidentifier() or _FITS_IN_TAG.fullmatch(name) is not None
 
 
 def _cdata(text: str) -> str:

@@ -1,15 +1,14 @@
 """Options and a profile, resolved into the settings that a request runs with."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from .._core import CallRule, ReplyScanner, ToolCall, Toolset
+from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset
 from .._observer import LOGGER, Observer
 from .checks import CALL_NUDGES
-from .markup import result_escaper
+from .markup import markup_of
 from .options import Options, ToolPolicy
 from .profiles import Profile, find_profile
 from .protocols import PROTOCOLS, Protocol
@@ -34,7 +33,7 @@ class Settings:
     system_role: bool | Literal["existing"]
     worked_example: bool
     nudges: frozenset[str]
-    escape_result: Callable[[str], str]
+    markup: Markup
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
 
@@ -56,12 +55,16 @@ class Settings:
         *,
         starts_in_reasoning: bool | None,
         was_taught: bool,
+        was_escaped: bool = True,
     ) -> ReplyScanner:
-        """`was_taught` says that the prompt asked for the protocol, so it can be insisted on."""
+        """`was_taught` says that the prompt asked for the protocol, so it can be insisted on.
+
+        `was_escaped` says that the adapter wrote the prompt, so the reply must be unescaped.
+        """
         options = self.options
         is_strict = options.strict_format and was_taught
         return ReplyScanner(
-            tools,
+            self.markup.unescaping(tools) if was_escaped else tools,
             rule,
             starts_in_reasoning,
             options.blocked_tools,
@@ -121,6 +124,6 @@ class SettingsTable:
             ),
             worked_example=profile.worked_example if has_example == "auto" else has_example,
             nudges=frozenset(nudges if options.max_reasks else ()),
-            escape_result=result_escaper(protocol),
+            markup=markup_of(protocol),
             most_held=options.max_buffer_bytes or math.inf,
         )

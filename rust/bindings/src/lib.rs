@@ -41,7 +41,7 @@ mod _core {
     #[pymodule_export]
     use crate::parse::{Turn, parse};
     #[pymodule_export]
-    use crate::past_calls::take_calls;
+    use crate::past_calls::PastCallReader;
     #[pymodule_export]
     use crate::reply::ReplyScanner;
     #[pymodule_export]

@@ -3,7 +3,7 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyList, PyString};
-use tooladapter_core::{Demands, Event, Scanner, StrictFormat};
+use tooladapter_core::{Demands, Event, Scanner, StrictFormat, Tools, Unescaper};
 
 use crate::errors::violated;
 use crate::events::{Notice, ToolCall, next_id};
@@ -142,6 +142,9 @@ pub fn parse<'py>(
     }
     let (bytes, mut events) = (bytes_of(text)?, Vec::with_capacity(4));
     scan(py, bytes.len(), || Scanner::new(options).finish(&bytes, truncated, &tools, &mut events));
+    if let Some(markup) = tools.markup() {
+        Unescaper::default().feed_events(markup, &mut events, true);
+    }
 
     let mut turn = Turn { content: None, reasoning: None, calls: None, notices: None, truncated };
     let (mut content, mut reasoning, mut ids) = (Vec::new(), Vec::new(), None);

@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use tooladapter_core::{Event, Options, Scanner};
+use tooladapter_core::{Event, Options, Scanner, Tools, Unescaper};
 
 use crate::errors::ToolAdapterError;
 use crate::events::{
@@ -18,6 +18,7 @@ pub struct Reading {
     pub tools: ToolsArgument,
     pub events: Vec<Event>,
     pub calls: LiveCalls,
+    unescaper: Unescaper,
 }
 
 impl Reading {
@@ -28,6 +29,7 @@ impl Reading {
             // Most deltas make one event at most, and an idle parser keeps this room.
             events: Vec::with_capacity(1),
             calls: LiveCalls::default(),
+            unescaper: Unescaper::default(),
         }
     }
 
@@ -42,12 +44,21 @@ impl Reading {
         if self.scanner.is_finished() {
             return Err(ToolAdapterError::new_err("the reply has already been finished"));
         }
-        if truncated.is_none() && bytes.len() < LARGE && self.scanner.pass(bytes) {
+        let markup = self.tools.markup();
+        let is_text = truncated.is_none() && bytes.len() < LARGE && self.scanner.pass(bytes);
+        if is_text && (markup.is_none() || self.unescaper.pass(bytes)) {
             return Ok(true);
         }
-        scan(py, bytes.len(), || match truncated {
-            None => self.scanner.feed(bytes, &self.tools, &mut self.events),
-            Some(truncated) => self.scanner.finish(bytes, truncated, &self.tools, &mut self.events),
+        let events = &mut self.events;
+        scan(py, bytes.len(), || {
+            match truncated {
+                None if is_text => events.push(Event::Text(bytes.to_vec())),
+                None => self.scanner.feed(bytes, &self.tools, events),
+                Some(truncated) => self.scanner.finish(bytes, truncated, &self.tools, events),
+            }
+            if let Some(markup) = markup {
+                self.unescaper.feed_events(markup, events, truncated.is_some());
+            }
         });
         self.tools.check(py)?;
         let unchanged = matches!(&self.events[..], [Event::Text(text)] if **text == *bytes);

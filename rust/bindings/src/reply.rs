@@ -167,7 +167,7 @@ impl ReplyScanner {
         let checker = self
             .checker
             .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
-        let tools = self.reading.tools.toolset();
+        let tools = &self.reading.tools;
         let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
         self.reading.tools.check(py)?;
         self.native_calls.list_of(py, events, true)
@@ -184,7 +184,7 @@ impl ReplyScanner {
         let checker = self
             .checker
             .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
-        let tools = self.reading.tools.toolset();
+        let tools = &self.reading.tools;
         let events = scan(py, piece.len(), || checker.stream_call(&name, &piece, tools));
         self.reading.tools.check(py)?;
         self.native_calls.list_of(py, events, true)

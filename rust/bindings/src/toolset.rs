@@ -9,6 +9,7 @@ use tooladapter_core::{self as core, Choice, Document, Style, Tools, Validity};
 
 use crate::document::document_of;
 use crate::errors::{bad_tool, invalid};
+use crate::markup::EscapedTools;
 use crate::options::Names;
 use crate::text::{bytes_of, scan, string_of};
 
@@ -181,6 +182,7 @@ pub enum ToolsArgument {
     Any,
     Shared(Py<Toolset>),
     Own(Box<core::Toolset>),
+    Escaped(Py<EscapedTools>),
 }
 
 impl ToolsArgument {
@@ -189,7 +191,10 @@ impl ToolsArgument {
         let Some(tools) = tools else { return Ok(Self::Any) };
         match tools.cast_exact::<Toolset>() {
             Ok(toolset) => Ok(Self::Shared(toolset.clone().unbind())),
-            Err(_) => Ok(Self::Own(compile(tools)?.into())),
+            Err(_) => match tools.cast_exact::<EscapedTools>() {
+                Ok(escaped) => Ok(Self::Escaped(escaped.clone().unbind())),
+                Err(_) => Ok(Self::Own(compile(tools)?.into())),
+            },
         }
     }
 
@@ -200,6 +205,7 @@ impl ToolsArgument {
             Self::Shared(shared) if shared.get().compiled.get().is_some() => {
                 shared.get().checked(py).map(drop)
             }
+            Self::Escaped(escaped) => escaped.get().tools.check(py),
             _ => Ok(()),
         }
     }
@@ -213,6 +219,15 @@ impl Tools for ToolsArgument {
             // What is read with the stand-in is thrown away by `check`.
             Self::Shared(shared) => shared.get().compiled().as_ref().unwrap_or_else(|_| &ANY),
             Self::Own(toolset) => toolset,
+            Self::Escaped(escaped) => escaped.get().tools.toolset(),
+        }
+    }
+
+    #[inline]
+    fn markup(&self) -> Option<&core::Markup> {
+        match self {
+            Self::Escaped(escaped) => Some(&escaped.get().markup.get().0),
+            _ => None,
         }
     }
 }

@@ -9,7 +9,7 @@ use crate::json::{Dialect, Read, Reader};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
 use crate::scanner::{Options, Output, Streaming};
-use crate::tools::{Toolset, meant_name};
+use crate::tools::{Tools, meant_name};
 
 /// Checks the native calls of one choice, in order.
 pub struct CallChecker {
@@ -36,7 +36,7 @@ impl CallChecker {
 
     /// Reads the next `piece` of the arguments of the call that will be checked next, and gives the
     /// start and the deltas that are then certain.
-    pub fn stream_call(&mut self, name: &[u8], piece: &[u8], tools: &Toolset) -> Vec<Event> {
+    pub fn stream_call(&mut self, name: &[u8], piece: &[u8], tools: &dyn Tools) -> Vec<Event> {
         let Arriving { text, body, streaming } = self.arriving.get_or_insert_with(|| Arriving {
             text: Vec::new(),
             body: BodyReader::Literal(Reader::new(Dialect::Json, 0)),
@@ -59,9 +59,10 @@ impl CallChecker {
     ///
     /// A call that names no offered tool, or whose arguments cannot be read, has no text to fall
     /// back to. Unless it breaks a demand, it goes on as it came, for the caller to refuse.
-    pub fn check_call(&mut self, name: &[u8], arguments: &[u8], tools: &Toolset) -> Vec<Event> {
+    pub fn check_call(&mut self, name: &[u8], arguments: &[u8], tools: &dyn Tools) -> Vec<Event> {
         let (blocked, mut repairs) = (&self.output.options.blocked_tools, Repairs::default());
-        let meant = tools.find(name).is_none().then(|| meant_name(name, tools, blocked));
+        let offered = tools.toolset();
+        let meant = offered.find(name).is_none().then(|| meant_name(name, offered, blocked));
         let meant = meant.flatten().map(<[u8]>::to_vec);
         let name = meant.as_deref().inspect(|_| repairs.add(Repair::Name)).unwrap_or(name);
         let is_blocked = blocked.iter().any(|blocked| blocked == name);
@@ -93,12 +94,12 @@ impl CallChecker {
         std::mem::take(&mut self.output.events)
     }
 
-    fn unreadable(&mut self, name: &[u8], arguments: &[u8], reason: String, tools: &Toolset) {
+    fn unreadable(&mut self, name: &[u8], arguments: &[u8], reason: String, tools: &dyn Tools) {
         let demands = self.output.options.demands.as_deref();
         let allowed = demands.and_then(|demands| demands.choice.allowed_tools.as_ref());
         let broken = if allowed.is_some_and(|names| names.iter().all(|known| known != name)) {
             Demand::AllowedTools
-        } else if tools.find(name).is_some_and(|tool| tool.is_strict()) {
+        } else if tools.toolset().find(name).is_some_and(|tool| tool.is_strict()) {
             Demand::StrictSchema
         } else if self.output.options.drop_rejected {
             return self.output.notice(NoticeKind::Rejected, reason, arguments);

@@ -34,7 +34,7 @@ pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unf
 pub use id::{CallId, IdSource};
 pub use json::string::{with_fewest_escapes, write as write_json_string};
 pub use json::{Document, MAX_DEPTH, extract as extract_json, is_object as is_json_object};
-pub use markup::Markup;
+pub use markup::{Markup, Scope, Unescaper};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
 pub use schema::Validity;
 pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};

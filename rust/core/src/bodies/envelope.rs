@@ -9,7 +9,7 @@ use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
-use crate::tools::{MAX_NAME, Offered, Toolset, validate_name};
+use crate::tools::{MAX_NAME, Offered, Tools, validate_name};
 
 fn is_name_key(key: &[u8]) -> bool {
     matches!(key, b"name" | b"tool" | b"tool_name" | b"function" | b"action")
@@ -67,7 +67,7 @@ impl Envelope {
             }
         }
         let judge =
-            Judge { tools: view.toolset(), marked: setting.marked, repairs: self.reader.repairs };
+            Judge { tools: view.tools, marked: setting.marked, repairs: self.reader.repairs };
         let object = self.reader.value(source);
         Ok(Outcome::Read(match judge.object(object) {
             Verdict::Data if setting.marked => Verdict::Broken(misshapen(object)),
@@ -143,7 +143,7 @@ impl Envelope {
 }
 
 struct Judge<'a> {
-    tools: &'a Toolset,
+    tools: &'a dyn Tools,
     marked: bool,
     repairs: Repairs,
 }
@@ -173,7 +173,7 @@ impl Judge<'_> {
     /// The reading of `object` in which the value `name` names the tool.
     fn named(&self, object: Value<'_>, name: Value<'_>) -> Option<Verdict> {
         let text = name.text()?;
-        let tool = self.tools.find(&text);
+        let tool = self.tools.toolset().find(&text);
         let nested = self.nested(object, name, &text, tool);
         let Some(tool) = tool else {
             return nested.filter(|_| self.marked || validate_name(&text).is_ok()).map(|n| n.0);
@@ -202,7 +202,8 @@ impl Judge<'_> {
         for (key, value) in object.members().filter(|(_, value)| value.id() != name.id()) {
             if is_arguments_key(key) && found.is_none() {
                 found = Some((value, is_usual_arguments_key(key)));
-            } else if is_ignored_key(key) && (self.marked || !self.tools.takes_any_name()) {
+            } else if is_ignored_key(key) && (self.marked || !self.tools.toolset().takes_any_name())
+            {
                 // It says nothing about the call.
             } else if self.marked && is_surplus(key, tool) {
                 repairs.add(Repair::ExtraKeys);
@@ -226,7 +227,7 @@ impl Judge<'_> {
     /// The arguments, if there are any, stand beside the name.
     fn flat(&self, object: Value<'_>, name: Value<'_>, tool: Offered<'_>) -> Option<Verdict> {
         let schema = tool.schema();
-        if self.tools.takes_any_name() && !self.marked {
+        if self.tools.toolset().takes_any_name() && !self.marked {
             return None;
         }
         let unlisted = self.marked && !schema.lists_parameters();

@@ -19,7 +19,7 @@ use crate::input::Wait;
 use crate::json::{Dialect, Kind, Read, Reader};
 use crate::pattern::{Captures, Pattern, View};
 use crate::repair::Repairs;
-use crate::tools::Toolset;
+use crate::tools::Tools;
 
 /// What stands round a body.
 pub struct Setting<'s> {
@@ -89,7 +89,7 @@ impl BodyReader {
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 // What follows a lone string may be the rest of an object that lost its brace.
                 Read::Done if reader.value(source).kind() == Kind::Object => {
-                    Outcome::Read(judge_literal(view.toolset(), name, reader, source))
+                    Outcome::Read(judge_literal(view.tools, name, reader, source))
                 }
                 _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
                     Outcome::Read(judge_written(view, setting, b"{}", Repairs::default()))
@@ -178,10 +178,10 @@ impl BodyReader {
 }
 
 /// Judges the object that `reader` has read. A key that it had to infer must be a parameter's.
-fn judge_literal(tools: &Toolset, name: &[u8], reader: &Reader, source: &[u8]) -> Verdict {
+fn judge_literal(tools: &dyn Tools, name: &[u8], reader: &Reader, source: &[u8]) -> Verdict {
     let arguments = reader.value(source);
     let is_doubtful = reader.has_inferred_key
-        && tools.find(name).is_some_and(|tool| {
+        && tools.toolset().find(name).is_some_and(|tool| {
             tool.schema().lists_parameters() && !holds_only_parameters(arguments, tool)
         });
     if is_doubtful {
@@ -199,7 +199,7 @@ fn judge_written(view: &View<'_>, setting: &Setting<'_>, json: &[u8], repairs: R
             reason: "a call has values that are nested too deeply".into(),
         };
     };
-    match judge(view.toolset(), setting.name(view), reader.value(json), repairs) {
+    match judge(view.tools, setting.name(view), reader.value(json), repairs) {
         // An empty element that merely shares its name with a tool that needs arguments.
         Verdict::Call(call) if !setting.marked && json == b"{}" && !call.fits() => Verdict::Data,
         verdict => verdict,

@@ -3,11 +3,11 @@
 use super::fault::{Fault, plain_name};
 use super::unwrap::{holds_only_parameters, names_another_tool, wrapped_value};
 use crate::event::quoted;
-use crate::json::{Kind, Value};
+use crate::json::{Dialect, Kind, Reader, Value};
 use crate::only;
 use crate::repair::{Repair, Repairs};
 use crate::schema::{Conformed, conform};
-use crate::tools::{Toolset, without_prefix};
+use crate::tools::{Tools, without_prefix};
 
 #[derive(Debug)]
 pub enum Verdict {
@@ -53,12 +53,16 @@ impl Accepted {
     }
 }
 
-pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repairs) -> Verdict {
+pub fn judge(tools: &dyn Tools, name: &[u8], arguments: Value<'_>, repairs: Repairs) -> Verdict {
     let rejected = |reason: &str| Verdict::Rejected {
         name: Some(without_prefix(name).to_vec()),
         reason: format!("{} {reason}", quoted(name)),
     };
-    let Some(tool) = tools.find(name) else { return rejected("is not an offered tool") };
+    let (toolset, markup) = (tools.toolset(), tools.markup());
+    let original_name = markup.and_then(|markup| markup.unescape(name));
+    let Some(tool) = toolset.find(original_name.as_deref().unwrap_or(name)) else {
+        return rejected("is not an offered tool");
+    };
     if arguments.kind() != Kind::Object {
         return rejected("was given arguments that are not an object");
     } else if let Some(key) = arguments.repeated_key() {
@@ -75,7 +79,7 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
             return verdict;
         }
     }
-    if names_another_tool(arguments, tool, tools) {
+    if names_another_tool(arguments, tool, toolset) {
         return Verdict::two_readings();
     } else if tool.takes_free_text() && !is_free_text(arguments) {
         return rejected("takes its text as one string under `input`, and nothing else");
@@ -84,6 +88,12 @@ pub fn judge(tools: &Toolset, name: &[u8], arguments: Value<'_>, repairs: Repair
         return rejected("was given its own schema instead of values");
     };
     conformed.repairs.merge(repairs);
+    // The schema describes the original arguments, so they are judged afresh.
+    if let Some(original) = markup.and_then(|markup| markup.unescape(&conformed.json))
+        && let Some(reader) = Reader::read_all(Dialect::Strict, &original)
+    {
+        return judge(toolset, tool.name, reader.value(&original), conformed.repairs);
+    }
     Verdict::Call(Accepted {
         name: tool.name.to_vec(),
         arguments: conformed,

@@ -6,6 +6,7 @@
 use super::output::Output;
 use crate::bodies::{BodyReader, PartialArguments};
 use crate::event::Event;
+use crate::markup::Unescaper;
 use crate::pattern::View;
 
 /// What is known of the body that the candidate is reading.
@@ -23,6 +24,7 @@ pub struct LiveCall {
     arguments: PartialArguments,
     /// Text that has not been reported yet, since the call may be a repeat.
     unsent: Vec<u8>,
+    unescaper: Unescaper,
 }
 
 /// The name and the arguments so far of the call that has been announced.
@@ -61,9 +63,15 @@ impl Streaming {
             output.events.push(Event::CallStart(call.name.clone()));
             StartedCall { name: call.name.clone(), sent: Vec::new() }
         });
-        if !call.unsent.is_empty() {
-            started.sent.extend_from_slice(&call.unsent);
-            output.events.push(Event::CallDelta(std::mem::take(&mut call.unsent)));
+        let mut delta = std::mem::take(&mut call.unsent);
+        if let Some(markup) = view.tools.markup()
+            && !call.unescaper.pass(&delta)
+        {
+            delta = call.unescaper.feed(markup, &delta, false);
+        }
+        if !delta.is_empty() {
+            started.sent.extend_from_slice(&delta);
+            output.events.push(Event::CallDelta(delta));
         }
     }
 
@@ -75,6 +83,7 @@ impl Streaming {
         };
         let earlier = output.last_call().filter(|last| last.name == tool.name);
         let arguments = PartialArguments::new(body, earlier);
-        Self::Live(Box::new(LiveCall { name: tool.name.to_vec(), arguments, unsent: Vec::new() }))
+        let (unsent, unescaper) = Default::default();
+        Self::Live(Box::new(LiveCall { name: tool.name.to_vec(), arguments, unsent, unescaper }))
     }
 }

@@ -18,6 +18,7 @@ pub(crate) use near_name::meant_name;
 
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
+use crate::markup::Markup;
 use crate::schema::{Schema, Validity, write_portable};
 
 /// A mistake in a tool's definition or in `tool_choice`.
@@ -31,6 +32,11 @@ pub struct BadTool {
 /// Gives the toolset when it is first needed, so that prose need not pay for compiling it.
 pub trait Tools {
     fn toolset(&self) -> &Toolset;
+
+    /// What the prompt that offered these tools was escaped with. Arguments are then unescaped.
+    fn markup(&self) -> Option<&Markup> {
+        None
+    }
 }
 
 #[derive(Debug)]

@@ -1,80 +1,90 @@
-//! Finds a prompt's markup in outside text, and rewrites it so that it stays text.
-//!
-//! Servers turn a chat template's tokens into control tokens wherever they find them, so a tool's
-//! output could otherwise end its turn and begin a system message. Markup is disarmed by writing its
-//! first character as an HTML entity, which models read without trouble.
+//! Recognises the markup of chat templates, and tags with given names.
 
 use std::ops::RangeInclusive;
 
-use crate::block::{Block, Found, any_selected};
+use super::Kind;
+use crate::block::{Block, Found};
 
-/// Template tokens, and the tags of whatever the text is put in.
-pub struct Markup {
-    tags: Vec<String>,
-}
+/// No built-in token has more bytes than this.
+pub const LONGEST_TOKEN: usize = 280;
 
-impl Markup {
-    /// `tags` are names, such as `tool_response`. They match in any case, opening or closing.
-    pub fn new(tags: Vec<String>) -> Self {
-        Self { tags }
-    }
-
-    /// `text` with its markup disarmed, or None if it has none.
-    pub fn escape(&self, text: &[u8]) -> Option<Vec<u8>> {
-        let (mut out, mut copied) = (Vec::new(), 0);
-        any_selected(text, may_start_markup, |at| {
-            if let Some((length, entity)) = self.markup_at(&text[at..]) {
-                out.extend_from_slice(&text[copied..at]);
-                out.extend_from_slice(entity.as_bytes());
-                copied = at + length;
-            }
-            false
-        });
-        (copied > 0).then(|| [&out, &text[copied..]].concat())
-    }
-
-    /// If `text` starts with markup, the length of its first character and the entity for that.
-    #[inline(always)]
-    fn markup_at(&self, text: &[u8]) -> Option<(usize, &'static str)> {
-        match text {
-            [b'<', rest @ ..] => {
-                (self.is_tag(Rest(rest)) || is_angle_token(Rest(rest))).then_some((1, "&lt;"))
-            }
-            [b'[', rest @ ..] => is_bracket_token(Rest(rest)).then_some((1, "&#91;")),
-            [b']', rest @ ..] => is_minimax_token(Rest(rest)).then_some((1, "&#93;")),
-            // Laguna: 〈|EOS|〉, with either of the two characters that look like that.
-            [0xE3, 0x80, 0x88, rest @ ..] => Rest(rest).barred_word().map(|_| (3, "&#12296;")),
-            [0xE2, 0x8C, 0xA9, rest @ ..] => Rest(rest).barred_word().map(|_| (3, "&#9001;")),
-            // Kimi-VL: ◁think▷
-            [0xE2, 0x97, 0x81, rest @ ..] => {
-                Rest(rest).any_of(&["think▷", "/think▷"]).map(|_| (3, "&#9665;"))
-            }
-            _ => None,
-        }
-    }
-
-    fn is_tag(&self, rest: Rest) -> bool {
-        let (name, _) = rest.skip(8, |next| next == '/' || is_space(next));
-        self.tags.iter().any(|tag| {
-            name.0.split_at_checked(tag.len()).is_some_and(|(found, after)| {
-                found
-                    .iter()
-                    .zip(tag.bytes())
-                    .all(|(ours, theirs)| ours.eq_ignore_ascii_case(&theirs))
-                    && !(tag.ends_with(is_word) && Rest(after).first().is_some_and(is_word))
-            })
-        })
-    }
-}
-
-/// The bytes of `first` that are worth a closer look, given the byte after each.
+/// The bytes of `first` that may start a token or a tag, given the byte after each.
 #[inline(always)]
-fn may_start_markup(first: Block, second: Block) -> Found {
+pub fn may_start_token(first: Block, second: Block) -> Found {
     let bracket = first.equal_to(b'<') | first.equal_to(b'[');
     let minimax = first.equal_to(b']') & (second.equal_to(b'~') | second.equal_to(b'<'));
+    let switch = first.equal_to(b'/') & (second.equal_to(b't') | second.equal_to(b'n'));
     // The other first characters begin with one of these, as do the kana but not their next byte.
     let symbol = first.equal_to(0xE2) | first.equal_to(0xE3) & second.equal_to(0x80);
-    bracket | minimax | symbol
+    bracket | minimax | switch | symbol
+}
+
+/// Whether a token or a tag can start with this byte.
+pub fn is_first_byte(byte: u8) -> bool {
+    matches!(byte, b'<' | b'[' | b']' | b'/' | 0xE2 | 0xE3)
+}
+
+/// The kind of the built-in token that `text` starts with, if it starts with one.
+#[inline(always)]
+pub fn token_at(text: &[u8]) -> Option<Kind> {
+    let is_token = match text {
+        [b'<', rest @ ..] if is_angle_token(Rest(rest)) => true,
+        [b'<', b'/', name @ ..] | [b'<', name @ ..] => return plain_tag(Rest(name)),
+        // Templates obey these switches, and delete them, even from the middle of a path.
+        [b'/', rest @ ..] => {
+            return Rest(rest).any_of(&["think", "no_think", "nothink"]).map(|_| Kind::Reasoning);
+        }
+        [b'[', rest @ ..] => is_bracket_token(Rest(rest)),
+        [b']', rest @ ..] => is_minimax_token(Rest(rest)),
+        // Laguna: 〈|EOS|〉, with either of the two characters that look like that.
+        [0xE3, 0x80, 0x88, rest @ ..] | [0xE2, 0x8C, 0xA9, rest @ ..] => {
+            Rest(rest).barred_word().is_some()
+        }
+        // Kimi-VL: ◁think▷
+        [0xE2, 0x97, 0x81, rest @ ..] => Rest(rest).any_of(&["think▷", "/think▷"]).is_some(),
+        _ => false,
+    };
+    is_token.then_some(Kind::Control)
+}
+
+/// The kind of a tag that is named for a part of a conversation: a speaker, the reasoning, or a
+/// tool's call or result. `name` follows its `<` or `</`.
+///
+/// A speaker's tag is all in one case and has no attributes, which spares `List<User>` in code and
+/// `<user id="7">` in data.
+#[inline]
+fn plain_tag(name: Rest) -> Option<Kind> {
+    const SPEAKERS: &[&str] = &["system", "developer", "user", "human", "assistant", "role"];
+    let (after, length) = name.skip(24, |next| next.is_ascii_alphabetic() || next == '_');
+    let word = &name.0[..length];
+    if length < 4 || !matches!(after.0, [b'>' | b' ', ..]) {
+        return None;
+    }
+    let is = |known: &str| word.eq_ignore_ascii_case(known.as_bytes());
+    let starts = |stem: &str| {
+        word.get(..stem.len()).is_some_and(|start| start.eq_ignore_ascii_case(stem.as_bytes()))
+    };
+    let has_one_case =
+        || !(word.iter().any(u8::is_ascii_lowercase) && word.iter().any(u8::is_ascii_uppercase));
+    if starts("tool_") || starts("function_result") {
+        Some(Kind::Wrapper)
+    } else if !closes(Some(after)) || !has_one_case() {
+        None
+    } else if is("think") {
+        Some(Kind::Reasoning)
+    } else {
+        SPEAKERS.iter().any(|speaker| is(speaker)).then_some(Kind::Speaker)
+    }
+}
+
+/// Whether `text` starts with an opening or closing tag whose name `is_named` accepts. It is given
+/// the text from the name on, and returns the name's length.
+#[inline]
+pub fn is_tag(text: &[u8], is_named: impl Fn(&[u8]) -> Option<usize>) -> bool {
+    let [b'<', rest @ ..] = text else { return false };
+    let (name, _) = Rest(rest).skip(8, |next| next == '/' || is_space(next));
+    let after = is_named(name.0).and_then(|length| Rest(&name.0[length..]).first());
+    after.is_some_and(|next| matches!(next, '>' | '/' | '=') || is_space(next))
 }
 
 /// Whether a template token goes on like this after its `<`.
@@ -106,7 +116,7 @@ fn is_named_token(rest: Rest, name: Rest) -> bool {
     let word = |stems| rest.any_of(stems)?.run(1..=24, is_word);
     let number = |stems| rest.any_of(stems)?.run(1..=6, char::is_numeric);
     closes(rest.run(1..=32, is_word).and_then(|rest| rest.after("|"))) // Gemma 4: <turn|>
-        || closes(name.any_of(&["assistant", "s"]))
+        || closes(name.after("s"))
         || closes(rest.any_of(&["eos", "bos", "eot", "sop", "eop", "sep", "escape"]))
         || closes(number(&["SPECIAL_", "extra_id_", "unused"])) // Nemotron, Gemma
         || closes(word(&["start_of_", "begin_of_", "beginning_of_", "end_of_"])) // Gemma, MiniMax
