@@ -37,7 +37,9 @@ class Escaper:
 
     def answer(self, text: str) -> str:
         """The assistant's past words. They may quote a result, which was unescaped for the user."""
-        return self.text(text, "a past answer")
+        if (safe := self._markup.escape_turns(text)) is not text:
+            self._places["a past answer"] = None
+        return safe
 
     def own_words(self, text: str) -> str:
         """What the caller wrote. Its markup is meant, so it stays."""

@@ -16,7 +16,9 @@ mod unescape;
 pub use unescape::Unescaper;
 
 use self::plain::{Piece, pieces, plain};
-use self::tokens::{LONGEST_TOKEN, is_first_byte, is_tag, may_start_token, token_at};
+use self::tokens::{
+    LONGEST_TOKEN, ends_tag_name, is_first_byte, may_start_token, tag_name, token_at,
+};
 use crate::block::{Block, Found, any_selected};
 
 /// The generic currency sign. It is visible and rare, and needs no escape in JSON or XML.
@@ -159,22 +161,20 @@ impl Markup {
 
     #[inline(always)]
     fn tag_or_token_at(&self, text: &[u8]) -> Option<Kind> {
-        let is_among = |tags: &[String], same: fn(&[u8], &[u8]) -> bool| {
-            tags.iter().any(|tag| {
-                is_tag(text, |name| {
-                    same(name.get(..tag.len())?, tag.as_bytes()).then_some(tag.len())
-                })
-            })
+        let kind = token_at(text);
+        let (None | Some(Kind::Reasoning | Kind::Wrapper), [b'<', rest @ ..]) = (kind, text) else {
+            return kind;
         };
-        match token_at(text) {
-            kind @ Some(Kind::Control | Kind::Speaker) => kind,
-            kind if text[0] != b'<' => kind,
-            _ if is_among(&self.call_tags, <[u8]>::eq) => Some(Kind::Call),
-            None if is_among(&self.wrapper_tags, <[u8]>::eq_ignore_ascii_case) => {
-                Some(Kind::Wrapper)
-            }
-            kind => kind,
+        let name = tag_name(rest);
+        let is_tag = |tag: &String, same: fn(&[u8], &[u8]) -> bool| {
+            name.split_at_checked(tag.len())
+                .is_some_and(|(found, after)| same(found, tag.as_bytes()) && ends_tag_name(after))
+        };
+        if self.call_tags.iter().any(|tag| is_tag(tag, <[u8]>::eq)) {
+            return Some(Kind::Call);
         }
+        let is_wrapper = |tag| is_tag(tag, <[u8]>::eq_ignore_ascii_case);
+        kind.or_else(|| self.wrapper_tags.iter().any(is_wrapper).then_some(Kind::Wrapper))
     }
 
     /// Whether `text`, which is not empty, starts with markup.
@@ -205,7 +205,10 @@ fn may_end_mark(first: Block, second: Block) -> Found {
 
 #[inline(always)]
 fn ends_mark(text: &[u8], at: usize) -> bool {
-    text[at] == MARK[0] || text[..at].ends_with(b"\\u00")
+    match text[at] {
+        b'a' | b'A' => text[..at].ends_with(b"\\u00"),
+        byte => byte == MARK[0],
+    }
 }
 
 /// Where the character that begins at `start` ends.

@@ -55,8 +55,9 @@ pub fn token_at(text: &[u8]) -> Option<Kind> {
 #[inline]
 fn plain_tag(name: Rest) -> Option<Kind> {
     const SPEAKERS: &[&str] = &["system", "developer", "user", "human", "assistant", "role"];
-    let (after, length) = name.skip(24, |next| next.is_ascii_alphabetic() || next == '_');
-    let word = &name.0[..length];
+    let is_letter = |byte: &&u8| byte.is_ascii_alphabetic() || **byte == b'_';
+    let length = name.0.iter().take(24).take_while(is_letter).count();
+    let (word, after) = (&name.0[..length], Rest(&name.0[length..]));
     if length < 4 || !matches!(after.0, [b'>' | b' ', ..]) {
         return None;
     }
@@ -77,14 +78,15 @@ fn plain_tag(name: Rest) -> Option<Kind> {
     }
 }
 
-/// Whether `text` starts with an opening or closing tag whose name `is_named` accepts. It is given
-/// the text from the name on, and returns the name's length.
+/// The text from a tag's name on, given what follows its `<`.
 #[inline]
-pub fn is_tag(text: &[u8], is_named: impl Fn(&[u8]) -> Option<usize>) -> bool {
-    let [b'<', rest @ ..] = text else { return false };
-    let (name, _) = Rest(rest).skip(8, |next| next == '/' || is_space(next));
-    let after = is_named(name.0).and_then(|length| Rest(&name.0[length..]).first());
-    after.is_some_and(|next| matches!(next, '>' | '/' | '=') || is_space(next))
+pub fn tag_name(rest: &[u8]) -> &[u8] {
+    Rest(rest).skip(8, |next| next == '/' || is_space(next)).0.0
+}
+
+/// Whether a tag's name ends where `rest` begins.
+pub fn ends_tag_name(rest: &[u8]) -> bool {
+    Rest(rest).first().is_some_and(|next| matches!(next, '>' | '/' | '=') || is_space(next))
 }
 
 /// Whether a template token goes on like this after its `<`.
