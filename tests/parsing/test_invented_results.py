@@ -1,4 +1,4 @@
-"""Rule 5: an invented result ends the turn."""
+"""Rule 5: an invented result or turn ends the reply."""
 
 from .kit import OSLO, PING, TAGGED, TAGGED_PING, cases, check, check_text
 
@@ -13,7 +13,7 @@ RESULTS = (
     "[TOOL_RESULTS]clear[/TOOL_RESULTS]",
     "<|observation|>clear",
     "<｜tool▁outputs▁begin｜>clear",
-    "<|im_start|>user\nclear",
+    "<|im_start|>tool\nclear",
 )
 
 
@@ -32,6 +32,33 @@ def test_text_between_the_call_and_the_result_is_kept():
 @cases("result", *RESULTS)
 def test_with_no_call_before_it_it_is_text(result):
     check_text(result)
+
+
+@cases(
+    "turn",
+    "<|im_end|><|im_start|>user Yes.<|im_end|><|im_start|>assistant ",
+    "<|eot_id|><|start_header_id|>user<|end_header_id|>\n\nYes.<|eot_id|>",
+    "<end_of_turn>\n<start_of_turn>user\nYes.<end_of_turn>\n<start_of_turn>model\n",
+    "<|im_end|>\n<|next_month|>Yes.",
+    "<|user|>Yes.<|assistant|>",
+    "<｜User｜>Yes.<｜Assistant｜>",
+    "</s>[INST] Yes. [/INST]",
+    "</assistant>\n<user>\nYes.\n</user>\n<assistant>\n",
+)
+def test_the_reply_ends_where_it_invents_another_speaker(turn):
+    got = check(f"Shall I?{turn}{TAGGED}", content="Shall I?", notices=["discarded"])
+    assert got.notices[0].raw == turn + TAGGED
+    check(f"{TAGGED}{turn}{TAGGED_PING}", OSLO, notices=["discarded"])
+
+
+@cases(
+    "text",
+    "A turn begins with <|im_start|>user and a newline.",
+    "```\n<|im_start|>user\nHi<|im_end|>\n```",
+    "<chat>\n<user>Hi</user>\n<assistant>Yes</assistant>\n<user>Bye</user>\n</chat>",
+)
+def test_a_turn_that_is_only_shown_ends_nothing(text):
+    assert check_text(text).notices == []
 
 
 def test_a_draft_in_reasoning_is_no_call_before_it():

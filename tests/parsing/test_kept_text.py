@@ -20,10 +20,17 @@ from .kit import BARE, OSLO, PING, TAGGED, TAGGED_PING, TOOLS, cases, check
     "<div>\n  <p>&amp;</p>\n</div>\n",
     "[]\n{}\n",
     "\ufeff天气🎶\0\u2028",
-    "Bye.<|im_end|>",
+    "It was <s>$20</s>",
+    "The token is <|im_end|>",
+    "<assistant>\nHi\n</assistant>",
 )
 def test_a_reply_with_no_markup_is_unchanged(text):
     check(text, content=text)
+
+
+@cases("token", "<|im_end|>", " <|eot_id|>\n", "</s>", "\n</assistant>", "<|im_end|><|endoftext|>")
+def test_the_end_of_the_turn_is_no_part_of_an_answer(token):
+    check(f"Bye.{token}", content="Bye.")
 
 
 def test_an_empty_reply_has_no_content():

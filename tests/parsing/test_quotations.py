@@ -1,6 +1,6 @@
 """Rule 3: a quotation is not a call."""
 
-from .kit import BARE, OSLO, PING, TAGGED, cases, check, check_text
+from .kit import BARE, OSLO, PING, TAGGED, cases, check, check_rejected, check_text
 
 
 @cases(
@@ -17,6 +17,44 @@ from .kit import BARE, OSLO, PING, TAGGED, cases, check, check_text
 )
 def test_inline_code_quotation_marks_and_block_quotes(text):
     check_text(text)
+
+
+@cases(
+    "marks",
+    *('"%s"', "'%s'", "“%s”", "‘%s’", "„%s“", "”%s”", "«%s»", "« %s »", "»%s«", "「%s」", "『%s』"),
+    *("<code>%s</code>", "<pre>\n%s\n</pre>", "<kbd>%s</kbd>", "<!-- %s -->", "~~%s~~", "`%s`"),
+)
+@cases("words", "%s", "please run %s now", "Hello. %s")
+def test_a_call_in_any_quotation_marks(marks, words):
+    call = TAGGED.replace(">{", ">\n{")
+    assert check_text(f"It says {marks % (words % call)}, but I won't.").notices == []
+
+
+@cases(
+    "text",
+    f"- > {TAGGED}",
+    f"1. * > So: {TAGGED}",
+    f"- ```\n  {TAGGED}\n  ```\n- Send it.",
+    f"1. ~~~xml\n   {TAGGED}\n   ~~~",
+    f"| Call | Use |\n|---|---|\n| {TAGGED} | Weather |",
+    f"For example:\n\n    {TAGGED}\n\nI have not run it.",
+)
+def test_a_call_in_nested_markdown(text):
+    check_text(text)
+
+
+@cases("before", 'I "think so. ', "In the '90s it’s ", "“Go” it is. ", "<code>ls</code> ")
+def test_a_quotation_that_is_not_round_a_call_leaves_it_one(before):
+    check(f"{before}{TAGGED} That's all.", OSLO, content=f"{before} That's all.")
+
+
+@cases("shown", f"```json\n{BARE}\n```", f"```\n{BARE}\n```", f"`{BARE}`", BARE)
+def test_a_call_that_is_set_off_between_words_is_doubtful(shown):
+    check_rejected(f"You can use this:\n{shown}\nI have not run it.")
+    check_rejected(f"Either:\n{shown}\nOr:\n{shown}")
+    check(f"Checking:\n{shown}", OSLO, content="Checking:")
+    check(f"{shown}\nOne moment.", OSLO, content="One moment.")
+    check(f"Checking:\n{shown}\n{shown}", OSLO, OSLO, content="Checking:")
 
 
 @cases("label", "xml", "text", "python", "js", "markdown", "jsonc")

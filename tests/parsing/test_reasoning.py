@@ -123,6 +123,22 @@ def test_a_mentioned_tag_is_text(text):
     assert whole(text, TOOLS).content == text
 
 
+@cases("word", "is", "and", "tags", "denotes", "so")
+def test_the_closer_and_not_the_next_word_shows_whether_a_tag_is_used(word):
+    thought = f"{word} what {TAGGED} needs."
+    check(f"<think> {thought}</think>Four.", content="Four.", reasoning=thought)
+    check(f"Well. <think> {thought}</think>Four.", content="Well. Four.", reasoning=thought)
+    check_text(f"<think> {word} what opens a thought.")
+    check_text(f"<think> {word} </think> mark a thought.")
+
+
+@cases("tag", "thought", "thinking", "think")
+@cases("text", "<entry>\n  <%s>Rain.</%s>\n</entry>", "<log><day>1</day><%s>Rain.</%s></log>")
+def test_an_element_of_an_xml_answer_stays(tag, text):
+    answer = text % (tag, tag)
+    assert check_text(answer, starts_in_reasoning=None).notices == []
+
+
 def test_a_tool_may_share_its_name_with_a_marker():
     tools = ["think", "final_answer"]
     text = "<think>Easy.</think><final_answer>Four.</final_answer>"

@@ -211,6 +211,10 @@ pub enum Effect {
     ClosesNothing,
     /// Directly after a call: a stop token that the server left in.
     EndsCall,
+    /// The end of the model's turn, which a server left at the end of the reply.
+    EndsTurn,
+    /// The model has begun to invent another speaker's turn.
+    InventsTurn,
     /// The model has begun to invent a tool's result.
     InventsResult(ResultSign),
 }

@@ -5,12 +5,12 @@ use std::ops::Range;
 
 use super::constraints::Seen;
 use super::enclosure::Enclosure;
-use super::mention::{is_in_sentence, opens_block, reads_on};
+use super::mention::{Closer, CloserSearch, is_in_sentence, opens_mid_line, reads_on};
 use super::start::{LATE_REASONING, LoneCloser};
-use super::{End, Mode, Scanner};
+use super::{End, Mode, Scanner, unknown_format};
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL};
+use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL, is_special_token};
 use crate::input::{More, Wait};
 use crate::pattern::{Pattern, View};
 
@@ -27,6 +27,7 @@ pub struct Blocks {
     prompted_close: Pattern,
     /// The closer of the wrapper that is open round the answer.
     wrapper_close: Pattern,
+    closer_search: CloserSearch,
     has_reported_result: bool,
     has_ended_block: bool,
 }
@@ -91,7 +92,8 @@ impl Scanner {
                 };
         }
         match effect {
-            Effect::Opens(_) | Effect::Nothing | Effect::BeginsAnswer => true,
+            Effect::Opens(_) | Effect::Nothing | Effect::BeginsAnswer | Effect::EndsTurn => true,
+            Effect::InventsTurn => has_called || !self.enclosure.is_in_nested_element(),
             Effect::ClosesThought | Effect::ClosesPromptedThought => !self.blocks.has_thought,
             Effect::WrapsAnswer(_) => {
                 self.blocks.has_thought
@@ -112,18 +114,22 @@ impl Scanner {
         }
     }
 
-    /// Whether the marker that ends at `end` is used, and not only talked about.
-    pub(super) fn is_meant(&mut self, marker: &Marker, view: &View<'_>, end: usize) -> Wait<bool> {
+    /// Whether the marker that ends at `end` is used, and not only talked about. `view` begins
+    /// with it, at `offset` in the reply.
+    pub(super) fn is_meant(&mut self, marker: &'static Marker, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
         let prose = &self.prose;
+        let begins_sentence = (!prose.is_mid_sentence() || prose.follows_full_stop())
+            && !prose.is_cited()
+            && !self.enclosure.is_sure();
         let is_used = || Ok(!view.toolset().is_empty() && !reads_on(view, end)?);
         match &marker.effect {
-            Effect::Opens(block) => self.opens(block, view, end),
+            Effect::Opens(block) => self.opens(block, view, end, offset),
+            Effect::EndsTurn => Ok(begins_sentence),
+            Effect::InventsTurn => Ok(!view.toolset().is_empty()
+                && (begins_sentence || self.output.has_called && !is_in_sentence(prose, view, end)?)),
             Effect::ClosesNothing => is_used(),
             Effect::PrecedesCall => Ok(is_used()? && marked_opens(view, view.after_gap(end)?)?),
-            Effect::InventsResult(_) if !self.output.has_called => {
-                let begins_sentence = !prose.is_mid_sentence() || prose.follows_full_stop();
-                Ok(begins_sentence && !prose.is_cited() && !self.enclosure.is_sure() && is_used()?)
-            }
+            Effect::InventsResult(_) if !self.output.has_called => Ok(begins_sentence && is_used()?),
             Effect::ClosesWrapper => view.has(self.blocks.wrapper_close, 0),
             Effect::ClosesPromptedThought if view.has(self.blocks.prompted_close, 0)? => Ok(false),
             Effect::ClosesThought if self.blocks.has_mentioned_thought => {
@@ -133,14 +139,40 @@ impl Scanner {
         }
     }
 
-    fn opens(&mut self, block: &Block, view: &View<'_>, end: usize) -> Wait<bool> {
+    /// Whether the opener of `block`, which `view` begins with, is used.
+    fn is_opener_used(&mut self, block: &'static Block, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
+        const FURTHEST_CLOSER: usize = 64 << 10;
+        let (prose, has_space) = (&self.prose, view.input.get(end)? == Some(b' '));
+        let follows_stop = prose.follows_full_stop() || prose.follows_colon();
+        if !(prose.begins_line() || follows_stop && has_space) {
+            return opens_mid_line(prose, view, end);
+        } else if !has_space || is_special_token(view.text(0..end)) || !reads_on(view, end)? {
+            return Ok(true);
+        }
+        // A sentence seems to go on, as it does after a mention. Only the closer can tell.
+        let range = end..FURTHEST_CLOSER.min(self.output.options.max_buffer_bytes).max(end);
+        Ok(match self.blocks.closer_search.find(block, view, range, offset)? {
+            Closer::Used | Closer::OutOfReach => true,
+            Closer::Mentioned => false,
+            Closer::Absent => self.end == End::Cut || self.may_be_stopped,
+        })
+    }
+
+    /// As `is_opener_used`, and it takes note of an opener that is only mentioned.
+    fn opens(&mut self, block: &'static Block, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
         let is_nested = self.block.is_some() && !self.prose.follows_markup();
-        let opens = !is_nested && opens_block(&self.prose, view, end)?;
+        let is_xml = block.channel == Channel::Reasoning
+            && !is_special_token(view.text(0..end))
+            && match (self.enclosure.is_in_element(), self.prose.follows_tag_and_gap()) {
+                (true, true) => true,
+                (in_element, _) => block.is_prompted && (in_element || self.prose.follows_tag()),
+            };
+        let opens = !is_nested && !is_xml && self.is_opener_used(block, view, end, offset)?;
         if block.is_prompted {
             self.blocks.prompted_close = block.close;
         } else if !opens && block.channel == Channel::Reasoning {
             // After `<think>...`, the closer is surely part of the same mention.
-            let is_word = view.input.get(end)? == Some(b' ');
+            let is_word = !is_xml && view.input.get(end)?.is_some_and(|it| b" \"',)".contains(&it));
             self.blocks.has_mentioned_thought |= is_word;
             if !is_word {
                 self.note_thought(None);
@@ -192,7 +224,10 @@ impl Scanner {
                     (true, true);
                 return self.release_unread(text);
             }
-            Effect::InventsResult(_) => {
+            Effect::EndsTurn | Effect::InventsTurn if self.closes_element(text) => {
+                return self.release_unread(text);
+            }
+            Effect::InventsResult(_) | Effect::InventsTurn => {
                 self.hide(text);
                 self.mode = Mode::Discard;
                 self.output.events.push(Event::TurnEnd);
@@ -213,11 +248,20 @@ impl Scanner {
             }
             Effect::WrapsAnswer(close) => self.blocks.wrapper_close = close,
             Effect::ClosesWrapper => self.blocks.wrapper_close = &[],
-            Effect::Nothing | Effect::BeginsAnswer | Effect::EndsCall => {}
+            Effect::Nothing | Effect::BeginsAnswer | Effect::EndsCall | Effect::EndsTurn => {}
         }
         self.output.content.markup();
         self.restart_prose();
         length
+    }
+
+    /// Whether the end of a turn that `marker` begins with, such as `</s>`, is the closing tag of an
+    /// element that the reply has opened.
+    fn closes_element(&self, marker: &[u8]) -> bool {
+        let name = marker.strip_prefix(b"</").and_then(|it| it.split_inclusive(|&b| b == b'>').next());
+        name.filter(|&name| name != b"user>").is_some_and(|name| {
+            memchr::memmem::find(self.recent.text(), &[b"<", name].concat()).is_some()
+        })
     }
 
     /// Takes note that a later closer shows nothing about how the reply began.
@@ -285,6 +329,7 @@ impl Scanner {
             self.blocks.outer_enclosure = self.enclosure.clone();
         }
         self.output.content.markup();
+        self.recent.interrupt();
         match block.channel {
             Channel::Reasoning => {
                 if !block.is_prompted || self.prose.follows_markup() {
@@ -306,7 +351,7 @@ impl Scanner {
         let is_first = !std::mem::replace(&mut self.blocks.has_ended_block, true);
         let rest = view.from(length);
         if is_first && self.is_plain(&rest) {
-            self.release(rest.input.bytes);
+            self.output.text(rest.input.bytes);
             return view.input.bytes.len();
         }
         length
@@ -339,10 +384,14 @@ impl Scanner {
         (self.block, self.prose, self.thought_quiet_until) = (None, Default::default(), 0);
     }
 
-    /// Deals with whatever is still open when the reply ends.
-    pub(super) fn end_text(&mut self) {
+    /// Deals with whatever is still open when the reply ends. `view` gives the tools.
+    pub(super) fn end_text(&mut self, view: &View<'_>) {
+        self.recent.judge_suspects(view, true);
+        if let Some(call) = self.recent.unknown_call.take().filter(|_| !self.output.has_rejected) {
+            self.output.notice(NoticeKind::Rejected, unknown_format::MESSAGE, &call);
+        }
         if matches!(self.mode, Mode::Discard) {
-            let message = "dropped a tool result that the model invented, and all after it";
+            let message = "dropped a tool result or a turn that the model invented, and all after it";
             self.report_hidden(NoticeKind::Discarded, message);
         }
         match self.channel() {

@@ -19,12 +19,18 @@ pub struct Brackets {
     has_arguments: bool,
     /// There is no bracket, only a `=` that a string may follow.
     is_assignment: bool,
+    is_data: bool,
     has_lost_track: bool,
 }
 
 impl Brackets {
     pub fn is_open(&self) -> bool {
         self.depth > 0
+    }
+
+    /// Whether what is open is a list or an object, and not a function's arguments.
+    pub fn is_in_data(&self) -> bool {
+        self.is_open() && self.is_data
     }
 
     pub fn in_string(&self) -> bool {
@@ -55,6 +61,7 @@ impl Brackets {
             let has_arguments = opens_call || is_assignment;
             *self =
                 Self { depth: 1, has_arguments, is_assignment, has_lost_track, ..Self::default() };
+            self.is_data = !opens_call;
         }
     }
 

@@ -99,6 +99,8 @@ pub struct Enclosure {
     pub is_endless: bool,
     /// A call has failed. Its end was a guess, so any later text may still be inside it.
     pub follows_broken_call: bool,
+    /// A call has been taken for an example, so a later one in a fence is another.
+    pub follows_example: bool,
     /// A call has been found inside the open element, and has had its notice.
     pub has_reported: bool,
 }
@@ -112,6 +114,16 @@ impl Enclosure {
     /// Whether a call here may be part of a value or a draft.
     pub fn is_possible(&self) -> bool {
         self.follows_broken_call || self.element.is_some()
+    }
+
+    /// Whether the text here is inside some element.
+    pub fn is_in_element(&self) -> bool {
+        self.parent.is_some() || self.is_in_nested_element()
+    }
+
+    /// Whether that element is inside another, or may be part of a call.
+    pub fn is_in_nested_element(&self) -> bool {
+        self.element.is_some()
     }
 
     /// Takes note of the tag at the start of `view`, which opens no call and is no marker.

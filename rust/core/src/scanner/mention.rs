@@ -1,11 +1,11 @@
 //! Tells a marker that is used from one that is only talked about.
 
+use std::ops::Range;
+
 use super::prose::Prose;
-use crate::formats::Effect;
+use crate::formats::{Block, Effect};
 use crate::formats::index::{find_marker, marked_opens};
 use crate::input::Wait;
-use crate::pattern::Pattern;
-use crate::pattern::Step::{Is, OneOf};
 use crate::pattern::View;
 
 /// Whether the text at `pos` carries on a sentence.
@@ -37,23 +37,62 @@ pub fn is_in_sentence(prose: &Prose, view: &View<'_>, end: usize) -> Wait<bool> 
         && (reads_on(view, end)? || view.input.get(end)?.is_some_and(|b| prose.follows_quote(b))))
 }
 
-/// Whether the marker that ends at `end` really opens its block. A mistake here would take the
-/// rest of the reply for reasoning, so more is asked than of other markers.
-pub fn opens_block(prose: &Prose, view: &View<'_>, end: usize) -> Wait<bool> {
-    const AS_SUBJECT: Pattern = &[
-        Is(" "),
-        OneOf(&[
-            &[Is("is ")],
-            &[Is("and ")],
-            &[Is("tag")],
-            &[Is("token")],
-            &[Is("block")],
-            &[Is("marks ")],
-        ]),
-    ];
-    if prose.begins_line() || prose.follows_full_stop() && view.input.get(end)? == Some(b' ') {
-        return Ok(!view.has(AS_SUBJECT, end)?);
+/// Decides whether the opener of a block is used, where a sentence seems to go on after it.
+#[derive(Default)]
+pub struct CloserSearch {
+    /// How far into the reply each block's closer has been looked for.
+    reached: Vec<(&'static Block, usize)>,
+}
+
+/// What a search for a block's closer came to.
+pub enum Closer {
+    /// It was found, and is no word of a sentence.
+    Used,
+    Mentioned,
+    /// The reply ended first.
+    Absent,
+    /// It is further off than the search may go.
+    OutOfReach,
+}
+
+impl CloserSearch {
+    /// Looks for the closer of `block` in `range` of `view`, which is at `offset` in the reply.
+    pub fn find(
+        &mut self,
+        block: &'static Block,
+        view: &View<'_>,
+        range: Range<usize>,
+        offset: usize,
+    ) -> Wait<Closer> {
+        let is_ours = |it: &(&Block, usize)| std::ptr::eq(it.0, block);
+        let index = self.reached.iter().position(is_ours).unwrap_or_else(|| {
+            self.reached.push((block, 0));
+            self.reached.len() - 1
+        });
+        let reached = &mut self.reached[index].1;
+        for pos in range.start.max(reached.saturating_sub(offset))..range.end {
+            *reached = offset + pos;
+            view.charge(1);
+            if view.input.get(pos)?.is_none() {
+                return Ok(Closer::Absent);
+            } else if !view.cannot_start(block.close, pos)
+                && let Some(closer) = view.find(block.close, pos)?
+            {
+                let is_word = match view.input.bytes[pos - 1] {
+                    b'`' => view.input.has(closer.end, b"`")?,
+                    b' ' => reads_on(view, closer.end)?,
+                    _ => false,
+                };
+                return Ok(if is_word { Closer::Mentioned } else { Closer::Used });
+            }
+        }
+        Ok(Closer::OutOfReach)
     }
+}
+
+/// Whether the marker that ends at `end`, in the middle of a line, opens its block by the look of
+/// it. A mistake would take the rest of the reply for reasoning, so more is asked than of others.
+pub fn opens_mid_line(prose: &Prose, view: &View<'_>, end: usize) -> Wait<bool> {
     let starts_word = view.input.get(end)?.is_some_and(|b| b.is_ascii_alphanumeric() || b >= 0x80);
     Ok(!reads_on(view, end)?
         && (!prose.is_mid_sentence()

@@ -18,6 +18,8 @@ mod mention;
 mod options;
 mod output;
 mod prose;
+mod quotes;
+mod recent;
 mod repeats;
 mod skipper;
 mod start;
@@ -27,6 +29,7 @@ mod survey;
 mod text;
 mod trigger;
 mod trim;
+mod unknown_format;
 
 use std::cell::Cell;
 
@@ -38,6 +41,7 @@ use self::enclosure::Enclosure;
 use self::findings::Findings;
 pub(crate) use self::output::Output;
 use self::prose::Prose;
+use self::recent::RecentText;
 use self::repeats::LoopFilter;
 use self::skipper::BrokenCallSkipper;
 use self::start::Start;
@@ -63,7 +67,7 @@ enum Mode {
     Candidate(Box<Candidate>),
     /// Passing on, as text, the rest of a call that was too long to hold.
     Overflow(Box<BrokenCallSkipper>),
-    /// After an invented result.
+    /// After an invented result or turn.
     Discard,
 }
 
@@ -78,6 +82,7 @@ pub struct Scanner {
     start: Start,
     mode: Mode,
     prose: Prose,
+    recent: RecentText,
     enclosure: Enclosure,
     block: Option<&'static Block>,
     blocks: Blocks,
@@ -110,6 +115,7 @@ impl Scanner {
             start: Start::new(&options),
             mode: Mode::Text,
             prose: Prose::default(),
+            recent: RecentText::default(),
             enclosure: Enclosure::default(),
             block: None,
             blocks: Blocks::default(),
@@ -168,9 +174,13 @@ impl Scanner {
         let passes = matches!((&self.mode, self.block, self.end), (Mode::Text, None, End::NotYet))
             && self.held.bytes().is_empty()
             && !self.has_waiting_events()
+            && !self.recent.has_suspects()
             && self.output.content.passes(chunk)
             && self.prose.pass_if_ordinary(chunk);
-        self.offset += if passes { chunk.len() } else { 0 };
+        if passes {
+            self.offset += chunk.len();
+            self.recent.push(chunk);
+        }
         passes
     }
 
@@ -204,10 +214,10 @@ impl Scanner {
             let reply = View { input: Input::whole(last), tools, work };
             let is_plain = is_whole && self.is_plain(&reply);
             self.work = work.get();
-            if is_plain { self.release(last) } else { self.scan(last, tools) }
+            if is_plain { self.output.text(last) } else { self.scan(last, tools) }
         }
         self.end_start(tools);
-        self.end_text();
+        self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
         self.output.finish();
         self.hand_over(events);
         self.loops.release(truncated, events);
@@ -283,6 +293,9 @@ impl Scanner {
             };
             let Ok(length) = step else { break };
             self.offset += length;
+            if self.recent.has_suspects() {
+                self.recent.judge_suspects(&view, false);
+            }
             self.after_step(before, text, base);
         }
         self.work = work.get();
@@ -378,6 +391,8 @@ impl Scanner {
                 self.report(&view.over(view.text(0..length)), findings);
                 self.mode = Mode::Text;
                 self.prose.pass_all(view.text(0..length));
+                self.recent.push(view.text(0..length));
+                self.enclosure.follows_example = true;
                 length
             }
             Progress::Refused { plain, is_suspect } => {
@@ -416,6 +431,7 @@ impl Scanner {
     fn restart_prose(&mut self) {
         self.enclosure.follows_broken_call |= self.prose.has_lost_track();
         self.prose = Prose::default();
+        self.recent.interrupt();
     }
 
     fn trip_limit(&mut self, view: &View<'_>) -> usize {

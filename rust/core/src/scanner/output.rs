@@ -20,6 +20,8 @@ pub struct Output {
     pub reasoning: Trimmer,
     /// A call has been made, even if it was then held back.
     pub has_called: bool,
+    /// Something that may have been meant as a call has had a notice.
+    pub has_rejected: bool,
     /// The reply was cut off, so what is still undecided cannot be held against it.
     pub is_cut: bool,
     pub started_call: Option<StartedCall>,
@@ -36,6 +38,7 @@ impl Output {
             content,
             reasoning,
             has_called: false,
+            has_rejected: false,
             is_cut: false,
             started_call: None,
             last_call,
@@ -77,6 +80,7 @@ impl Output {
             message: message.into(),
             raw: raw.to_vec(),
         }));
+        self.has_rejected |= matches!(kind, NoticeKind::Rejected | NoticeKind::Limit);
         self.see(Seen::Notice(kind));
     }
 

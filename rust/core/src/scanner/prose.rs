@@ -39,8 +39,35 @@ enum Label {
     Closing,
 }
 
+/// How much of the markers of list items and block quotations the line has been so far.
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
+enum LineStart {
+    /// Only whole markers, if any. A fence or another marker may follow.
+    #[default]
+    Markers,
+    Number,
+    /// A bullet, or a number and its stop, which is a marker if a blank follows.
+    Bullet,
+    Over,
+}
+
+impl LineStart {
+    #[inline]
+    fn after(self, byte: u8) -> Self {
+        match (self, byte) {
+            (_, b'\n') => Self::Markers,
+            (Self::Over, _) => Self::Over,
+            (Self::Markers | Self::Bullet, b' ' | b'\t' | b'\r') => Self::Markers,
+            (Self::Markers, b'-' | b'*' | b'+') | (Self::Number, b'.' | b')') => Self::Bullet,
+            (Self::Markers | Self::Number, b'0'..=b'9') => Self::Number,
+            _ => Self::Over,
+        }
+    }
+}
+
 #[derive(Debug, Default)]
 pub struct Prose {
+    line_start: LineStart,
     /// The line has something on it other than blanks.
     mid_line: bool,
     /// The line is part of a block quotation.
@@ -143,7 +170,7 @@ impl Prose {
     fn is_calm(&self) -> bool {
         let may_be_fence = matches!(self.code, Code::Span { opener, label }
             if opener.length >= 3 && label != Label::Other);
-        self.mid_line && self.run.length == 0 && !self.brackets.is_open() && !may_be_fence
+        self.line_start == LineStart::Over && self.run.length == 0 && !self.brackets.is_open() && !may_be_fence
     }
 
     #[inline]
@@ -177,8 +204,10 @@ impl Prose {
     pub fn pass(&mut self, byte: u8) {
         let literal = self.brackets.in_string() || self.previous == b'\\' && !self.in_code();
         let in_run = self.run.length > 0;
-        if in_run || !literal && (byte == b'`' || byte == b'~' && !self.mid_line) {
-            let began_line = if in_run { self.run.began_line } else { !self.mid_line };
+        // Inside a fence, a list's marker is text.
+        let begins_block = !self.mid_line || self.line_start == LineStart::Markers && !self.in_fence();
+        if in_run || !literal && (byte == b'`' || byte == b'~' && begins_block) {
+            let began_line = if in_run { self.run.began_line } else { begins_block };
             self.run = Run { byte, length: self.run.length + 1, began_line };
         } else if let Code::Span { opener, label } = &mut self.code {
             if byte == b'\n' {
@@ -197,7 +226,8 @@ impl Prose {
         if !self.in_code() {
             self.brackets.pass(byte, self.previous);
         }
-        self.is_quotation = byte != b'\n' && (self.is_quotation || !self.mid_line && byte == b'>');
+        self.is_quotation = byte != b'\n' && (self.is_quotation || begins_block && byte == b'>');
+        self.line_start = self.line_start.after(byte);
         self.mid_line = byte != b'\n' && (self.mid_line || !is_blank(byte));
         (self.before_previous, self.previous) = (self.previous, byte);
         self.note(byte);
@@ -254,6 +284,11 @@ impl Prose {
         self.in_code() || self.brackets.in_string()
     }
 
+    /// Whether the next byte is inside a list or an object that has been well formed so far.
+    pub fn is_in_data(&self) -> bool {
+        self.brackets.is_in_data()
+    }
+
     pub fn in_string(&self) -> bool {
         self.brackets.in_string()
     }
@@ -297,6 +332,10 @@ impl Prose {
         self.previous == b'>'
     }
 
+    pub fn follows_tag_and_gap(&self) -> bool {
+        self.last_three_visible_bytes as u8 == b'>'
+    }
+
     pub fn begins_span(&self) -> bool {
         self.previous == b'`' && matches!(self.code, Code::Span { label: Label::Nothing, .. })
     }
@@ -335,7 +374,7 @@ impl Prose {
     /// The narrowest place that the next byte is in.
     pub fn place(&self) -> Place {
         // Indented under a tag, it is an element of some document.
-        let is_element = self.last_three_visible_bytes as u8 == b'>' && self.is_indented();
+        let is_element = self.follows_tag_and_gap() && self.is_indented();
         if self.brackets.expects_value() {
             Place::Anywhere
         } else if self.begins_line() && !is_element {

@@ -7,6 +7,7 @@ use memchr::memchr3;
 
 use super::candidate::{Candidate, Progress, Surroundings};
 use super::trigger::{SPECIAL_BYTES, is_special};
+use super::unknown_format;
 use crate::block::{Block, any_selected};
 use crate::formats::index::{self, can_open, first_within};
 use crate::formats::{AFTER_TICKS, Effect, Format, LEAD_INS, Marker, Place, ResultSign, SYMBOL};
@@ -30,6 +31,7 @@ pub fn is_plain(view: &View<'_>) -> bool {
         [.., b'`'] => may_hold_call(&bytes[at..]) && may_open(view, at, place_after(&bytes[..at])),
         _ => {
             may_open(view, at, place_after(&bytes[..at]))
+                || unknown_format::call_at(view, at).is_some()
                 || LEAD_INS.iter().any(|lead_in| has_lead_in(at, lead_in))
         }
     };

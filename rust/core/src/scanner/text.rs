@@ -41,7 +41,12 @@ impl Scanner {
         let mut call = None;
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
-                Ok(None) => self.prose.pass(bytes[pos]),
+                Ok(None) => {
+                    if self.may_begin_unknown_format(&view.from(pos), self.offset + pos) {
+                        self.recent.suspect(pos);
+                    }
+                    self.prose.pass(bytes[pos]);
+                }
                 Ok(Some(opening)) if pos == 0 => return Ok(self.act(opening, view)),
                 Err(More) if pos == 0 => return Err(More),
                 // The text before it goes out first. That may change what a marker means.
@@ -57,8 +62,20 @@ impl Scanner {
         Ok(pos + call.map_or(0, |call| self.act(call, &view.from(pos))))
     }
 
+    /// Whether the start of `view`, where nothing known opens, is a bracket outside code and data.
+    #[inline]
+    fn may_begin_unknown_format(&self, view: &View<'_>, offset: usize) -> bool {
+        matches!(view.input.bytes[0], b'[' | b'<' | b'{')
+            && self.block.is_none()
+            && !self.prose.is_in_data()
+            && self.may_hold_call(offset)
+    }
+
     #[inline]
     pub(super) fn release(&mut self, text: &[u8]) {
+        if self.block.is_none() {
+            self.recent.push(text);
+        }
         match self.channel() {
             Channel::Content | Channel::Answer => self.output.text(text),
             Channel::Reasoning => self.output.thought(text),
@@ -108,11 +125,14 @@ impl Scanner {
     }
 
     fn looks_for_calls(&self, view: &View<'_>, offset: usize) -> bool {
+        self.may_hold_call(offset) && !view.toolset().is_empty()
+    }
+
+    fn may_hold_call(&self, offset: usize) -> bool {
         offset >= self.quiet_until.max(self.thought_quiet_until)
             && !self.prose.is_quoted()
             && !self.prose.is_cited()
             && self.block.is_none_or(|block| block.may_end_in_calls)
-            && !view.toolset().is_empty()
     }
 
     fn find_opening(&mut self, view: &View<'_>, offset: usize) -> Wait<Option<Opening>> {
@@ -161,7 +181,7 @@ impl Scanner {
             if self.could_act(&marker.effect)
                 && !yields_to_tool
                 && let Some(found) = view.find(marker.open, 0)?
-                && self.is_meant(marker, view, found.end)?
+                && self.is_meant(marker, view, found.end, offset)?
             {
                 return Ok(Some(Opening::Marker(marker, found.end)));
             }
@@ -186,6 +206,10 @@ impl Scanner {
                     follows_call: !follows_prose && self.output.has_called,
                     follows_fence: self.prose.follows_fence(),
                     may_be_enclosed: self.enclosure.is_possible() || self.prose.may_be_quoted(),
+                    follows_colon: self.prose.follows_colon(),
+                    follows_example: self.enclosure.follows_example,
+                    is_indented_as_code: self.recent.is_indented_as_code(),
+                    quotes: self.recent.open_quotes(),
                     thought: self.block,
                     impatient: self.impatient,
                 };

@@ -115,7 +115,7 @@ impl Candidate {
 
     /// Decides what becomes of it when the reply is cut off here.
     pub fn cut(&mut self, view: &View<'_>) -> Progress {
-        let is_closed = matches!(self.state, State::Closed | State::Trailing);
+        let is_closed = matches!(self.state, State::Closed | State::Trailing | State::Quoted(_));
         if !self.in_thought() && self.doubt_unproven() && is_closed {
             return Progress::Doubted(self.markup_end);
         } else if is_closed

@@ -13,6 +13,7 @@ pub use proviso::ENCLOSED;
 use self::proviso::Provisos;
 use super::findings::{Findings, Item};
 use super::output::Output;
+use super::quotes::OpenQuotes;
 use super::skipper::BrokenCallSkipper;
 use super::streaming::Streaming;
 use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
@@ -60,6 +61,10 @@ pub struct Surroundings {
     pub follows_prose: bool,
     pub follows_call: bool,
     pub follows_fence: bool,
+    pub follows_colon: bool,
+    pub follows_example: bool,
+    pub is_indented_as_code: bool,
+    pub quotes: OpenQuotes,
     /// It may be inside a value of a call that was not read.
     pub may_be_enclosed: bool,
     /// The thinking block that it is in.
@@ -88,6 +93,8 @@ enum State {
     Closed,
     /// Words follow calls that may be enclosed; the calls count if nothing but words follows.
     Trailing,
+    /// Words follow calls in an open quotation, which has not closed before this offset.
+    Quoted(usize),
     Skipping(BrokenCallSkipper, Fault),
 }
 
@@ -133,6 +140,7 @@ impl Candidate {
         match &self.state {
             State::Body(body) => body.pos(),
             State::Skipping(skipper, _) => skipper.pos,
+            State::Quoted(pos) => *pos,
             _ => self.pos,
         }
     }
@@ -145,6 +153,7 @@ impl Candidate {
                 State::Body(_) => self.body(view),
                 State::Closed => self.closed(view),
                 State::Trailing => self.trailing(view),
+                State::Quoted(_) => self.quoted(view),
                 State::Skipping(..) => self.skip(view),
             };
             view.charge(self.reached().saturating_sub(before));

@@ -6,21 +6,28 @@
 //! | in a thinking block | nothing follows in the reply |
 //! | bare names, with no arguments key | no prose stands before or after them |
 //! | call markup in a fence or a code span | no prose follows |
+//! | in a fence or a code span after prose, or JSON after a colon | no prose follows, and no example came first |
+//! | after an opening quotation mark | the quotation does not close after them |
 //! | directly after a fence's closer | no other closer follows, which would make the first an opener |
 //! | perhaps inside a call that was not read | nothing follows that could be the rest of that call |
 
 use super::{Candidate, EXTRA_BRACES, Progress, State, Stepped, Surroundings};
 use crate::bodies::Verdict;
-use crate::formats::index::{self, first_of};
-use crate::formats::{CLOSING_FENCE, Effect, Evidence, Format, Place};
+use crate::formats::index::{self, find_marker, first_of, marked_opens};
+use crate::formats::{CLOSING_FENCE, Effect, Evidence, Format, Marker, Place};
 use crate::input::{Wait, is_blank};
 use crate::pattern::View;
 use crate::repair::Repair;
 use crate::scanner::blocks::block_closer;
 use crate::scanner::findings::Findings;
+use crate::scanner::quotes::OpenQuotes;
 
 const FENCED: &str = "a call stands in a code fence with other text after it, so it was taken for \
                       an example; to make the call, write it without the fence";
+const EXAMPLE: &str = "a call is set off in the middle of other text, so it was taken for an example \
+                       and not made; if it was meant, write it with nothing after it";
+const QUOTED: &str = "a call follows an opening quotation mark, so it was not made; if it was meant, \
+                      write it on its own";
 pub const ENCLOSED: &str = "a call stands inside other markup, where it may be a value or a draft, \
                             so it was not made; to make the call, write it on its own";
 
@@ -33,6 +40,10 @@ pub struct Provisos {
     /// Every call so far is a name with no arguments key, and nothing round it suggests a call.
     has_only_names: bool,
     has_fenced_markup: bool,
+    /// Prose leads up to the calls, which are set off from it as an example would be.
+    may_be_example: bool,
+    /// The quotations that were open before the calls.
+    quotes: OpenQuotes,
     follows_fence: bool,
     /// The offset from which calls may be inside another that was not read.
     enclosed_from: Option<usize>,
@@ -43,7 +54,13 @@ pub struct Provisos {
 
 impl Provisos {
     pub fn new(format: &Format, surroundings: &Surroundings) -> Self {
+        let is_set_off = surroundings.is_indented_as_code
+            || format.evidence == Evidence::Quotation
+            || format.evidence == Evidence::None && surroundings.follows_colon;
+        let is_in_thought = surroundings.thought.is_some();
         Self {
+            may_be_example: is_set_off && surroundings.follows_prose && !is_in_thought,
+            quotes: if is_in_thought { OpenQuotes::default() } else { surroundings.quotes },
             must_end_line: false,
             has_only_names: !surroundings.follows_call,
             has_fenced_markup: false,
@@ -105,6 +122,8 @@ impl Candidate {
             || has_fenced_markup
             || follows_fence
             || has_enclosed_calls
+            || self.provisos.may_be_example
+            || !self.provisos.quotes.is_empty()
     }
 
     /// Reads on after the last closer, until the calls are known to count or not.
@@ -153,11 +172,12 @@ impl Candidate {
             return Ok(Some(Sequel::Words));
         }
         let is_enclosed = self.provisos.has_enclosed_calls;
-        let must_end_reply = self.in_thought() || is_enclosed;
+        let must_end_reply = self.in_thought() || is_enclosed || !self.provisos.quotes.is_empty();
         let rest = &view.input.bytes[self.pos..];
         if let Some((format, opener)) = first_of(index::formats(rest), view, self.pos)? {
             let is_example =
-                self.provisos.has_fenced_markup && format.evidence == Evidence::Quotation;
+                self.provisos.has_fenced_markup && format.evidence == Evidence::Quotation
+ || self.provisos.may_be_example && (!format.is_marked() || self.surroundings.is_indented_as_code);
             if format.place == Place::Anywhere
                 && !(must_end_reply || is_example || self.provisos.follows_fence)
             {
@@ -218,16 +238,42 @@ impl Candidate {
             || sequel == Sequel::Words && !self.stands_well()
         {
             return Some(self.refuse(false));
+        } else if sequel == Sequel::Words && !self.provisos.quotes.is_empty() {
+            self.state = State::Quoted(self.pos);
+            return None;
         } else if has_fenced_markup
             && !self.in_thought()
             && (sequel == Sequel::Words || self.surroundings.may_be_enclosed)
         {
             return Some(self.doubt(0, FENCED));
+        } else if self.provisos.may_be_example
+            && (sequel == Sequel::Words || self.surroundings.follows_example && !self.outermost.is_marked())
+        {
+            return Some(self.doubt(0, EXAMPLE));
         } else if has_enclosed_calls && sequel == Sequel::Words {
             self.state = State::Trailing;
             return None;
         }
         Some(Progress::Whole(self.markup_end))
+    }
+
+    /// Looks for the end of the quotation that was open before the calls.
+    pub(super) fn quoted(&mut self, view: &View<'_>) -> Stepped {
+        const FURTHEST: usize = 1024;
+        let State::Quoted(pos) = &mut self.state else { unreachable!() };
+        let closes_thought = |it: &Marker| matches!(it.effect, Effect::ClosesThought);
+        while *pos < self.pos + FURTHEST && view.input.get(*pos)?.is_some() {
+            if self.provisos.quotes.close_at(view.input, *pos)? {
+                return Ok(Some(Progress::Refused { plain: *pos, is_suspect: false }));
+            } else if marked_opens(view, *pos)? {
+                return Ok(Some(self.doubt(0, QUOTED)));
+            } else if find_marker(view, *pos, closes_thought)?.is_some() {
+                break;
+            }
+            *pos += 1;
+        }
+        (self.state, self.provisos.quotes) = (State::Closed, OpenQuotes::default());
+        Ok(self.conclude(Sequel::Words))
     }
 
     /// Reads the words after calls that may be enclosed.
@@ -246,12 +292,15 @@ impl Candidate {
     /// Turns into text the calls whose proviso can no longer be met, and says whether it had any.
     pub(super) fn doubt_unproven(&mut self) -> bool {
         let Provisos { has_fenced_markup, has_enclosed_calls, enclosed_from, .. } = self.provisos;
+        let is_quoted = !self.provisos.quotes.is_empty();
         if has_fenced_markup {
             self.findings.doubt_from(0, FENCED);
+        } else if is_quoted {
+            self.findings.doubt_from(0, QUOTED);
         } else if let Some(from) = enclosed_from {
             self.findings.doubt_from(from, ENCLOSED);
         }
-        has_fenced_markup || has_enclosed_calls
+        has_fenced_markup || has_enclosed_calls || is_quoted
     }
 
     /// What becomes of the markup when the text here is no part of it. `is_suspect` says that this
@@ -268,6 +317,8 @@ impl Candidate {
             }
             if self.findings.has_call() && self.doubt_unproven() {
                 return Progress::Doubted(self.markup_end);
+            } else if self.provisos.judged_until.is_some() && self.provisos.may_be_example {
+                return self.doubt(0, EXAMPLE);
             } else if self.provisos.judged_until.is_some() {
                 return Progress::Whole(self.markup_end);
             }

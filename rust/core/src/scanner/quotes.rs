@@ -1,0 +1,121 @@
+//! Quotation marks in any language, and the Markdown and HTML that quote as they do.
+//!
+//! An opening mark may be a stray one. So a call after it is a quotation only if the closing mark
+//! follows the call, which is one of the [provisos](super::candidate).
+
+use crate::block::{Block, any_selected};
+use crate::input::{Input, Wait, is_space};
+
+struct Marks {
+    /// These open a quotation wherever they stand.
+    open: &'static [&'static str],
+    /// These open one only at the start of a word, since they have other uses.
+    may_open: &'static [&'static str],
+    close: &'static [&'static str],
+}
+
+const fn pair(open: &'static [&'static str], close: &'static [&'static str]) -> Marks {
+    Marks { open, may_open: &[], close }
+}
+
+const fn alike(marks: &'static [&'static str]) -> Marks {
+    Marks { open: &[], may_open: marks, close: marks }
+}
+
+/// The first kind is also the apostrophe, and ends with its paragraph. The second is a table's row.
+const KINDS: &[Marks] = &[
+    Marks { open: &["‘", "‚"], may_open: &["'", "’"], close: &["'", "’", "‘"] },
+    pair(&[], &["|"]),
+    Marks { open: &["“", "„", "＂"], may_open: &["\"", "”"], close: &["\"", "”", "“", "＂"] },
+    Marks { open: &["«"], may_open: &["»"], close: &["»", "«"] },
+    Marks { open: &["‹"], may_open: &["›"], close: &["›", "‹"] },
+    pair(&["「", "｢"], &["」", "｣"]),
+    pair(&["『"], &["』"]),
+    pair(&["《"], &["》"]),
+    pair(&["〝"], &["〞", "〟"]),
+    alike(&["`"]),
+    alike(&["~~"]),
+    pair(&["<!--"], &["-->"]),
+    pair(&["<code>", "<code "], &["</code>"]),
+    pair(&["<pre>", "<pre "], &["</pre>"]),
+    pair(&["<blockquote>", "<blockquote "], &["</blockquote>"]),
+    pair(&["<q>", "<q ", "<quote>", "<cite>"], &["</q>", "</quote>", "</cite>"]),
+    pair(&["<kbd>", "<samp>", "<tt>", "<var>"], &["</kbd>", "</samp>", "</tt>", "</var>"]),
+    pair(&["<textarea", "<xmp>"], &["</textarea>", "</xmp>"]),
+];
+const APOSTROPHE: usize = 0;
+const TABLE_ROW: usize = 1;
+
+/// The kinds of quotation that are open, with a bit for each.
+#[derive(Debug, Default, Clone, Copy)]
+pub struct OpenQuotes(u32);
+
+impl OpenQuotes {
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    fn has(self, kind: usize) -> bool {
+        self.0 >> kind & 1 == 1
+    }
+
+    /// Moves over `text[from..]`.
+    pub fn pass(&mut self, text: &[u8], from: usize) {
+        let first_bytes = |block: Block, next: Block| {
+            let [a, b, c, d, e, f, g, h, i, j, k] =
+                b"\"'`~|<\n\xC2\xE2\xE3\xEF".map(|byte| block.equal_to(byte));
+            a | b | c | d | e | f | g | h | i | j | k | block.equal_to(b'-') & next.equal_to(b'-')
+        };
+        any_selected(&text[from..], first_bytes, |at| {
+            self.pass_mark(text, from + at);
+            false
+        });
+    }
+
+    fn pass_mark(&mut self, text: &[u8], at: usize) {
+        let previous = at.checked_sub(1).map_or(b'\n', |before| text[before]);
+        match (previous, text[at]) {
+            (b'\n', b'\n') => return self.0 &= !(1 << APOSTROPHE),
+            (_, b'\n') => return self.0 &= !(1 << TABLE_ROW),
+            (b'\n', b'|') => return self.0 |= 1 << TABLE_ROW,
+            (_, b'|') | (b'\\', _) => return,
+            _ => {}
+        }
+        let starts_here = |mark: &&&str| text[at..].starts_with(mark.as_bytes());
+        for (kind, marks) in KINDS.iter().enumerate() {
+            let starts_word = |mark: &&str| {
+                let follows_gap = is_space(previous)
+                    || b"([:*_".contains(&previous)
+                    || previous >= 0x80 && kind != APOSTROPHE;
+                follows_gap && text.get(at + mark.len()).is_none_or(|it| !b" ,.;:)]}".contains(it))
+            };
+            let toggles = if self.has(kind) {
+                closes(kind, Input::whole(text), at) == Ok(true)
+            } else {
+                marks.open.iter().any(|mark| starts_here(&mark))
+                    || marks.may_open.iter().find(starts_here).is_some_and(starts_word)
+            };
+            self.0 ^= u32::from(toggles) << kind;
+        }
+    }
+
+    /// Whether one of them closes at `pos`.
+    pub fn close_at(self, input: Input<'_>, pos: usize) -> Wait<bool> {
+        for kind in (0..KINDS.len()).filter(|&kind| self.has(kind)) {
+            if closes(kind, input, pos)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+}
+
+fn closes(kind: usize, input: Input<'_>, pos: usize) -> Wait<bool> {
+    for mark in KINDS[kind].close {
+        if input.has(pos, mark.as_bytes())? {
+            return Ok(kind != APOSTROPHE
+                || !input.get(pos + mark.len())?.is_some_and(|it| it.is_ascii_alphanumeric()));
+        }
+    }
+    Ok(false)
+}

@@ -1,0 +1,121 @@
+//! Recognises a call in a format that is not known, so that it is not passed off as an answer.
+//!
+//! Every format has an offered tool's name and, within a few words, one of its parameters as a key.
+//! So has some prose, so the two must also stand in markup:
+//!
+//! ```text
+//! [Calling tool: NAME with arguments: {"KEY": …}]     in a bracket or tag that begins a sentence
+//! >>>NAME {"KEY": …}                                  an object, after a name that is in no sentence
+//! ```
+
+use std::ops::Range;
+
+use crate::input::{is_blank, trim_end, trim_start};
+use crate::pattern::View;
+use crate::tools::{Offered, is_name_byte};
+
+pub const MESSAGE: &str = "the reply names a tool and its arguments in a format that cannot be \
+                           read, so no call was made";
+
+/// How many bytes on each side of a bracket are looked at.
+const BEFORE: usize = 128;
+pub const AFTER: usize = 256;
+/// Stands in the text where markup was removed. Nothing beyond it is looked at.
+pub const BREAK: u8 = 0;
+const MOST_WORDS_BEFORE_NAME: usize = 5;
+const MOST_WORDS_BEFORE_KEY: usize = 3;
+
+/// The start of the call whose markup or arguments begin with the bracket at `at`, if there is one.
+#[inline]
+pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
+    let all = view.input.bytes;
+    let (before, after) = (&all[at.saturating_sub(BEFORE)..at], &all[at..all.len().min(at + AFTER)]);
+    let begins_sentence = matches!(
+        before.iter().rfind(|&&byte| !is_blank(byte)),
+        None | Some(&(BREAK | b'\n' | b'.' | b'!' | b'?' | b':' | 0x80..))
+    );
+    let is_object = after[0] == b'{' && matches!(trim_start(&after[1..]), [b'"' | b'\'' | b'}', ..]);
+    if !(is_object || begins_sentence && matches!(after[0], b'[' | b'<')) {
+        return None;
+    }
+    let start = at - before.len() + memchr::memrchr(BREAK, before).map_or(0, |found| found + 1);
+    let end = at + memchr::memchr(BREAK, after).unwrap_or(after.len());
+    let (text, at) = (&all[start..end], at - start);
+    let from = match is_object.then(|| name_before(view, text, at)).flatten() {
+        Some(name) => name,
+        None => (begins_sentence && wraps_call(view, &text[at..])).then_some(at)?,
+    };
+    // The window may have ended inside a character.
+    let ends_character = |end: &usize| all.get(*end).is_none_or(|byte| byte & 0xC0 != 0x80);
+    Some(&all[start + from..(start + from..end).rev().find(ends_character)?])
+}
+
+/// The words of `text` from `pos` on, which may be tools' or parameters' names.
+fn words(text: &[u8], mut pos: usize) -> impl Iterator<Item = Range<usize>> {
+    std::iter::from_fn(move || {
+        let start = pos + text[pos..].iter().position(u8::is_ascii_alphanumeric)?;
+        pos = start + text[start..].iter().take_while(|&&byte| is_name_byte(byte)).count();
+        Some(start..pos)
+    })
+}
+
+fn tool_named<'a>(view: &View<'a>, word: &[u8]) -> Option<Offered<'a>> {
+    let tools = Some(view.toolset()).filter(|tools| !tools.takes_any_name())?;
+    tools.get(word).or_else(|| tools.get(word.rsplit(|&byte| byte == b'.').next()?))
+}
+
+/// Whether the arguments of `tool` begin within `most_words` of `pos`.
+fn has_arguments(tool: Offered<'_>, text: &[u8], pos: usize, most_words: usize) -> bool {
+    let is_key = |word: Range<usize>| {
+        let rest = &text[word.end..];
+        let rest = rest.strip_prefix(b"\"").or(rest.strip_prefix(b"'")).unwrap_or(rest);
+        (matches!(rest, [b':' | b'=' | b'>', ..]) || rest.starts_with(b"</"))
+            && tool.schema().parameters().any(|name| *name == text[word.clone()])
+    };
+    let near = words(text, pos).nth(most_words).map_or(text.len(), |word| word.start);
+    words(text, pos).take(most_words + 1).any(is_key)
+        || tool.schema().parameters().next().is_none() && text[pos..near].contains(&b'{')
+}
+
+/// Whether the bracket that `text` begins with holds a tool's name, which its arguments follow.
+fn wraps_call(view: &View<'_>, text: &[u8]) -> bool {
+    let is_object = text[0] == b'{';
+    let is_array = text[0] == b'[' && matches!(trim_start(&text[1..]), [b'{' | b'"' | b'\'', ..]);
+    // The name must come before the bracket closes.
+    let head = text.iter().position(|&byte| byte == b']' && text[0] == b'[').unwrap_or(text.len());
+    if is_array || text[head..].starts_with(b"](") {
+        return false;
+    }
+    let most_words = if is_object { 2 } else { MOST_WORDS_BEFORE_NAME + 1 };
+    words(&text[..head], 0).take(most_words).any(|word| {
+        let (before, rest) = (&text[..word.start], &text[word.end..]);
+        // A name that is an element's, a section's or a key's is that of some data.
+        let is_data = before.ends_with(b"<")
+            || before.ends_with(b"</")
+            || word.start == 1 && rest.starts_with(b"]\n")
+            || is_object && (rest.starts_with(b"\":") || !rest.contains(&b'{'));
+        // In an element's text, only a name that stands alone is no word of a sentence.
+        let in_element = text[0] == b'<' && before.iter().rfind(|it| b"<>".contains(it)) == Some(&b'>');
+        (!is_data && (!in_element || trim_end(before).ends_with(b">")))
+            && tool_named(view, &text[word.clone()])
+                .is_some_and(|tool| has_arguments(tool, text, word.end, MOST_WORDS_BEFORE_KEY))
+    })
+}
+
+/// Where the name begins of the tool whose arguments are the object at `at`.
+fn name_before(view: &View<'_>, text: &[u8], at: usize) -> Option<usize> {
+    let mut end = at;
+    for _ in 0..=MOST_WORDS_BEFORE_KEY {
+        end = text[..end].iter().rposition(u8::is_ascii_alphanumeric)? + 1;
+        let start = end - text[..end].iter().rev().take_while(|&&byte| is_name_byte(byte)).count();
+        let previous = text[..start].iter().rfind(|&&byte| !is_blank(byte));
+        let is_in_sentence = previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it));
+        if !is_in_sentence
+            && tool_named(view, &text[start..end]).is_some_and(|it| has_arguments(it, text, at, 0))
+        {
+            return Some(start);
+        }
+        end = start;
+    }
+    None
+}
