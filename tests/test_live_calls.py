@@ -47,6 +47,7 @@ ARGUMENTS = {"path": "a.md", "text": "One line.\n" * 40}
 WRITE = markup("write", **ARGUMENTS)
 CUT = Reply(WRITE[:200], finish_reason="length")
 BROKEN = WRITE[:200] + '"oops" ' + WRITE[200:]
+LIVE = {"stream_arguments": True, "starts_in_reasoning": False}
 
 
 class Halting:
@@ -64,18 +65,18 @@ class Halting:
 
 
 def chat_stream(endpoint):
-    return wrapped(endpoint, stream_arguments=True).chat.completions.stream(**REQUEST)
+    return wrapped(endpoint, **LIVE).chat.completions.stream(**REQUEST)
 
 
 def responses_stream(endpoint):
-    return wrapped(endpoint, stream_arguments=True).responses.stream(
+    return wrapped(endpoint, **LIVE).responses.stream(
         **as_responses_request(REQUEST)
     )
 
 
 def claude(endpoint):
     client = anthropic.Anthropic(base_url=endpoint.base_url, api_key="key", max_retries=0)
-    return tooladapter.wrap(client, stream_arguments=True)
+    return tooladapter.wrap(client, **LIVE)
 
 
 def messages_stream(endpoint):

@@ -10,7 +10,9 @@ use super::start::{LATE_REASONING, LoneCloser};
 use super::{End, Mode, Scanner, unknown_format};
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL, is_special_token};
+use crate::formats::{
+    Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL, is_special_token,
+};
 use crate::input::{More, Wait};
 use crate::pattern::{Pattern, View};
 
@@ -116,7 +118,13 @@ impl Scanner {
 
     /// Whether the marker that ends at `end` is used, and not only talked about. `view` begins
     /// with it, at `offset` in the reply.
-    pub(super) fn is_meant(&mut self, marker: &'static Marker, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
+    pub(super) fn is_meant(
+        &mut self,
+        marker: &'static Marker,
+        view: &View<'_>,
+        end: usize,
+        offset: usize,
+    ) -> Wait<bool> {
         let prose = &self.prose;
         let begins_sentence = (!prose.is_mid_sentence() || prose.follows_full_stop())
             && !prose.is_cited()
@@ -126,10 +134,13 @@ impl Scanner {
             Effect::Opens(block) => self.opens(block, view, end, offset),
             Effect::EndsTurn => Ok(begins_sentence),
             Effect::InventsTurn => Ok(!view.toolset().is_empty()
-                && (begins_sentence || self.output.has_called && !is_in_sentence(prose, view, end)?)),
+                && (begins_sentence
+                    || self.output.has_called && !is_in_sentence(prose, view, end)?)),
             Effect::ClosesNothing => is_used(),
             Effect::PrecedesCall => Ok(is_used()? && marked_opens(view, view.after_gap(end)?)?),
-            Effect::InventsResult(_) if !self.output.has_called => Ok(begins_sentence && is_used()?),
+            Effect::InventsResult(_) if !self.output.has_called => {
+                Ok(begins_sentence && is_used()?)
+            }
             Effect::ClosesWrapper => view.has(self.blocks.wrapper_close, 0),
             Effect::ClosesPromptedThought if view.has(self.blocks.prompted_close, 0)? => Ok(false),
             Effect::ClosesThought if self.blocks.has_mentioned_thought => {
@@ -140,7 +151,13 @@ impl Scanner {
     }
 
     /// Whether the opener of `block`, which `view` begins with, is used.
-    fn is_opener_used(&mut self, block: &'static Block, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
+    fn is_opener_used(
+        &mut self,
+        block: &'static Block,
+        view: &View<'_>,
+        end: usize,
+        offset: usize,
+    ) -> Wait<bool> {
         const FURTHEST_CLOSER: usize = 64 << 10;
         let (prose, has_space) = (&self.prose, view.input.get(end)? == Some(b' '));
         let follows_stop = prose.follows_full_stop() || prose.follows_colon();
@@ -159,7 +176,13 @@ impl Scanner {
     }
 
     /// As `is_opener_used`, and it takes note of an opener that is only mentioned.
-    fn opens(&mut self, block: &'static Block, view: &View<'_>, end: usize, offset: usize) -> Wait<bool> {
+    fn opens(
+        &mut self,
+        block: &'static Block,
+        view: &View<'_>,
+        end: usize,
+        offset: usize,
+    ) -> Wait<bool> {
         let is_nested = self.block.is_some() && !self.prose.follows_markup();
         let is_xml = block.channel == Channel::Reasoning
             && !is_special_token(view.text(0..end))
@@ -258,7 +281,8 @@ impl Scanner {
     /// Whether the end of a turn that `marker` begins with, such as `</s>`, is the closing tag of an
     /// element that the reply has opened.
     fn closes_element(&self, marker: &[u8]) -> bool {
-        let name = marker.strip_prefix(b"</").and_then(|it| it.split_inclusive(|&b| b == b'>').next());
+        let name =
+            marker.strip_prefix(b"</").and_then(|it| it.split_inclusive(|&b| b == b'>').next());
         name.filter(|&name| name != b"user>").is_some_and(|name| {
             memchr::memmem::find(self.recent.text(), &[b"<", name].concat()).is_some()
         })
@@ -391,7 +415,8 @@ impl Scanner {
             self.output.notice(NoticeKind::Rejected, unknown_format::MESSAGE, &call);
         }
         if matches!(self.mode, Mode::Discard) {
-            let message = "dropped a tool result or a turn that the model invented, and all after it";
+            let message =
+                "dropped a tool result or a turn that the model invented, and all after it";
             self.report_hidden(NoticeKind::Discarded, message);
         }
         match self.channel() {

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::prose::Prose;
-use crate::formats::{Block, Effect};
 use crate::formats::index::{find_marker, marked_opens};
+use crate::formats::{Block, Effect};
 use crate::input::Wait;
 use crate::pattern::View;
 

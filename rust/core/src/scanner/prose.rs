@@ -170,7 +170,10 @@ impl Prose {
     fn is_calm(&self) -> bool {
         let may_be_fence = matches!(self.code, Code::Span { opener, label }
             if opener.length >= 3 && label != Label::Other);
-        self.line_start == LineStart::Over && self.run.length == 0 && !self.brackets.is_open() && !may_be_fence
+        self.line_start == LineStart::Over
+            && self.run.length == 0
+            && !self.brackets.is_open()
+            && !may_be_fence
     }
 
     #[inline]
@@ -205,7 +208,8 @@ impl Prose {
         let literal = self.brackets.in_string() || self.previous == b'\\' && !self.in_code();
         let in_run = self.run.length > 0;
         // Inside a fence, a list's marker is text.
-        let begins_block = !self.mid_line || self.line_start == LineStart::Markers && !self.in_fence();
+        let begins_block =
+            !self.mid_line || self.line_start == LineStart::Markers && !self.in_fence();
         if in_run || !literal && (byte == b'`' || byte == b'~' && begins_block) {
             let began_line = if in_run { self.run.began_line } else { begins_block };
             self.run = Run { byte, length: self.run.length + 1, began_line };

@@ -26,7 +26,9 @@ const fn alike(marks: &'static [&'static str]) -> Marks {
 const KINDS: &[Marks] = &[
     Marks { open: &["‘", "‚"], may_open: &["'", "’"], close: &["'", "’", "‘"] },
     pair(&[], &["|"]),
-    Marks { open: &["“", "„", "＂"], may_open: &["\"", "”"], close: &["\"", "”", "“", "＂"] },
+    Marks {
+        open: &["“", "„", "＂"], may_open: &["\"", "”"], close: &["\"", "”", "“", "＂"]
+    },
     Marks { open: &["«"], may_open: &["»"], close: &["»", "«"] },
     Marks { open: &["‹"], may_open: &["›"], close: &["›", "‹"] },
     pair(&["「", "｢"], &["」", "｣"]),

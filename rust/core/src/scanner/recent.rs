@@ -11,7 +11,6 @@ use crate::pattern::View;
 /// How far back the rules look.
 const REACH: usize = 1024;
 
-
 #[derive(Default)]
 pub struct RecentText {
     text: Vec<u8>,
@@ -38,7 +37,11 @@ impl RecentText {
     /// Takes note that markup has been removed here.
     #[inline]
     pub fn interrupt(&mut self) {
-        if self.suspects.is_empty() { self.text.clear() } else { self.text.push(BREAK) }
+        if self.suspects.is_empty() {
+            self.text.clear()
+        } else {
+            self.text.push(BREAK)
+        }
         (self.quotes, self.unseen_by_quotes) = (OpenQuotes::default(), 0);
     }
 

@@ -29,12 +29,14 @@ const MOST_WORDS_BEFORE_KEY: usize = 3;
 #[inline]
 pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
     let all = view.input.bytes;
-    let (before, after) = (&all[at.saturating_sub(BEFORE)..at], &all[at..all.len().min(at + AFTER)]);
+    let (before, after) =
+        (&all[at.saturating_sub(BEFORE)..at], &all[at..all.len().min(at + AFTER)]);
     let begins_sentence = matches!(
         before.iter().rfind(|&&byte| !is_blank(byte)),
         None | Some(&(BREAK | b'\n' | b'.' | b'!' | b'?' | b':' | 0x80..))
     );
-    let is_object = after[0] == b'{' && matches!(trim_start(&after[1..]), [b'"' | b'\'' | b'}', ..]);
+    let is_object =
+        after[0] == b'{' && matches!(trim_start(&after[1..]), [b'"' | b'\'' | b'}', ..]);
     if !(is_object || begins_sentence && matches!(after[0], b'[' | b'<')) {
         return None;
     }
@@ -95,7 +97,8 @@ fn wraps_call(view: &View<'_>, text: &[u8]) -> bool {
             || word.start == 1 && rest.starts_with(b"]\n")
             || is_object && (rest.starts_with(b"\":") || !rest.contains(&b'{'));
         // In an element's text, only a name that stands alone is no word of a sentence.
-        let in_element = text[0] == b'<' && before.iter().rfind(|it| b"<>".contains(it)) == Some(&b'>');
+        let in_element =
+            text[0] == b'<' && before.iter().rfind(|it| b"<>".contains(it)) == Some(&b'>');
         (!is_data && (!in_element || trim_end(before).ends_with(b">")))
             && tool_named(view, &text[word.clone()])
                 .is_some_and(|tool| has_arguments(tool, text, word.end, MOST_WORDS_BEFORE_KEY))
@@ -109,7 +112,8 @@ fn name_before(view: &View<'_>, text: &[u8], at: usize) -> Option<usize> {
         end = text[..end].iter().rposition(u8::is_ascii_alphanumeric)? + 1;
         let start = end - text[..end].iter().rev().take_while(|&&byte| is_name_byte(byte)).count();
         let previous = text[..start].iter().rfind(|&&byte| !is_blank(byte));
-        let is_in_sentence = previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it));
+        let is_in_sentence =
+            previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it));
         if !is_in_sentence
             && tool_named(view, &text[start..end]).is_some_and(|it| has_arguments(it, text, at, 0))
         {

@@ -175,9 +175,10 @@ impl Candidate {
         let must_end_reply = self.in_thought() || is_enclosed || !self.provisos.quotes.is_empty();
         let rest = &view.input.bytes[self.pos..];
         if let Some((format, opener)) = first_of(index::formats(rest), view, self.pos)? {
-            let is_example =
-                self.provisos.has_fenced_markup && format.evidence == Evidence::Quotation
- || self.provisos.may_be_example && (!format.is_marked() || self.surroundings.is_indented_as_code);
+            let is_example = self.provisos.has_fenced_markup
+                && format.evidence == Evidence::Quotation
+                || self.provisos.may_be_example
+                    && (!format.is_marked() || self.surroundings.is_indented_as_code);
             if format.place == Place::Anywhere
                 && !(must_end_reply || is_example || self.provisos.follows_fence)
             {
@@ -247,7 +248,8 @@ impl Candidate {
         {
             return Some(self.doubt(0, FENCED));
         } else if self.provisos.may_be_example
-            && (sequel == Sequel::Words || self.surroundings.follows_example && !self.outermost.is_marked())
+            && (sequel == Sequel::Words
+                || self.surroundings.follows_example && !self.outermost.is_marked())
         {
             return Some(self.doubt(0, EXAMPLE));
         } else if has_enclosed_calls && sequel == Sequel::Words {
