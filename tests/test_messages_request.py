@@ -185,12 +185,52 @@ def test_settings():
         "top_k": 5,
         "seed": 1,
         "stop": ["END"],
-        "reasoning_effort": "high",
+        "reasoning_effort": "max",
         "response_format": {
             "type": "json_schema",
             "json_schema": {"name": "output", "schema": SCHEMA},
         },
     }
+
+
+def test_thinking_is_switched_off_unless_the_caller_has_its_own_switch():
+    off = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
+    assert chat_of(thinking={"type": "disabled"}) == chat_of() | off
+    own = {"reasoning_effort": "low", "chat_template_kwargs": {"thinking": False}}
+    assert chat_of(thinking={"type": "disabled"}, **own) == chat_of() | own
+
+
+def test_only_an_assistants_closing_text_is_continued():
+    def flags(*blocks):
+        chat = translated(asking(user(text("A")), assistant(*blocks)))[0]
+        return chat.get("continue_final_message"), chat.get("add_generation_prompt")
+
+    assert flags(text("It is")) == (True, False)
+    thinking, search = {"type": "thinking", "thinking": "Hm"}, {"type": "server_tool_use"}
+    for blocks in ([], [text("")], [thinking], [tool_use("a"), text("B")], [text("B"), search]):
+        assert flags(*blocks) == (None, None)
+
+
+def test_a_turn_of_only_thinking_is_shown_as_text():
+    chat = chat_of(assistant({"type": "thinking", "thinking": "Hm."}), user(text("Go on")))
+    assert chat["messages"][0] == {"role": "assistant", "content": "(Thinking)\nHm."}
+
+
+@pytest.mark.parametrize(
+    ("status", "shown"),
+    [("failed", "Error: 7"), ("running", "Still running: 7"), ("completed", "7")],
+)
+def test_a_results_status(status, shown):
+    chat = chat_of(assistant(tool_use("a")), user(result("a", "7", status=status)))
+    assert chat["messages"][1]["content"] == shown
+
+
+def test_a_compaction_gives_its_summary_and_its_tools():
+    added = {"type": "tool_addition", "tool": {"type": "tool_reference", "name": "later"}}
+    block = {"type": "compaction", "content": "We met.", "tool_changes": [added]}
+    chat = chat_of(assistant(block, text("So.")), user(text("A")), tools=[DEFERRED])
+    assert chat["messages"][0]["content"] == "Summary of what came before:\nWe met."
+    assert names_in(chat) == ["later"]
 
 
 def test_a_format_beside_tools_is_strict():
@@ -205,7 +245,7 @@ def test_a_system_message_changes_the_effort():
     assert (chat["reasoning_effort"], len(chat["messages"])) == ("low", 1)
 
 
-def test_what_is_unknown_is_dropped_with_a_notice():
+def test_what_is_unknown_gets_a_notice():
     redacted = {"type": "redacted_thinking", "data": "x"}
     chat, notices = translated(
         asking(
@@ -215,7 +255,8 @@ def test_what_is_unknown_is_dropped_with_a_notice():
             novel=1,
         )
     )
-    assert chat == chat_of(user(text("A")), assistant(tool_use("a")))
+    assert '{"type":"hologram"}' in chat["messages"][0]["content"]
+    assert "novel" not in str(chat)
     dropped = [notice.split()[0] for notice in notices]
     assert dropped == ["novel", "messages[0].content[1]", "messages[1].content[0]"]
 
@@ -288,20 +329,15 @@ def test_anthropics_client_tools_get_their_schemas():
     assert all(word in prompt for word in ("restart", "old_str", "new_path"))
 
 
-@pytest.mark.parametrize("choice", [{"type": "none"}, {"type": "tool", "name": "get_weather"}])
-def test_a_server_tool_that_cannot_be_called_is_not_needed(choice):
-    chat, (notice,) = translated(asking(tools=[WEB_SEARCH, WEATHER], tool_choice=choice))
-    assert names_in(chat) == ["get_weather"] and "web_search_20250305" in notice
-
-
 @pytest.mark.parametrize(
     ("request_", "field"),
     [
-        (asking(tools=[WEATHER, WEB_SEARCH]), "tools[1].type"),
-        (asking(tools=[{"type": "mcp_toolset", "mcp_server_name": "s"}]), "tools[0].type"),
+        (
+            asking(tools=[WEATHER, WEB_SEARCH], tool_choice={"type": "tool", "name": "web_search"}),
+            "tool_choice.name",
+        ),
+        (asking(tools=[WEB_SEARCH], tool_choice={"type": "any"}), "tool_choice"),
         (asking(tools=[{"type": "function", "function": {"name": "f"}}]), "tools[0].type"),
-        (asking(mcp_servers=[{"name": "s"}]), "mcp_servers"),
-        (asking(container="c"), "container"),
         (asking(compaction={"type": "summarize"}), "compaction"),
         (asking(thread={"type": "continue"}), "thread.previous_message_id"),
         (asking(model=None), "model"),

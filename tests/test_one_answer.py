@@ -44,9 +44,12 @@ TEXTS = [
     *(markup("unknown"), markup("get_weather", city=[]), LISBON[:-20], envelope("get_time")),
     *("<think>Hm</think>", "<think>", "<tool_response>", "Same.\n\n", "é😀", " ", "\n", "```"),
 ]
+# Rust, Python and JSON disagree on which of these are whitespace.
+SPACES = ["", "", "\n", "\t", "\f", "\x1c", "\x85", "\xa0", "\u2028", "\u3000"]
+pieces = st.tuples(st.sampled_from(TEXTS), st.sampled_from(SPACES)).map("".join)
 turns = st.builds(
     Turn,
-    text=st.lists(st.sampled_from(TEXTS), max_size=4).map("".join),
+    text=st.lists(pieces, max_size=4).map("".join),
     native_calls=st.lists(
         st.sampled_from([IN_LISBON, IN_OSLO, NOW, AWKWARD, ("get_weather", {})]).map(native),
         max_size=3,
@@ -184,6 +187,10 @@ def test_a_native_call_must_fit_a_strict_schema(arguments):
 def test_a_native_call_that_was_cut_off_is_never_delivered():
     turn = Turn("So", [native(IN_OSLO), ("get_weather", '{"city": "Lis')], reason="tool_calls")
     assert the_answer(turn, ask()) == Answer("So", [IN_OSLO], "length")
+
+
+def test_a_no_break_space_after_a_call_is_text():
+    assert the_answer(Turn(f"Hi{LISBON}\xa0"), ask()) == calling(IN_LISBON, content="Hi\xa0")
 
 
 @pytest.mark.parametrize("field", ["reasoning", "reasoning_content"])

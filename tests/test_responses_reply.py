@@ -167,7 +167,8 @@ def test_each_call_is_sent_when_it_is_complete():
         chunk("tool_calls"),
     ]
     done = ["".join(adapter.feed(one)).count("event: response.output_item.done") for one in pieces]
-    assert done == [1, 0, 0, 1, 1]
+    # Only what follows a call shows that the token limit did not cut it.
+    assert done == [0, 1, 0, 1, 1]
 
 
 def test_text_is_not_held():

@@ -138,6 +138,31 @@ def test_media_keeps_its_place_among_the_text():
     ]
 
 
+@pytest.mark.parametrize(
+    ("media_type", "fields", "format"),
+    [
+        ("audio/wav", {}, "wav"),
+        ("audio/webm;codecs=opus", {}, "webm"),
+        ("application/octet-stream", {"format": {"type": "audio/mpeg"}}, "mp3"),
+    ],
+)
+def test_audio_in_a_data_url(media_type, fields, format):
+    part = {"type": "input_audio", "audio_url": f"data:{media_type};base64,AAAA", **fields}
+    [audio] = messages(user([part]))[0]["content"]
+    assert audio == {"type": "input_audio", "input_audio": {"data": "AAAA", "format": format}}
+
+
+def test_a_message_from_another_agent_names_it():
+    content = [{"type": "input_text", "text": "Done."}]
+    item = {"type": "agent_message", "author": "/a", "recipient": "/b", "content": content}
+    assert messages(item) == [user('Message from the agent "/a" to "/b":\nDone.')]
+
+
+def test_an_unfinished_output_says_so():
+    found = messages(call("a"), output("a", "1, 2") | {"status": "incomplete"})
+    assert found[1]["content"] == "Incomplete: 1, 2"
+
+
 def test_what_the_model_wrote_at_one_time_is_one_message():
     reasoning = {"type": "reasoning", "summary": [{"type": "summary_text", "text": "Hm."}]}
     text = {"role": "assistant", "content": [{"type": "output_text", "text": "Looking."}]}
@@ -154,9 +179,10 @@ def test_what_the_model_wrote_at_one_time_is_one_message():
     ]
 
 
-def test_reasoning_alone_makes_no_message():
+def test_reasoning_alone_is_shown_as_text():
     reasoning = {"type": "reasoning", "content": [{"type": "reasoning_text", "text": "Hm."}]}
-    assert messages(user("a"), reasoning, user("b")) == [user("a"), user("b")]
+    thought = {"role": "assistant", "content": "(Thinking)\nHm."}
+    assert messages(user("a"), reasoning, user("b")) == [user("a"), thought, user("b")]
 
 
 def test_a_result_follows_its_call_whatever_came_between():
@@ -295,6 +321,11 @@ def test_deferred_tools_are_offered_when_nothing_could_find_them():
     assert names(translate([], tools=tools)) == ["f"]
 
 
+def test_an_output_schema_joins_the_description():
+    [tool] = translate(tools=[function("f", output_schema={"type": "array"})])["tools"]
+    assert tool["function"]["description"] == 'Returns JSON with this schema: {"type":"array"}'
+
+
 def test_a_later_definition_replaces_an_earlier_one():
     more = {"type": "additional_tools", "tools": [function("f", description="New."), function("g")]}
     chat = translate(tools=[function("f")], input=[more, user("Hi")])
@@ -311,6 +342,7 @@ def test_a_later_definition_replaces_an_earlier_one():
             ["n__g"],
         ),
         ({"replace": []}, []),
+        ({"replace": [{"definition": function("h")}]}, ["h"]),
     ],
 )
 def test_a_configuration_update_changes_the_tools(update, expected):
@@ -347,7 +379,7 @@ def test_allowed_tools_shorten_the_list():
 def test_tool_settings_go_only_with_tools():
     settings = {"tool_choice": "auto", "parallel_tool_calls": False}
     assert translate(tools=[function("f")], **settings).items() >= settings.items()
-    assert translate([], tools=[{"type": "web_search"}], **settings) == translate()
+    assert translate([], tools=[{"type": "web_search"}], **settings).keys() == translate().keys()
 
 
 # Settings
@@ -401,7 +433,7 @@ def test_a_loss_is_reported_without_its_text(fields, path, caplog):
     translate(notices, **fields)
     [notice] = notices
     assert notice.kind == "unsupported"
-    assert notice.message.startswith(f"{path} was dropped")
+    assert notice.message.startswith(f"{path} ")
     assert not caplog.records
 
     to_chat_request({"input": "Hi", **fields})
@@ -419,11 +451,21 @@ def test_a_loss_is_reported_without_its_text(fields, path, caplog):
         ({"prompt": {"id": "pmpt_1"}}, "prompt", "instructions"),
         ({"background": True}, "background", "stream"),
         ({"input": [{"id": "msg_1"}]}, "input[0]", "the item itself"),
-        ({"input": [{"type": "compaction"}]}, "input[0]", "summary"),
+        ({"input": [{"type": "compaction_trigger"}]}, "input[0]", "summary"),
         (
             {"input": [user([{"type": "input_image", "file_id": "file_1"}])]},
             "input[0].content[0].file_id",
             "image_url",
+        ),
+        (
+            {"input": [user([{"type": "input_audio", "audio_url": "https://example.com/a.wav"}])]},
+            "input[0].content[0].audio_url",
+            "data URL",
+        ),
+        (
+            {"input": [user([{"type": "input_audio", "audio_url": "data:audio/pcm;base64,AA"}])]},
+            "input[0].content[0].format",
+            "audio/wav",
         ),
         ({"input": []}, "input", "at least one"),
         ({"input": 3}, "input", "a string or a list"),

@@ -151,7 +151,7 @@ def of_response(response):
 
 
 def as_responses_request(request):
-    tools = [{"type": "function", **tool["function"]} for tool in request["tools"]]
+    tools = [{"type": "function", "strict": False, **tool["function"]} for tool in request["tools"]]
     same = {key: request[key] for key in ("parallel_tool_calls", "tool_choice") if key in request}
     return {"model": "m", "input": "Hello", "tools": tools, **same}
 

@@ -74,6 +74,10 @@ class FrontDoor:
         """The request that middleware and the adapter see."""
         return self.body
 
+    def for_upstream(self, request: Json) -> Json:
+        """One try's request, without what the door added for the adapter or for another try."""
+        return request
+
     def in_callers_terms(self, error: InvalidRequestError) -> InvalidRequestError:
         """A complaint about the translated request, with the field named as the caller has it."""
         return error

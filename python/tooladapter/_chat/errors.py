@@ -13,6 +13,13 @@ from .._shapes import error_body
 DESCRIBED = (InvalidRequestError, ReplyError, UpstreamError)
 """The errors that `describe` can write."""
 
+MODEL_ERRORS = ("tool_choice_error", "output_format_error")
+"""These have a 4xx status, so that clients do not retry them, but they are the model's mistakes."""
+
+# A body that is not JSON may be a gateway's whole web page.
+_LONGEST_TEXT = 500
+_MOST_WRAPPERS = 8
+
 _JSON = {"content-type": "application/json"}
 _STATUSES = {
     "invalid_request_error": 400,
@@ -66,6 +73,38 @@ def describe(error: InvalidRequestError | ReplyError | UpstreamError) -> Json:
         if isinstance(sent, dict) and isinstance(sent.get("message"), str):  # SGLang, Mistral.
             return {"error": sent}
     return error_body(f"The endpoint answered with status {error.status_code}.", "server_error")
+
+
+def cause_of(body: object) -> Json:
+    """The object with an error's `message`, however servers and gateways have wrapped it.
+
+    `body` is an error body, parsed or not. Members of the wrappers fill in for those that it lacks.
+    """
+    cause: Json = {}
+    for _ in range(_MOST_WRAPPERS):
+        if isinstance(body, (str, bytes)):
+            body = _parsed(body if isinstance(body, str) else body.decode(errors="replace"))
+        if isinstance(body, list) and body:  # Gemini's OpenAI route.
+            body = body[0]
+        if not isinstance(body, dict):
+            return cause | {"message": str(body)} if body else cause
+        cause |= {key: value for key, value in body.items() if value}
+        # OpenRouter's own message is only "Provider returned error".
+        raw = body["metadata"].get("raw") if isinstance(body.get("metadata"), dict) else None
+        inner = body.get("error") or body.get("detail")
+        # Beside a message, a string is only the name of the status.
+        is_label = body.get("message") and not isinstance(inner, dict)
+        if "msg" in body:  # A validator's complaint, whose `loc` has the field.
+            return cause | {"message": f"{body.get('loc', '')} {body['msg']}".strip()}
+        body = raw or (None if is_label else inner)
+    return cause
+
+
+def _parsed(text: str) -> object:
+    with suppress(ValueError):
+        if isinstance(value := loads(text), (dict, list)):
+            return value
+    return text.strip()[:_LONGEST_TEXT]
 
 
 def refusal(error: InvalidRequestError | ReplyError) -> UpstreamError:

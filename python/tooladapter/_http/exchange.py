@@ -139,7 +139,7 @@ class Exchange:
     async def _send(self, request: Json) -> Reply:
         """Asks upstream. The reply is a stream if one was asked for, whatever upstream sent."""
         if self._call is not None:
-            self._call.sent = request
+            request = self._call.sent = self._call.for_upstream(request)
         await self._let_others_run()
         incoming = self._latest = await self._sender.post(self._outgoing(request))
         self._report.note_upstream_id(incoming.headers.get("x-request-id"))

@@ -31,7 +31,7 @@ from .._events import (
     Usage,
 )
 from .._json import Json
-from .._shapes import is_cut_off, is_failure, split_content
+from .._shapes import TOKEN_LIMIT_REASONS, is_cut_off, is_failure, split_content
 from .fields import Fields, JsonObject, OnNotice, or_log
 from .usage import TokenCounts, token_counts
 
@@ -43,6 +43,8 @@ Emit = Callable[[Json | Delta], object]
 """Takes an event of the caller's API. What the event holds is never changed afterwards."""
 
 _OUTPUT = (Text, Reasoning, NativeReasoning, Refusal, Opaque, Call, CallFragment)
+# What models put round a call. Any other space, such as a no-break one, is text.
+_LAYOUT = " \t\r\n"
 
 
 def discard(_: object) -> None:
@@ -75,10 +77,17 @@ class ReplyBuilder(ABC):
         self.finish_reason: str | None = None
         self.counts: TokenCounts | None = None
         self.has_call = self.has_refusal = False
+        self.are_calls_checked = False
+        """The adapter has read the reply, and has left out any call that was cut."""
         self._on_notice = or_log(on_notice)
         self._assembler = CallAssembler(is_tool)
         self._used_ids = used_ids | {""}
+        self._last_call: Call | None = None
+        """A native call that nothing has followed yet. Some servers close the JSON of one that the
+        token limit cut, so only what comes next shows that the model finished it."""
+        self._has_cut_call = False
         self._held_space: list[str] = []
+        self._has_text = False
         self._size = KeptSize()
         self._started: CallStart | None = None
         """The call whose arguments are being written. Other output waits in `_postponed`."""
@@ -87,7 +96,7 @@ class ReplyBuilder(ABC):
 
     @property
     def has_lost_a_call(self) -> bool:
-        return self._assembler.has_lost_a_call or self._started is not None
+        return self._assembler.has_lost_a_call or self._has_cut_call or self._started is not None
 
     def read_completion(self, completion: JsonObject) -> None:
         try:
@@ -177,7 +186,7 @@ class ReplyBuilder(ABC):
             return
         match event:
             case Text():
-                if self._assembler.is_waiting:
+                if self._assembler.is_waiting or self._last_call:
                     self._add_calls(self._assembler.release())
                 self._add_text(event.text)
             case Reasoning() | NativeReasoning():
@@ -194,7 +203,7 @@ class ReplyBuilder(ABC):
                 if event.id not in self._used_ids and self._start_call(event):
                     self._started, self._written_arguments = event, 0
             case CallFragment():
-                self._add_calls(self._assembler.add(event))
+                self._add_fragment(event)
             case Finish(reason) if reason:
                 self.finish_reason = reason
                 self._end_calls(is_cut=is_cut_off(reason))
@@ -243,23 +252,44 @@ class ReplyBuilder(ABC):
         self._end_calls(is_cut=is_cut)
         if any(not isinstance(event, Opaque) for event in self._postponed):
             self._on_notice(Notice("discarded", "dropped output that followed an unfinished call"))
-        if self._held_space and not (self.has_call or self.has_lost_a_call or self.has_refusal):
+        has_other_output = self.has_call or self.has_lost_a_call or self.has_refusal
+        # A whole reply has all its text in one piece, and so keeps the space at the end of it.
+        if self._held_space and (self._has_text or not has_other_output):
             self._write_text("".join(self._held_space))
 
     def _add_text(self, text: str) -> None:
         # Whitespace opens no text: before a call, some clients take it for the final answer.
-        if text.isspace() and not self._is_writing_text():
-            self._held_space.append(text)
-        elif self._held_space:
-            self._write_text("".join([*self._held_space, text]))
+        if not (text.strip(_LAYOUT) or self._is_writing_text()):
+            self._held_space += filter(None, [text])
+            return
+        if self._held_space:
+            text = "".join([*self._held_space, text])
             self._held_space.clear()
-        else:
-            self._write_text(text)
+        self._has_text = True
+        self._write_text(text)
+
+    def _add_fragment(self, fragment: CallFragment) -> None:
+        calls = self._assembler.add(fragment)
+        if self._assembler.is_waiting or self.are_calls_checked:
+            self._add_calls(calls)
+        elif calls:
+            self._add_calls(calls[:-1])
+            self._last_call = calls[-1]
 
     def _end_calls(self, *, is_cut: bool) -> None:
-        self._add_calls(self._assembler.finish(is_cut=is_cut, on_notice=self._on_notice))
+        had_lost_a_call = self._assembler.has_lost_a_call
+        calls = self._assembler.finish(is_cut=is_cut, on_notice=self._on_notice)
+        calls, self._last_call = [*filter(None, [self._last_call]), *calls], None
+        is_followed = self._assembler.has_lost_a_call and not had_lost_a_call
+        is_whole = is_followed or self.are_calls_checked
+        if calls and self.finish_reason in TOKEN_LIMIT_REASONS and not is_whole:
+            self._has_cut_call, message = True, "a call that ended at the token limit was dropped"
+            self._on_notice(Notice("truncated", message, calls.pop().arguments))
+        self._add_calls(calls)
 
     def _add_calls(self, calls: list[Call]) -> None:
+        if self._last_call:
+            calls, self._last_call = [self._last_call, *calls], None
         for call in calls:
             # Some endpoints number their calls afresh in each reply, and clients raise on a repeat.
             if call.id in self._used_ids:

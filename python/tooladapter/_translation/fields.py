@@ -1,5 +1,6 @@
 """Checked reading of a request, so that every complaint and notice names the field concerned."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -16,7 +17,11 @@ JsonObject = Mapping[str, Any] | BaseModel
 
 OnNotice = Callable[[Notice], object]
 
-_LONGEST_NAME = 200
+LONGEST_NAME = 200
+"""How much of a name that the caller chose goes into a notice."""
+
+_CHAT_TOOL_FIELD = re.compile(r"tools\[(\d+)\](?:\.function)?(\.parameters)?")
+_CHAT_FORMAT_FIELD = re.compile(r"response_format(?:\.json_schema)?")
 
 _T = TypeVar("_T")
 _allocate = object.__new__
@@ -139,8 +144,24 @@ def dropped(path: str, what: str) -> Notice:
 
     Both arguments may hold names that the caller chose, and the message goes into logs.
     """
-    path, what = (printable(text[:_LONGEST_NAME]) for text in (path, what))
+    path, what = (printable(text[:LONGEST_NAME]) for text in (path, what))
     return Notice("unsupported", f"{path} was dropped: chat completions cannot carry {what}")
+
+
+def renamed(
+    error: InvalidRequestError, tools: list[Fields], *, schema_key: str, format_path: str
+) -> InvalidRequestError:
+    """A complaint about the chat request, under the name that the caller has for the field.
+
+    `tools` are the definitions behind the chat request's tools, in their order.
+    """
+    field = error.field
+    if (match := _CHAT_TOOL_FIELD.match(field)) and int(match[1]) < len(tools):
+        schema = f".{schema_key}" if match[2] else ""
+        field = tools[int(match[1])].path + schema + field[match.end() :]
+    elif match := _CHAT_FORMAT_FIELD.match(field):
+        field = format_path + field[match.end() :]
+    return InvalidRequestError(field, error.problem)
 
 
 def _is_a(kind: type, value: object) -> bool:

@@ -3,15 +3,21 @@
 import re
 
 from .._json import Json
-from .._shapes import text_part
+from .._shapes import is_text, text_part
 
 _NOT_IN_AN_ID = re.compile(r"[^\w.:-]")
 # What chat and Responses define for a call, and what their clients add for their own use.
 _CALL_FIELDS = frozenset(
     {"id", "type", "index", "function", "custom"}
     | {"call_id", "name", "namespace", "arguments", "input", "status", "execution"}
-    | {"caller", "created_by", "metadata", "parsed_arguments", "provider_data"}
+    | {"agent", "async", "caller", "created_by", "metadata", "parsed_arguments", "provider_data"}
 )
+# For each status, its label and what follows that if the result has no text.
+_STATUS_WORDS = {
+    "failed": ("Error", "the call failed."),
+    "incomplete": ("Incomplete", "the call did not finish."),
+    **dict.fromkeys(("running", "in_progress"), ("Still running", "there is no output yet.")),
+}
 
 
 def unknown_call_fields(call: Json) -> Json:
@@ -34,6 +40,32 @@ class Turn:
         self.results: list[Json] = []
         """Tool messages, whose content may still be a list of parts."""
 
+    @property
+    def has_only_reasoning(self) -> bool:
+        return bool(self.reasoning) and not (self.parts or self.calls)
+
+
+def add_aside(turns: list[Turn], parts: list[Json]) -> None:
+    """Adds what neither speaker said. It is user text, since a model imitates its own turns."""
+    # Reasoning stays with the text or the call that it leads to.
+    is_unsaid = turns and turns[-1].role == "assistant" and not (turns[-1].parts or turns[-1].calls)
+    at = len(turns) - 1 if is_unsaid else len(turns)
+    if not at or turns[at - 1].role != "user":
+        turns.insert(at, Turn("user"))
+        at += 1
+    turns[at - 1].parts += parts
+
+
+def with_status(content: str | list[Json], status: str | None) -> str | list[Json]:
+    """Chat has no flag for a result that is not a finished success, so it says that in words."""
+    if status not in _STATUS_WORDS:
+        return content
+    label, if_empty = _STATUS_WORDS[status]
+    parts = [text_part(content)] if isinstance(content, str) else content
+    if parts and is_text(parts[0]) and parts[0]["text"]:
+        return [text_part(f"{label}: {parts[0]['text']}"), *parts[1:]]
+    return [text_part(f"{label}: {if_empty}"), *parts]
+
 
 def chat_messages(turns: list[Turn]) -> list[Json]:
     messages: list[Json] = []
@@ -42,8 +74,11 @@ def chat_messages(turns: list[Turn]) -> list[Json]:
         if turn.role == "user":
             messages.append({"role": "user", "content": turn.parts if media else text})
             continue
-        # Reasoning that led to nothing is no turn: endpoints refuse an empty assistant message.
-        if turn.parts or turn.calls:
+        if turn.has_only_reasoning:
+            # Endpoints refuse an empty message, and templates hide the reasoning of past turns.
+            thoughts = "\n".join(turn.reasoning)
+            messages.append({"role": turn.role, "content": f"(Thinking)\n{thoughts}"})
+        elif turn.parts or turn.calls:
             message: Json = {"role": turn.role, "content": text}
             if turn.reasoning:
                 message["reasoning_content"] = "\n".join(turn.reasoning)

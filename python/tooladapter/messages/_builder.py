@@ -40,14 +40,13 @@ class MessageBuilder(ReplyBuilder):
         on_notice: OnNotice | None,
         model: str | None = None,
         chat_request: Json | None = None,
-        used_ids: set[str] | None = None,
     ) -> None:
-        """`chat_request` is what upstream was sent. It and `used_ids` are given if known."""
+        """`chat_request` is what upstream was sent, if that is known."""
         fields = Fields({} if request is None else request)
         names = {str(tool.get("name")) for tool in dicts(fields.data.get("tools"))}
         is_tool = names.__contains__ if names else None
         model = model or fields.get("model", str) or ""
-        super().__init__(model, is_tool, used_ids or used_ids_in(fields), on_notice)
+        super().__init__(model, is_tool, used_ids_in(fields), on_notice)
         self._request, self._chat_request, self._emit = fields, chat_request, emit
         self._id = new_id("msg")
         self._output = Output(emit)

@@ -31,14 +31,17 @@ _FILE_PARAMETERS = {
     "insert_text": _typed("string", "For insert: the text to insert."),
 }
 
+_BASH = _tool(
+    "Runs a command in a bash session, which keeps its state between calls.",
+    {
+        "command": _typed("string", "The command to run."),
+        "restart": _typed("boolean", "True to restart the session instead."),
+    },
+)
+
 CLIENT_TOOLS = {
-    "bash_20250124": _tool(
-        "Runs a command in a bash session, which keeps its state between calls.",
-        {
-            "command": _typed("string", "The command to run."),
-            "restart": _typed("boolean", "True to restart the session instead."),
-        },
-    ),
+    "bash_20241022": _BASH,
+    "bash_20250124": _BASH,
     "text_editor_20250728": _tool(
         "Views, creates and edits text files, and lists directories.",
         {"command": _command(*_FILE_COMMANDS), **_FILE_PARAMETERS},

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from .._json import Json
 from .._shapes import text_part
-from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.fields import Fields, OnNotice
+from .._translation.unavailable import as_record
 
 _HOMES = {"tool_use": "an assistant", "tool_result": "a user"}
 
@@ -14,6 +15,11 @@ def blocks_in(holder: Fields, key: str = "content") -> list[Fields]:
     if isinstance(text := holder.data.get(key), str):
         return [Fields(text_part(text))]
     return holder.children(key, "a string or a list")
+
+
+def is_content(kind: str) -> bool:
+    """Whether `parts_of` has more for a block of this type than a record."""
+    return kind in _TRANSLATORS or kind in _HOMES
 
 
 def parts_of(blocks: list[Fields], on_notice: OnNotice) -> list[Json]:
@@ -26,7 +32,7 @@ def parts_of(blocks: list[Fields], on_notice: OnNotice) -> list[Json]:
         elif kind in _HOMES:
             raise block.error("type", f"a {kind} block belongs in {_HOMES[kind]} message")
         else:
-            on_notice(dropped(block.path, f"content of type {kind}"))
+            parts.append(as_record(block, on_notice))
     return parts
 
 

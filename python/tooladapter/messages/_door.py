@@ -6,10 +6,10 @@ from typing import ClassVar
 from .._chat.door import FrontDoor, Headers
 from .._errors import InvalidRequestError, UpstreamError
 from .._events import FrameEncoder
-from .._json import Json, dump_bytes
-from .._translation.fields import Fields
+from .._json import Json, dicts, dump_bytes
+from .._translation.fields import Fields, renamed
 from ._errors import from_chat_error, status_of
-from ._request import translate_request
+from ._request import PREFILL_FIELDS, translate_request
 from ._stream import MessagesEncoder
 from ._tokens import estimate_tokens
 from ._whole import encode_message, read_completion
@@ -52,7 +52,7 @@ class MessagesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         fields = Fields(self.body)
-        request, self._toolbox, self._used_ids = translate_request(fields, self.context.on_notice)
+        request, self._toolbox = translate_request(fields, self.context.on_notice)
         self._check_required(fields)
         return request
 
@@ -60,11 +60,19 @@ class MessagesDoor(FrontDoor):
         request.require("max_tokens", int)
 
     def in_callers_terms(self, error: InvalidRequestError) -> InvalidRequestError:
-        return InvalidRequestError(self._toolbox.field_for(error.field), error.problem)
+        tools = self._toolbox.offered
+        return renamed(error, tools, schema_key="input_schema", format_path="output_config.format")
+
+    def for_upstream(self, request: Json) -> Json:
+        """A correction or a reminder may have come after the text that was to be continued."""
+        if PREFILL_FIELDS.keys().isdisjoint(request) or _ends_with_assistant(request):
+            return request
+        return {key: request[key] for key in request if key not in PREFILL_FIELDS}
 
     def encode_response(self, response: Json) -> bytes:
+        on_notice, is_checked = self.context.on_notice, self.context.adapts_tools
         message = read_completion(
-            response, self.body, self.context.on_notice, self.sent, self._used_ids
+            response, self.body, on_notice, self.sent, are_calls_checked=is_checked
         )
         if message["type"] == "error":
             raise UpstreamError(status_of(message), _JSON, dump_bytes(message))
@@ -72,13 +80,11 @@ class MessagesDoor(FrontDoor):
 
     def new_encoder(self) -> FrameEncoder:
         context = self.context
-        return MessagesEncoder(
-            self.body,
-            context.on_notice,
-            context.clock,
-            chat_request=self.sent,
-            used_ids=self._used_ids,
+        encoder = MessagesEncoder(
+            self.body, context.on_notice, context.clock, chat_request=self.sent
         )
+        encoder.builder.are_calls_checked = context.adapts_tools
+        return encoder
 
     @staticmethod
     def encode_error(error: UpstreamError) -> UpstreamError:
@@ -98,3 +104,7 @@ class CountTokensDoor(MessagesDoor):
 
     def encode_response(self, response: Json) -> bytes:
         return dump_bytes({"input_tokens": estimate_tokens(response)})
+
+
+def _ends_with_assistant(request: Json) -> bool:
+    return any(last.get("role") == "assistant" for last in dicts(request.get("messages"))[-1:])

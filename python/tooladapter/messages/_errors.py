@@ -1,8 +1,8 @@
 """Errors as the Messages API writes them."""
 
-from .._chat.decode import error_in
+from .._chat.errors import MODEL_ERRORS, cause_of
 from .._chat.overflow import Overflow, overflow_in
-from .._json import Json, loads
+from .._json import Json
 from ._settings import THREAD_FIELD
 
 # The first status of each type is the one that stands for it.
@@ -19,10 +19,6 @@ _TYPES = {
     503: "overloaded_error",
     504: "timeout_error",
 }
-# These have a 4xx status, so that clients do not retry them, but they are the model's mistakes.
-_MODEL_ERRORS = ("tool_choice_error", "output_format_error")
-# A body that is not JSON may be a gateway's whole web page.
-_LONGEST_TEXT = 500
 
 
 def from_chat_error(status: int, body: Json | str | bytes) -> tuple[int, Json]:
@@ -31,11 +27,11 @@ def from_chat_error(status: int, body: Json | str | bytes) -> tuple[int, Json]:
     The status is kept, unless the request overflowed the model's context. That is always a 400, in
     the words on which clients shorten their history.
     """
-    error = _error_in(body)
+    error = cause_of(body)
     message = str(error.get("message") or f"The endpoint answered with status {status}.")
-    if status != 429 and (overflow := overflow_in(error)):
+    if overflow := overflow_in(error, status):
         return 400, error_event(_overflow_message(overflow, message), _TYPES[400])
-    is_callers_mistake = 400 <= status < 500 and error.get("type") not in _MODEL_ERRORS
+    is_callers_mistake = 400 <= status < 500 and error.get("type") not in MODEL_ERRORS
     event = error_event(message, _TYPES.get(status, _TYPES[400] if is_callers_mistake else None))
     if "failed_generation" in error:
         event["error"]["failed_generation"] = error["failed_generation"]
@@ -55,27 +51,13 @@ def status_of(event: Json) -> int:
     return next((status for status, kind in _TYPES.items() if kind == event["error"]["type"]), 502)
 
 
-def _error_in(body: Json | str | bytes) -> Json:
-    """The object that has the `message`, wherever this server puts it."""
-    if isinstance(body, (str, bytes)):
-        text = (body.decode(errors="replace") if isinstance(body, bytes) else body).strip()
-        try:
-            parsed = loads(text)
-        except ValueError:
-            parsed = None
-        if not isinstance(parsed, dict):
-            return {"message": text[:_LONGEST_TEXT]}
-        body = parsed
-    report = error_in(body)
-    error = report["error"] if report else body.get("detail") or body
-    return error if isinstance(error, dict) else {"message": error}
-
-
 def _overflow_message(overflow: Overflow, upstream_message: str) -> str:
     """Claude Code retries with less output on the first wording, and compacts on the others."""
     limit, prompt, output, total = overflow
     if limit and prompt and output and prompt < limit:
         return f"input length and `max_tokens` exceed context limit: {prompt} + {output} > {limit}"
+    if overflow.needs_less_output:
+        return upstream_message
     if limit and (prompt or total):
         return f"prompt is too long: {prompt or total} tokens > {limit} maximum"
     return f"prompt is too long: {upstream_message.removeprefix('prompt is too long: ')}"

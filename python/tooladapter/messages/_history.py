@@ -8,10 +8,11 @@ import re
 from itertools import count
 
 from .._json import Json, dumps
-from .._shapes import is_text, text_part
+from .._shapes import text_part
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn, chat_messages, unknown_call_fields
-from ._content import blocks_in, parts_of
+from .._translation.turns import Turn, add_aside, chat_messages, unknown_call_fields, with_status
+from .._translation.unavailable import as_record
+from ._content import blocks_in, is_content, parts_of
 from ._output import UPSTREAM_FIELDS
 from ._tools import Toolbox
 
@@ -21,7 +22,7 @@ _BILLING_LINE = re.compile(r"\Ax-anthropic-billing-header:.*\n*")
 
 
 def used_ids_in(request: Fields) -> set[str]:
-    """`History.used_ids`, for a request that has not been translated and may be incomplete."""
+    """The ids of the assistant's blocks, which a new call must not have."""
     return {
         str(block.data.get("id"))
         for message in request.children("messages")
@@ -30,15 +31,22 @@ def used_ids_in(request: Fields) -> set[str]:
     }
 
 
+def ends_in_prefill(chat: list[Json], messages: list[Fields]) -> bool:
+    """Whether the reply is to continue an assistant's text. `chat` is `messages`, translated."""
+    if not chat or chat[-1]["role"] != "assistant" or "tool_calls" in chat[-1]:
+        return False
+    blocks = blocks_in(messages[-1])
+    return bool(blocks and blocks[-1].data.get("text"))
+
+
 class History:
     def __init__(self, toolbox: Toolbox, on_notice: OnNotice) -> None:
         """`toolbox` is told of the tools that the conversation adds and removes."""
-        self.used_ids: set[str] = set()
-        """The ids of the assistant's blocks, which a new call must not have."""
         self._toolbox, self._on_notice = toolbox, on_notice
         self._turns: list[Turn] = []
         self._assistant_turn = Turn("assistant")
         self._turn_by_call: dict[str, Turn] = {}
+        """The calls that the assistant has made since anyone else spoke."""
 
     def read(self, request: Fields, messages: list[Fields]) -> list[Json]:
         """The chat messages for a request's `system` and its `messages`."""
@@ -63,33 +71,28 @@ class History:
     def _add_system(self, blocks: list[Fields], *, is_shown: bool) -> None:
         parts = []
         for block in blocks:
-            match block.require("type", str):
-                case "tool_addition":
-                    self._toolbox.add(block.child("tool"))
-                case "tool_removal":
-                    self._toolbox.remove(block.child("tool"))
-                case "text":
-                    text = _BILLING_LINE.sub("", block.require("text", str))
-                    parts += [text_part(text)] if text else []
-                case _:
-                    parts += parts_of([block], self._on_notice)
+            if block.require("type", str) != "text":
+                parts += self._read_block(block)
+            elif text := _BILLING_LINE.sub("", block.require("text", str)):
+                parts.append(text_part(text))
         if parts and is_shown:
             self._turn_of("system").parts += parts
 
     def _add_user(self, blocks: list[Fields]) -> None:
-        others = []
+        parts = []
         for block in blocks:
             if block.require("type", str) == "tool_result":
                 self._add_result(block)
             else:
-                others.append(block)
-        if others or not blocks:
-            self._turn_of("user").parts += parts_of(others, self._on_notice)
+                parts += self._read_block(block)
+        if parts or not blocks:
+            self._turn_of("user").parts += parts
 
     def _add_assistant(self, blocks: list[Fields]) -> None:
-        turn = self._assistant_turn = self._turn_of("assistant")
+        turn = self._turn_of("assistant")
+        if turn is not self._assistant_turn:
+            self._turn_by_call.clear()
         for block in blocks:
-            self.used_ids.add(str(block.data.get("id")))
             match block.require("type", str):
                 case "tool_use":
                     turn.calls.append(call := _call(block))
@@ -98,18 +101,37 @@ class History:
                     turn.reasoning += filter(None, [block.require("thinking", str)])
                 case "redacted_thinking":
                     self._on_notice(dropped(block.path, "encrypted reasoning"))
-                case _:
+                case kind if is_content(kind):
                     turn.parts += parts_of([block], self._on_notice)
+                case _ if parts := self._read_block(block):
+                    add_aside(self._turns, parts)
+                    turn = self._turn_of("assistant")
+        self._assistant_turn = turn
+
+    def _read_block(self, block: Fields) -> list[Json]:
+        """The parts of a block that any role may have. Some blocks change the tools instead."""
+        match block.data["type"]:
+            case "tool_addition" | "tool_removal":
+                return [] if self._toolbox.change(block) else [as_record(block, self._on_notice)]
+            case "compaction":
+                for change in block.children("tool_changes"):
+                    self._toolbox.change(change)
+                summary = block.get("content", str)  # A compaction that failed has none.
+                return [text_part(f"Summary of what came before:\n{summary}")] if summary else []
+            case "fallback":  # It marks a change of model, and Claude is not shown it either.
+                return []
+            case _:
+                return parts_of([block], self._on_notice)
 
     def _add_result(self, result: Fields) -> None:
         call_id, content = result.name("tool_use_id"), result.data.get("content")
         if type(content) is not str:
             content = self._parts_of(result)
-        if result.get("is_error", bool):
-            content = _as_error([text_part(content)] if isinstance(content, str) else content)
+        if status := "failed" if result.get("is_error", bool) else result.get("status", str):
+            content = with_status(content, status)
         turn = self._turn_by_call.get(call_id)
         # If its call was trimmed away, the endpoint judges whether that will do.
-        if turn is not self._assistant_turn:
+        if turn is None:
             self._turns.append(turn := Turn("tool"))
         turn.results.append({"role": "tool", "tool_call_id": call_id, "content": content})
 
@@ -140,10 +162,3 @@ def _call(block: Fields) -> Json:
     if UPSTREAM_FIELDS in block.data:
         call |= unknown_call_fields(block.child(UPSTREAM_FIELDS).data)
     return call
-
-
-def _as_error(parts: list[Json]) -> list[Json]:
-    """Chat has no flag for a call that failed, so the result says it in words."""
-    if parts and is_text(parts[0]) and parts[0]["text"]:
-        return [text_part(f"Error: {parts[0]['text']}"), *parts[1:]]
-    return [text_part("Error: the call failed."), *parts]

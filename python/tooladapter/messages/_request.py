@@ -2,9 +2,13 @@
 
 from .._json import Json
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
-from ._history import History
+from .._translation.unavailable import with_unavailable_tools
+from ._history import History, ends_in_prefill
 from ._settings import chat_settings, output_settings
 from ._tools import Toolbox
+
+PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
+"""With these, vLLM, SGLang and llama-server continue the last message instead of answering it."""
 
 
 def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -> Json:
@@ -13,16 +17,17 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
     `request` is not changed, though the result shares its schemas. Whatever has to be dropped is
     reported to `on_notice`, or else logged at WARNING on the `tooladapter` logger.
 
-    Raises `InvalidRequestError` if the request is malformed or needs a tool that a server runs.
+    Raises `InvalidRequestError` if the request is malformed or forces a tool that a server runs.
     """
     return translate_request(Fields(request), or_log(on_notice))[0]
 
 
-def translate_request(request: Fields, on_notice: OnNotice) -> tuple[Json, Toolbox, set[str]]:
-    """The chat request, its tools, and the `used_ids` of its conversation."""
+def translate_request(request: Fields, on_notice: OnNotice) -> tuple[Json, Toolbox]:
+    """The chat request, and its tools."""
     settings, messages = chat_settings(request, on_notice), request.children("messages")
     settings = output_settings(request, messages) | settings
     toolbox = Toolbox(request, on_notice)
-    history = History(toolbox, on_notice)
-    chat = {**settings, "messages": history.read(request, messages), **toolbox.chat_fields()}
-    return chat, toolbox, history.used_ids
+    history = History(toolbox, on_notice).read(request, messages)
+    tools = toolbox.chat_fields()
+    chat = {**settings, "messages": with_unavailable_tools(history, toolbox.unavailable), **tools}
+    return chat | PREFILL_FIELDS if ends_in_prefill(history, messages) else chat, toolbox

@@ -7,21 +7,13 @@ from .._translation.fields import Fields, OnNotice, dropped
 THREAD_FIELD = "thread.previous_message_id"
 """The field that is refused in a request which goes on from a conversation on the server."""
 
-# Fields that ask Anthropic's servers to do more than generate, and what to do instead.
-_REFUSED = {
-    "compaction": "the server cannot compact; ask for a summary in an ordinary message",
-    "mcp_servers": "no MCP server is contacted; send its tools in `tools`, and run them yourself",
-    "container": "no code is run; send a tool with an `input_schema`, and run it yourself",
-}
-
-# Fields that say nothing to the model, or that chat completions has no common name for.
+# Fields that say nothing to the model.
 _IGNORED = (
     "anthropic_beta",
     "anthropic_version",
     "betas",
     "billing_policy",
     "cache_control",
-    "context_management",
     "diagnostics",
     "inference_geo",
     "metadata",
@@ -29,8 +21,6 @@ _IGNORED = (
     "server_timeout_minutes",
     "service_tier",
     "speed",
-    "thinking",
-    "thread",
     "user_profile_id",
     "workspace_id",
 )
@@ -51,35 +41,42 @@ _FOR_UPSTREAM = (
     "seed",
 )
 
-_TRANSLATED = (
+_READ = (
+    "compaction",
+    "container",
+    "context_management",
     "max_tokens",
+    "mcp_servers",
     "messages",
     "model",
     "output_config",
     "output_format",
     "stop_sequences",
     "system",
+    "thinking",
+    "thread",
     "tool_choice",
     "tools",
 )
 
-_KNOWN = frozenset({*_REFUSED, *_IGNORED, *_SAME_IN_CHAT, *_FOR_UPSTREAM, *_TRANSLATED})
-
-# Most servers know no effort above "high".
-_EFFORTS = {"xhigh": "high", "max": "high"}
+_KNOWN = frozenset({*_IGNORED, *_SAME_IN_CHAT, *_FOR_UPSTREAM, *_READ})
 
 
 def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
     """The settings under their chat names, other than `output_settings`."""
-    for key, problem in _REFUSED.items():
-        if request.data.get(key):
-            raise request.error(key, problem)
+    if request.data.get("compaction"):
+        problem = "the server cannot compact; ask for a summary in an ordinary message"
+        raise request.error("compaction", problem)
     if request.child("thread").data.get("type") not in (None, "create"):
         problem = "no conversation is stored; send the whole of it in `messages`"
         raise InvalidRequestError(THREAD_FIELD, problem)
     if unknown := [str(key) for key in request.data if key not in _KNOWN and request.has(key)]:
         on_notice(dropped(", ".join(unknown), "an unknown setting"))
-    request.get("thinking", dict)
+    if request.child("output_config").has("task_budget"):
+        on_notice(dropped("output_config.task_budget", "this setting"))
+    for edit in request.child("context_management").children("edits"):
+        if edit.data.get("keep") not in ("all", {"type": "all"}):
+            on_notice(dropped(edit.path, "an edit that the server would make to the history"))
     if (request.get("max_tokens", int) or 0) < 0:
         raise request.error("max_tokens", "must not be negative")
 
@@ -92,9 +89,12 @@ def chat_settings(request: Fields, on_notice: OnNotice) -> Json:
 
 
 def output_settings(request: Fields, messages: list[Fields]) -> Json:
-    """What `output_config` says, under its chat names."""
+    """What `output_config` and `thinking` say, under their chat names."""
+    is_off = request.child("thinking").get("type", str) == "disabled"
     settings = {
-        "reasoning_effort": _effort(request, messages),
+        # Ollama and hosted APIs take the first switch; vLLM, SGLang and llama-server the second.
+        "reasoning_effort": _effort(request, messages) or ("none" if is_off else None),
+        "chat_template_kwargs": {"enable_thinking": False} if is_off else None,
         "response_format": _response_format(request),
     }
     return {key: value for key, value in settings.items() if value is not None}
@@ -113,7 +113,7 @@ def _effort(request: Fields, messages: list[Fields]) -> str | None:
         if "output_config" in holder.data and (
             effort := holder.child("output_config").get("effort", str)
         ):
-            return _EFFORTS.get(effort, effort)
+            return effort
     return None
 
 

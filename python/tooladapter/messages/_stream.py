@@ -19,7 +19,6 @@ class MessagesEncoder(EventEncoder):
         *,
         model: str | None = None,
         chat_request: Json | None = None,
-        used_ids: set[str] | None = None,
     ) -> None:
         super().__init__(clock, interval)
         self.builder = MessageBuilder(
@@ -28,7 +27,6 @@ class MessagesEncoder(EventEncoder):
             on_notice=on_notice,
             model=model,
             chat_request=chat_request,
-            used_ids=used_ids,
         )
         self.events.append(self.builder.start_event())
 

@@ -1,20 +1,20 @@
 """The tools that a request offers, and what its `tool_choice` demands."""
 
-import re
-
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
 from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.unavailable import is_called_directly
 from ._client_tools import CLIENT_TOOLS
 
 _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
-_CHAT_TOOL_FIELD = re.compile(r"tools\[(\d+)\](?:\.function)?(\.parameters)?")
 
 
 class Toolbox:
     """The tools of one request: those in `tools`, as changed by its messages in order."""
 
     def __init__(self, request: Fields, on_notice: OnNotice) -> None:
+        self.unavailable: list[str] = []
+        """The names of the tools that only Anthropic's servers could run, describe or call."""
         self._request, self._on_notice = request, on_notice
         self._declared: dict[str, Fields] = {}
         self._offered: dict[str, Fields] = {}
@@ -28,24 +28,36 @@ class Toolbox:
                 raise definition.error("name", "is already the name of another tool")
             else:
                 self._declare(definition, may_defer=may_defer)
+        for server in request.children("mcp_servers"):
+            self._leave_out(server.path, _mcp_name(server.name()), "an MCP server")
+        if request.data.get("container"):
+            self._leave_out("container", "container", "a container")
+
+    @property
+    def offered(self) -> list[Fields]:
+        """The definitions behind the tools of `chat_fields`."""
+        return list(self._offered.values())
 
     def load(self, name: str) -> None:
         """Offers a declared tool that was deferred or removed."""
         if name in self._declared:
             self._offered[name] = self._declared[name]
 
-    def add(self, tool: Fields) -> None:
-        """Takes the `tool` of a `tool_addition` block."""
-        if tool.one_of("type", ("tool_reference", "tool_definition")) == "tool_definition":
+    def change(self, block: Fields) -> bool:
+        """Takes a `tool_addition` or a `tool_removal`, unless it concerns a server's tools."""
+        tool = block.child("tool")
+        kind = tool.require("type", str)
+        if kind not in ("tool_reference", "tool_definition"):
+            return False
+        if block.one_of("type", ("tool_addition", "tool_removal")) == "tool_removal":
+            self._offered.pop(tool.name(), None)
+        elif kind == "tool_definition":
             self._declare(tool.child("definition"), may_defer=False)
         elif tool.name() in self._declared:
             self.load(tool.name())
         else:
             raise tool.error("name", "does not name one of the request's tools")
-
-    def remove(self, tool: Fields) -> None:
-        """Takes the `tool` of a `tool_removal` block."""
-        self._offered.pop(tool.name(), None)
+        return True
 
     def chat_fields(self) -> Json:
         """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request."""
@@ -57,8 +69,13 @@ class Toolbox:
                 raise choice.error("name", "does not name one of the request's tools")
             self.load(forced)
         for name, definition in list(self._offered.items()):
-            if not _can_be_offered(definition):
-                self._leave_out(name, is_needed=kind != "none" and forced in (None, name))
+            if _has_schema(definition) and is_called_directly(definition):
+                continue
+            if name == forced:
+                problem = "names a tool that only Anthropic's servers can run, describe or call"
+                raise choice.error("name", f"{problem}; send a tool with an `input_schema`")
+            del self._offered[name]
+            self._leave_out(definition.path, name, f"the tool {definition.data.get('type', name)}")
         is_single = choice.get("disable_parallel_tool_use", bool)
         if not self._offered:
             if kind == "any":
@@ -71,28 +88,15 @@ class Toolbox:
             fields["tool_choice"] = _CHOICES.get(kind, named)
         return fields | {"parallel_tool_calls": False} if is_single else fields
 
-    def field_for(self, chat_field: str) -> str:
-        """The request's own name for a field of the result of `chat_fields`."""
-        match, definitions = _CHAT_TOOL_FIELD.match(chat_field), list(self._offered.values())
-        if match is None or int(match[1]) >= len(definitions):
-            return chat_field
-        schema = ".input_schema" if match[2] else ""
-        return definitions[int(match[1])].path + schema + chat_field[match.end() :]
-
     def _declare(self, definition: Fields, *, may_defer: bool) -> None:
         name = _name_of(definition)
         self._declared[name] = definition
         if not (may_defer and definition.get("defer_loading", bool)):
             self.load(name)
 
-    def _leave_out(self, name: str, *, is_needed: bool) -> None:
-        """Without a tool that it was meant to use, a model would invent the tool's results."""
-        definition = self._offered.pop(name)
-        kind = definition.require("type", str)
-        if is_needed:
-            problem = f"{kind} is a tool that only Anthropic's servers can run or describe"
-            raise definition.error("type", f"{problem}; send a tool with an `input_schema`")
-        self._on_notice(dropped(definition.path, f"the tool {kind}"))
+    def _leave_out(self, path: str, name: str, what: str) -> None:
+        self.unavailable.append(name)
+        self._on_notice(dropped(path, what))
 
 
 def _is_server_search(definition: Fields) -> bool:
@@ -103,17 +107,23 @@ def _is_custom(definition: Fields) -> bool:
     return definition.get("type", str) in (None, "custom") or definition.has("input_schema")
 
 
-def _can_be_offered(definition: Fields) -> bool:
+def _has_schema(definition: Fields) -> bool:
     return _is_custom(definition) or definition.data["type"] in CLIENT_TOOLS
 
 
 def _name_of(definition: Fields) -> str:
-    """A set of tools, such as an MCP server's, has no name, and is known by its place."""
-    if _can_be_offered(definition):
+    """A set of tools, such as an MCP server's, has no name of its own."""
+    if _has_schema(definition):
         return definition.name()
     if definition.data["type"] == "function":
         raise definition.error("type", "is OpenAI's; a tool here has `name` and `input_schema`")
-    return definition.get("name", str) or definition.path
+    if server := definition.get("mcp_server_name", str):
+        return _mcp_name(server)
+    return definition.get("name", str) or definition.name("type")
+
+
+def _mcp_name(server: str) -> str:
+    return f"mcp server {server}"
 
 
 def _chat_tool(definition: Fields) -> Json:

@@ -29,17 +29,15 @@ def read_completion(
     request: JsonObject | None,
     on_notice: OnNotice | None,
     chat_request: Json | None = None,
-    used_ids: set[str] | None = None,
+    *,
+    are_calls_checked: bool = False,
 ) -> Json:
     """The message or the error body. Each call's `input` is still JSON text."""
     emitted: list[Json | Delta] = []
     builder = MessageBuilder(
-        request,
-        emit=emitted.append,
-        on_notice=on_notice,
-        chat_request=chat_request,
-        used_ids=used_ids,
+        request, emit=emitted.append, on_notice=on_notice, chat_request=chat_request
     )
+    builder.are_calls_checked = are_calls_checked
     builder.read_completion(completion)
     events = [event for event in emitted if isinstance(event, dict)]
     if events[-1]["type"] == "error":

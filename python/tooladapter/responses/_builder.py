@@ -2,7 +2,6 @@
 
 import time
 
-from .._chat.errors import describe
 from .._core import Notice, is_json_object
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._events import Call, CallStart, Event, Logprobs
@@ -112,7 +111,7 @@ class ResponseBuilder(ReplyBuilder):
     def _explain(
         self, error: InvalidRequestError | ReplyError | UpstreamError
     ) -> tuple[str, str | None]:
-        return error_of(describe(error)["error"])
+        return error_of(error)
 
     def _end(self, status: str, **fields: object) -> None:
         usage = self.counts and usage_of(self.counts)

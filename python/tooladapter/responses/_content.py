@@ -1,10 +1,16 @@
 """The content of a message or a tool output, as chat content parts."""
 
+import re
 from collections.abc import Callable
 
 from .._json import Json
 from .._shapes import text_part
-from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.fields import Fields, OnNotice
+from .._translation.unavailable import as_record
+
+_AUDIO_URL = re.compile(r"data:(?:audio/(?:x-)?([\w.+-]{1,40}))?[^,]{0,200};base64,", re.IGNORECASE)
+# The media subtypes for which chat has another name.
+_AUDIO_FORMATS = {"mpeg": "mp3", "mp4": "m4a", "wave": "wav"}
 
 
 def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
@@ -19,7 +25,7 @@ def read_parts(item: Fields, key: str, on_notice: OnNotice) -> list[Json]:
         if translate := _TRANSLATORS.get(kind):
             parts.append(translate(part))
         else:
-            on_notice(dropped(part.path, f"content of type {kind}"))
+            parts.append(as_record(part, on_notice))
     return parts
 
 
@@ -44,9 +50,23 @@ def _file(part: Fields) -> Json:
 
 
 def _audio(part: Fields) -> Json:
-    audio = part.child("input_audio")
-    fields = {key: audio.require(key, str) for key in ("data", "format")}
-    return {"type": "input_audio", "input_audio": fields}
+    if part.has("input_audio"):  # Chat's own shape, which older SDKs have here too.
+        audio = part.child("input_audio")
+        data, format = audio.require("data", str), audio.require("format", str)
+    else:
+        data, format = _audio_in_url(part)
+    return {"type": "input_audio", "input_audio": {"data": data, "format": format}}
+
+
+def _audio_in_url(part: Fields) -> tuple[str, str]:
+    url = _inline(part, "audio_url", instead_of=("file_id",))
+    if not (match := _AUDIO_URL.match(url)):
+        raise part.error("audio_url", "must be a base64 data URL")
+    stated = part.child("format").get("type", str) or match[1] or ""
+    subtype = stated.lower().removeprefix("audio/")
+    if subtype in ("", "pcm"):  # Chat has no field for a sample rate.
+        raise part.error("format", "must be that of an audio file, such as audio/wav")
+    return url[match.end() :], _AUDIO_FORMATS.get(subtype, subtype)
 
 
 def _inline(part: Fields, key: str, *, instead_of: tuple[str, ...]) -> str:

@@ -7,23 +7,20 @@ are gathered into turns, and the turns are laid out at the end.
 
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
-from .._shapes import custom_arguments
+from .._shapes import custom_arguments, text_part
 from .._translation.fields import Fields, OnNotice, dropped
-from .._translation.turns import Turn, chat_messages, unknown_call_fields
+from .._translation.turns import Turn, add_aside, chat_messages, unknown_call_fields, with_status
+from .._translation.unavailable import as_record, quoted
 from ._content import read_parts
 from ._items import Input
 from ._tools import TOOL_SEARCH, Toolbox
 
-# Items that only the server which made them could expand, and what to send instead.
-_STORED_STATE = {
-    "item_reference": "no items are stored; send the item itself in place of its id",
-    "compaction": "a compacted history cannot be decrypted; send the items or a summary as text",
-    "compaction_trigger": "the server cannot compact; ask for a summary in an ordinary message",
-}
-
 
 def to_messages(input: Input, toolbox: Toolbox, on_notice: OnNotice) -> list[Json]:
     """The chat messages that say what `input` says."""
+    if input.types[-1:] == ["compaction_trigger"]:
+        problem = "the server cannot compact; ask for a summary in an ordinary message"
+        raise InvalidRequestError(input.items[-1].path, problem)
     history = _History(toolbox, on_notice)
     for item_type, item in zip(input.types, input.items, strict=True):
         history.add(item_type, item)
@@ -42,6 +39,8 @@ class _History:
         match item_type:
             case "message":
                 self._add_message(item)
+            case "agent_message":
+                self._add_agent_message(item)
             case "reasoning":
                 self._add_reasoning(item)
             case "function_call":
@@ -54,6 +53,8 @@ class _History:
                 output = item.data.get("output")
                 if type(output) is not str:
                     output = read_parts(item, "output", self._on_notice)
+                if "status" in item.data:
+                    output = with_status(output, item.get("status", str))
                 self._add_result(item, output)
             case "tool_search_call" if _is_run_by_client(item):
                 self._add_call(item, self._toolbox.name_of(TOOL_SEARCH), _search_arguments(item))
@@ -63,10 +64,16 @@ class _History:
                 self._add_result(item, text)
             case "additional_tools" | "tool_search_output" | "configuration_update":
                 pass  # These change the tools and settings, and say nothing.
-            case _ if item_type in _STORED_STATE:
-                raise InvalidRequestError(item.path, _STORED_STATE[item_type])
+            case "item_reference":
+                problem = "no items are stored; send the item itself in place of its id"
+                raise InvalidRequestError(item.path, problem)
             case _:
-                self._on_notice(dropped(item.path, f"items of type {item_type}"))
+                add_aside(self.turns, [as_record(item, self._on_notice)])
+
+    def _add_agent_message(self, item: Fields) -> None:
+        author, recipient = (quoted(item.get(key, str) or "") for key in ("author", "recipient"))
+        heading = text_part(f"Message from the agent {author} to {recipient}:")
+        add_aside(self.turns, [heading, *read_parts(item, "content", self._on_notice)])
 
     def _add_message(self, item: Fields) -> None:
         role = item.one_of("role", ("user", "assistant", "system", "developer"))

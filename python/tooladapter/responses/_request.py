@@ -5,6 +5,7 @@ from functools import cached_property
 from .._json import Json
 from .._translation.builder import discard
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
+from .._translation.unavailable import with_unavailable_tools
 from ._history import to_messages
 from ._items import Input
 from ._settings import chat_settings, refuse_stored_state
@@ -48,6 +49,6 @@ class Request:
             raise fields.error("input", "must hold at least one message")
         return {
             **chat_settings(fields, self.input.changes, self._on_notice),
-            "messages": messages,
+            "messages": with_unavailable_tools(messages, self.toolbox.unavailable),
             **tool_fields(fields, self.toolbox, keeps_tools=keeps_tools),
         }

@@ -9,9 +9,10 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._json import Json
+from .._json import Json, dumps
 from .._shapes import custom_as_function
 from .._translation.fields import Fields, OnNotice, dropped
+from .._translation.unavailable import is_called_directly
 from ._items import Change
 
 # What the strictest endpoints allow in a function's name.
@@ -34,6 +35,7 @@ TOOL_SEARCH = ToolId("tool_search", "tool_search")
 
 @dataclass
 class _Tool:
+    definition: Fields
     function: Json
     namespace_description: str | None
     deferred: bool
@@ -44,6 +46,10 @@ class Toolbox:
     """The tools of one request: those in `tools`, as changed by its input items in order."""
 
     def __init__(self, request: Fields, changes: list[Change], on_notice: OnNotice) -> None:
+        self.unavailable: list[str] = []
+        """The names of the tools that only OpenAI's servers could run or call."""
+        self.offered: list[Fields] = []
+        """The definitions behind the result of `as_chat_tools`."""
         self._on_notice = on_notice
         self._tools: dict[ToolId, _Tool] = {}
         self._names: dict[tuple[str, str, str | None], str] = {}
@@ -135,6 +141,7 @@ class Toolbox:
     def as_chat_tools(self, tools: list[ToolId]) -> list[Json]:
         """The chat definitions of some declared tools."""
         chat_tools = []
+        self.offered = [self._tools[tool].definition for tool in tools]
         introduced: set[str | None] = set()
         for tool in tools:
             state = self._tools[tool]
@@ -158,14 +165,19 @@ class Toolbox:
     def _define(self, definition: Fields, *, may_defer: bool) -> None:
         for member, namespace in _members(definition):
             tool = _id_of(member, namespace)
-            if tool is None:
-                self._on_notice(dropped(member.path, f"the built-in tool {member.data['type']}"))
+            if tool is None or not is_called_directly(member):
+                name = tool.name if tool else _built_in_name(member)
+                self._on_notice(dropped(member.path, f"the server's tool {member.data['type']}"))
+                # A search would only find deferred tools, and those are all offered instead.
+                if name != TOOL_SEARCH.name:
+                    self.unavailable.append(name)
                 continue
             if namespace and tool not in self._tools:
                 self._by_namespace[namespace].append(tool)
                 for mention in (tool.name, f"{namespace}.{tool.name}"):
                     self._by_mention[tool.kind, mention].append(tool)
             self._tools[tool] = _Tool(
+                definition=member,
                 function=_function_of(tool, member),
                 namespace_description=definition.get("description", str) if namespace else None,
                 deferred=may_defer and bool(member.get("defer_loading", bool)),
@@ -181,7 +193,8 @@ class Toolbox:
             if entry.has("reference"):
                 self._enable(entry.child("reference"), True)
             else:
-                self._define(entry, may_defer=True)
+                definition = entry.child("definition") if entry.has("definition") else entry
+                self._define(definition, may_defer=True)
 
     def _enable(self, reference: Fields, enabled: bool) -> None:
         for tool in self.select(reference):
@@ -194,6 +207,11 @@ def is_served(definition: Fields) -> bool:
     if kind == "tool_search":
         return definition.get("execution", str) == "client"
     return kind in ("function", "custom", "namespace")
+
+
+def _built_in_name(definition: Fields) -> str:
+    kind, server = definition.require("type", str), definition.get("server_label", str)
+    return f"{kind} server {server}" if server else kind
 
 
 def _mention_in(kind: str, holder: Fields) -> tuple[str, str, str | None]:
@@ -231,6 +249,12 @@ def _function_of(tool: ToolId, definition: Fields) -> Json:
     function = {"name": tool.name, **definition.pick(description=str, parameters=dict, strict=bool)}
     # Some endpoints refuse a function with no schema.
     function.setdefault("parameters", {"type": "object", "properties": {}})
+    if returns := definition.get("output_schema", dict):
+        try:
+            note = f"Returns JSON with this schema: {dumps(returns)}"
+        except ValueError:
+            raise definition.error("output_schema", "must hold only JSON values") from None
+        function["description"] = f"{function.get('description', '')}\n\n{note}".lstrip()
     return function | examples
 
 

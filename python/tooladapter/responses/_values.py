@@ -1,25 +1,31 @@
 """The values of a chat reply, in the shapes that Responses gives them."""
 
+from .._chat.errors import cause_of, refusal
 from .._chat.overflow import overflow_in
+from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._json import Json
 from .._translation.fields import Fields
 from .._translation.usage import TokenCounts
 
-# A response's error code comes from a fixed list. The SDK's lacks the first, but Codex acts on it.
-_CODES = ("context_length_exceeded", "invalid_prompt", "rate_limit_exceeded")
-# Other ways of saying the same things.
-_CODE_BY_STATUS = {"429": "rate_limit_exceeded"}
+OVERFLOW_CODE = "context_length_exceeded"
+"""The SDK's list of codes lacks this one, but Codex acts on it."""
+
+# The endpoint's codes that stand for one on the fixed list of a response's.
+_CODES = {
+    "invalid_prompt": "invalid_prompt",
+    "rate_limit_exceeded": "rate_limit_exceeded",
+    "429": "rate_limit_exceeded",
+}
 
 
-def error_of(error: object) -> tuple[str, str | None]:
-    """The message and the code of a chat reply's `error`."""
-    if not isinstance(error, dict):
-        error = {"message": error}
-    message = str(error.get("message") or "The upstream endpoint reported an error.")
-    code = "context_length_exceeded" if overflow_in(error) else str(error.get("code") or "")
-    if code in _CODES:
-        return message, code
-    return message, _CODE_BY_STATUS.get(code)
+def error_of(error: InvalidRequestError | ReplyError | UpstreamError) -> tuple[str, str | None]:
+    """The message and the code that a failed response has for `error`."""
+    answer = error if isinstance(error, UpstreamError) else refusal(error)
+    cause = cause_of(answer.body)
+    message = str(cause.get("message") or "The upstream endpoint reported an error.")
+    if (overflow := overflow_in(cause, answer.status_code)) and not overflow.needs_less_output:
+        return message, OVERFLOW_CODE
+    return message, _CODES.get(str(cause.get("code")))
 
 
 def logprobs_of(logprobs: object) -> list[Json]:
