@@ -3,7 +3,7 @@
 import anthropic
 import openai
 import pytest
-from chatting import LISBON, chunk, completion, markup
+from chatting import LISBON, OSLO, chunk, completion, markup
 from messaging import SCHEMA, asking, assistant, text, user
 from test_messages_sdk import anthropic_client
 from wrapping import either_way, wrapped
@@ -32,9 +32,20 @@ def test_a_responses_function_is_strict_unless_it_says_otherwise():
         respond([WRONG], TOOL, max_reasks=0)
 
 
-def test_a_schema_that_cannot_be_checked_is_not_made_strict():
-    schema = {"type": "object", "properties": {"city": {"type": "string", "pattern": r"(.)\1|L"}}}
-    assert "Lisbon" in respond([LISBON], TOOL | {"parameters": schema})[0][0]
+@pytest.mark.parametrize(
+    ("city", "is_strict"),
+    [
+        ({"pattern": r"(.)\1"}, False),
+        ({"$ref": "https://example.com/city"}, False),
+        ({"$ref": "#/$defs/missing"}, False),
+        ({"pattern": "^O"}, True),
+        ({"$ref": "#/$defs/oslo"}, True),
+    ],
+)
+def test_only_a_schema_that_can_be_checked_is_made_strict(city, is_strict):
+    schema = {"properties": {"city": city}, "$defs": {"oslo": {"const": "Oslo"}}}
+    [arguments], _ = respond([LISBON, OSLO], TOOL | {"parameters": schema})
+    assert ("Oslo" if is_strict else "Lisbon") in arguments
 
 
 def test_the_endpoint_is_asked_only_for_the_callers_own_strictness():

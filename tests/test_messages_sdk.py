@@ -318,7 +318,13 @@ def test_a_connection_that_breaks_within_a_call_delivers_none(serve):
 @pytest.mark.parametrize(
     ("fields", "field"),
     [
-        ({"tools": [{"type": "web_search_20250305", "name": "web_search"}]}, "tools[0].type"),
+        (
+            {
+                "tools": [{"type": "web_search_20250305", "name": "web_search"}],
+                "tool_choice": {"type": "any"},
+            },
+            "tool_choice",
+        ),
         ({"extra_body": {"max_tokens": None}}, "max_tokens"),
         ({"tools": [WEATHER | {"defer_loading": True}, TOO_DEEP]}, "tools[1].input_schema"),
     ],
