@@ -166,12 +166,6 @@ def test_a_whole_number_waits_to_be_written_as_an_integer():
     assert early_text(hermes("weather", '{"days": 2.0, "city": "Oslo"}')) is not None
 
 
-def test_a_long_one_that_was_taken_to_be_padded_is_given_up_and_then_given_whole():
-    text = f'<function name="run">\n<param name="cmd">\n{PAGE}</param>\n</function>'
-    live = Live(text)
-    assert (live.calls, len(live.aborted)) == (whole(text, TOOLS).raw_calls, 1)
-
-
 @cases(
     "text",
     hermes("unknown", '{"a": 1}'),

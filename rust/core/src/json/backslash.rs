@@ -3,8 +3,18 @@
 //! A model that writes `\d` has forgotten to escape, so its `\n` may as well be a backslash and a
 //! letter. Such a string is read only if nothing in it depends on which was meant.
 
-use super::respell::{Escapes, json_escape};
-use super::string::hex;
+use super::string::{hex, json_escape};
+
+/// What a backslash means in a string.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Escapes {
+    Json,
+    Python,
+    /// Python's `r"…"`: a backslash is itself, but still keeps a quote from ending the string.
+    Raw,
+    /// Gemma's strings: a backslash is an ordinary character.
+    None,
+}
 
 pub enum Backslashes {
     /// Each begins an escape of the string's own language.

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Dialect, Read, Reader};
+use super::reader::{Dialect, Read, Reader};
 use crate::input::Input;
 use crate::replay::Replay;
 

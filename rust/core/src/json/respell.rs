@@ -1,19 +1,8 @@
 //! Rewrites a string that is not strict JSON as one that is, with the same contents.
 
-use super::backslash::{Backslashes, meaning_of_backslashes};
-use super::string::{self, hex, write_byte};
+use super::backslash::{Backslashes, Escapes, meaning_of_backslashes};
+use super::string::{self, hex, json_escape, write_byte};
 use crate::repair::{Repair, Repairs};
-
-/// What a backslash means in a string.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Escapes {
-    Json,
-    Python,
-    /// Python's `r"…"`: a backslash is itself, but still keeps a quote from ending the string.
-    Raw,
-    /// Gemma's strings: a backslash is an ordinary character.
-    None,
-}
 
 /// Appends `body` as a JSON string. Fails if its escapes have more than one reading.
 pub fn respell(body: &[u8], escapes: Escapes, repairs: &mut Repairs, out: &mut Vec<u8>) -> bool {
@@ -61,16 +50,6 @@ pub fn write_contents(body: &[u8], escapes: Escapes, lookahead: usize, out: &mut
         };
         let Some(length) = length else { return special };
         pos = special + length;
-    }
-}
-
-/// The length of the valid JSON escape that `text` starts with.
-#[inline(always)]
-pub fn json_escape(text: &[u8]) -> Option<usize> {
-    match text.get(1)? {
-        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),
-        b'u' => hex(&text[2..], 4).map(|_| 6),
-        _ => None,
     }
 }
 

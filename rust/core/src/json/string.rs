@@ -178,6 +178,16 @@ pub fn hex(text: &[u8], digits: usize) -> Option<u32> {
     text.get(..digits)?.iter().try_fold(0, add)
 }
 
+/// The length of the valid JSON escape that `text` starts with.
+#[inline(always)]
+pub fn json_escape(text: &[u8]) -> Option<usize> {
+    match text.get(1)? {
+        b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't' => Some(2),
+        b'u' => hex(&text[2..], 4).map(|_| 6),
+        _ => None,
+    }
+}
+
 /// Appends a string's contents up to its closing quote or a control character, and gives the rest.
 /// None means an escape that JSON does not have.
 pub fn read_contents<'a>(mut json: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {

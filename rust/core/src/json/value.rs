@@ -5,8 +5,8 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::{Dialect, Reader, string};
-use crate::input::{same, trim_start};
+use super::string;
+use crate::input::same;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -271,12 +271,6 @@ impl<'a> Value<'a> {
             out.extend_from_slice(self.closing_space(previous));
         }
         out.push(b'}');
-    }
-
-    /// Gives `visit` the array or object that this string spells, if it spells one.
-    pub fn decoded<T>(self, visit: impl FnOnce(Value<'_>) -> T) -> Option<T> {
-        let text = self.text().filter(|text| matches!(trim_start(text), [b'[' | b'{', ..]))?;
-        Some(visit(Reader::read_all(Dialect::Json, &text)?.value(&text)))
     }
 }
 

@@ -48,10 +48,6 @@ pub fn line_break(text: &[u8]) -> Option<&'static [u8]> {
     [&b"\n"[..], b"\r\n"].into_iter().find(|line_break| text.starts_with(line_break))
 }
 
-pub fn starts_with_line_break(text: &[u8]) -> bool {
-    line_break(text).is_some()
-}
-
 /// Whether what comes after `text` begins a line, but for any indent.
 pub fn ends_in_line_break(text: &[u8]) -> bool {
     text.iter().rfind(|&&byte| !is_blank(byte)) == Some(&b'\n')

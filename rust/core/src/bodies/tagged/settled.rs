@@ -1,9 +1,10 @@
 //! Tagged arguments as JSON text that only ever grows, for a call that is still being written.
 
+use super::raw;
+use super::reader::Tagged;
 use super::value::OpenValue;
 use super::writer::write_key;
-use super::{Tagged, raw};
-use crate::formats::{CDATA_CLOSE, CDATA_OPEN};
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Padding};
 use crate::input::{trim_end, trim_start};
 use crate::json::string;
 use crate::pattern::View;
@@ -12,9 +13,6 @@ use crate::tools::Offered;
 
 /// How much of a value's start is looked at to see what it is.
 const HEAD: usize = 1024;
-/// The line break that a value begins with is padding only if the value also ends with one. A value
-/// this long is taken to, where the call is laid out that way, since it could not stream otherwise.
-const PRESUMED_PADDED: usize = 256;
 
 #[derive(Default)]
 pub struct SettledText {
@@ -102,8 +100,7 @@ fn padding(tagged: &Tagged, value: &OpenValue, view: &View<'_>) -> Option<usize>
     let rest = &head[line_break.len()..];
     // The indent of a value's only line may be layout too.
     let keeps_indent = rest.contains(&b'\n') || trim_start(rest).len() == rest.len();
-    (tagged.is_laid_out && head.len() >= PRESUMED_PADDED && keeps_indent)
-        .then_some(line_break.len())
+    (value.tags.padding == Padding::Usual && keeps_indent).then_some(line_break.len())
 }
 
 /// How much of `text`, which begins inside a CDATA section, is surely that section's contents.

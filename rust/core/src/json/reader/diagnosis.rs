@@ -1,6 +1,6 @@
 //! Says what was wrong where a reader failed, in words that a model can act on.
 
-use super::{Dialect, Expect, MAX_DEPTH, Reader, Token};
+use super::state::{Dialect, Expect, MAX_DEPTH, Reader, Token};
 use crate::input::is_space;
 
 impl Reader {

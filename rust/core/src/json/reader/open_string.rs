@@ -1,8 +1,8 @@
 //! The part of a string that has been read, while its closing quote is still to come.
 
-use super::{Dialect, Expect, Reader, Token};
-use crate::json::backslash::{is_path_byte, may_be_rooted};
-use crate::json::respell::{Escapes, write_contents};
+use super::state::{Dialect, Expect, Reader, Token};
+use crate::json::backslash::{Escapes, is_path_byte, may_be_rooted};
+use crate::json::respell::write_contents;
 
 /// The longest of Python's escapes, `\U0001F600`.
 const LONGEST_ESCAPE: usize = 10;

@@ -1,6 +1,6 @@
 //! What a reader finds outside quotes: numbers, words, bare keys, and Gemma's bare strings.
 
-use super::{Dialect, Expect, Reader, Token, Went};
+use super::state::{Dialect, Expect, GoesOn, Reader, Token};
 use crate::input::{Input, Wait, is_space, trim_end};
 use crate::json::number::{is_number, python_number};
 use crate::json::string;
@@ -11,7 +11,7 @@ use crate::repair::Repair;
 const MAX_BARE_KEY: usize = 256;
 
 impl Reader {
-    pub(super) fn word(&mut self, input: Input<'_>, start: usize) -> Went {
+    pub(super) fn word(&mut self, input: Input<'_>, start: usize) -> GoesOn {
         self.token = Some(Token::Word { start });
         if self.expect == Expect::Key {
             return self.bare_key(input, start);
@@ -61,7 +61,7 @@ impl Reader {
     }
 
     /// Reads a value of Gemma's that does not open with `quote`, though it may close with it.
-    fn gemma_value(&mut self, input: Input<'_>, start: usize, quote: &[u8]) -> Went {
+    fn gemma_value(&mut self, input: Input<'_>, start: usize, quote: &[u8]) -> GoesOn {
         if self.depth == 0 {
             return Ok(self.fail_at(start));
         }
@@ -123,7 +123,7 @@ impl Reader {
         Ok(())
     }
 
-    fn bare_key(&mut self, input: Input<'_>, start: usize) -> Went {
+    fn bare_key(&mut self, input: Input<'_>, start: usize) -> GoesOn {
         let gemma = self.is_gemma();
         let is_keyword = gemma && self.opener(input) == b'(';
         let end = input.run(start, MAX_BARE_KEY, |byte| match byte {

@@ -9,7 +9,8 @@ mod text;
 
 use std::ops::Range;
 
-use super::{Call, raw};
+use super::call::Call;
+use super::raw;
 use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
 use crate::pattern::Step::{Is, SameKey};
@@ -92,11 +93,7 @@ impl OpenValue {
     }
 
     /// `None` if the reply ends first. Sets `impatient` if only a fallback was found by then.
-    pub(super) fn find_end(
-        &mut self,
-        call: &Call<'_, '_>,
-        impatient: &mut bool,
-    ) -> Wait<Option<End>> {
+    pub fn find_end(&mut self, call: &Call<'_, '_>, impatient: &mut bool) -> Wait<Option<End>> {
         let (view, bytes) = (call.view, call.view.input.bytes);
         let tag_start = self.tags.tag_prefix.bytes().next().unwrap_or(b'<');
         loop {

@@ -4,8 +4,10 @@
 use std::ops::Range;
 
 use super::{End, OpenValue};
-use crate::bodies::Fault;
-use crate::bodies::tagged::{Call, Doubts, padding, raw};
+use crate::bodies::fault::Fault;
+use crate::bodies::tagged::call::Call;
+use crate::bodies::tagged::doubts::Doubts;
+use crate::bodies::tagged::{padding, raw};
 use crate::formats::{Padding, Tags, index};
 use crate::input::{trim_end, trim_start};
 use crate::pattern::View;
@@ -29,7 +31,7 @@ impl OpenValue {
             let is_data = |tag: &Range<usize>| self.closes_an_element(call, tag.clone());
             let Some(tag) = repeat.or_else(damaged).filter(|tag| !is_data(tag)) else { break };
             let before = view.text(self.start..tag.start);
-            let is_padded = self.may_be_padded(call.tags) && raw::starts_with_line_break(before);
+            let is_padded = self.may_be_padded(call.tags) && raw::line_break(before).is_some();
             if end.has_closer && !raw::ends_in_line_break(before) {
                 // A padded value's closer begins a line, so there a word of a sentence is data.
                 match (is_padded, before.last()) {
@@ -48,7 +50,7 @@ impl OpenValue {
     }
 
     /// The offset up to which the text so far belongs to the value, wherever that turns out to end.
-    pub(in crate::bodies::tagged) fn settled_end(&self, view: &View<'_>) -> usize {
+    pub fn settled_end(&self, view: &View<'_>) -> usize {
         // This is asked for each delta, so it does not search to the start of very long whitespace.
         const LONGEST_SPACE: usize = 1024;
         let visible_end = |end: usize| {
@@ -74,7 +76,7 @@ impl OpenValue {
     }
 
     /// The value's text without any markup, or else what is doubtful about it.
-    pub(in crate::bodies::tagged) fn text<'a>(
+    pub fn text<'a>(
         &self,
         call: &Call<'_, 'a>,
         found: End,

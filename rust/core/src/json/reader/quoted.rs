@@ -1,0 +1,115 @@
+//! Reads a string, in any dialect's quotes.
+
+use super::state::{Dialect, Expect, GoesOn, Quoted, Reader, Token};
+use crate::input::Input;
+use crate::json::backslash::Escapes;
+use crate::json::respell::respell;
+use crate::json::string::{self, json_escape};
+use crate::json::value::Kind;
+use crate::repair::Repair;
+
+impl Reader {
+    /// Reads the usual string: all there, not empty and without an escape, so alike in every dialect.
+    #[inline(always)]
+    pub(super) fn plain_string(&mut self, input: Input<'_>) -> bool {
+        let (start, end) = (self.pos, string::next_special(input.bytes, self.pos + 1, b'"'));
+        let is_plain = end > start + 1 && input.bytes.get(end) == Some(&b'"');
+        if is_plain {
+            (self.pos, self.last_string) = (end + 1, (start, end + 1));
+            self.scalar(Kind::String, start, false, false);
+        }
+        is_plain
+    }
+
+    pub(super) fn begin_quoted(&mut self, input: Input<'_>, start: usize, raw: bool) -> GoesOn {
+        let python = if raw { Escapes::Raw } else { Escapes::Python };
+        let (quote, escapes): (&[u8], _) = match (self.dialect, input.bytes[start]) {
+            (Dialect::Python, b'"') if input.has(start, b"\"\"\"")? => (b"\"\"\"", python),
+            (Dialect::Python, b'\'') if input.has(start, b"'''")? => (b"'''", python),
+            (Dialect::Python, b'"') => (b"\"", python),
+            (_, b'"') => (b"\"", Escapes::Json),
+            (_, b'\'') if self.mend(Repair::Quotes) => (b"'", python),
+            (Dialect::Gemma { .. }, b'`') => {
+                self.repairs.add(Repair::Backticks);
+                (b"`", Escapes::None)
+            }
+            (Dialect::Gemma { quote }, _) if input.has(start, quote.as_bytes())? => {
+                (quote.as_bytes(), Escapes::None)
+            }
+            _ => return Ok(false),
+        };
+        self.pos = start + quote.len();
+        let (escaped, raw_control, invalid_escape) = (false, false, false);
+        self.quoted(input, Quoted { start, quote, escapes, escaped, raw_control, invalid_escape })
+    }
+
+    #[inline]
+    pub(super) fn quoted(&mut self, input: Input<'_>, mut quoted: Quoted) -> GoesOn {
+        let closed = self.find_quote(input, &mut quoted);
+        if closed != Ok(true) {
+            self.token = Some(Token::Quoted(quoted));
+            return closed;
+        }
+        let body = quoted.start + quoted.quote.len()..self.pos;
+        self.pos += quoted.quote.len();
+        self.last_string = (quoted.start, self.pos);
+        // Python reads all of JSON's escapes alike, but for this one.
+        let is_json = quoted.escapes == Escapes::Json
+            || quoted.escapes == Escapes::Python
+                && quoted.quote == b"\""
+                && memchr::memmem::find(&input.bytes[body.clone()], b"\\/").is_none();
+        if is_json && !quoted.raw_control && !quoted.invalid_escape {
+            self.string(input, quoted.start, false, quoted.escaped);
+            return Ok(true);
+        }
+        if quoted.raw_control {
+            self.mend(Repair::RawControl);
+        }
+        let (start, out) = (self.tape.respelled.len(), &mut self.tape.respelled);
+        // Between backticks, JavaScript has escapes and Markdown has none.
+        let is_doubtful = quoted.quote == b"`" && input.bytes[body.clone()].contains(&b'\\');
+        let respelled = self.dialect != Dialect::Strict
+            && !is_doubtful
+            && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
+        if !respelled {
+            self.has_bad_escape = true;
+            return Ok(self.fail_at(self.pos));
+        }
+        let escaped = self.tape.respelled[start..].contains(&b'\\');
+        self.string(input, start, true, escaped);
+        Ok(true)
+    }
+
+    /// Moves to the string's closing quote.
+    #[inline]
+    fn find_quote(&mut self, input: Input<'_>, quoted: &mut Quoted) -> GoesOn {
+        loop {
+            self.pos = string::next_special(input.bytes, self.pos, quoted.quote[0]);
+            match input.get(self.pos)? {
+                None => return Ok(false),
+                Some(b'\\') if quoted.escapes != Escapes::None => {
+                    quoted.escaped = true;
+                    if let Some(length) = json_escape(&input.bytes[self.pos..]) {
+                        self.pos += length;
+                        continue;
+                    }
+                    match input.get(self.pos + 1)? {
+                        None => return Ok(false),
+                        // Its digits may be yet to come.
+                        Some(b'u') => drop(input.run(self.pos + 2, 4, |b| b.is_ascii_hexdigit())?),
+                        Some(_) => {}
+                    }
+                    quoted.invalid_escape = true;
+                    self.pos += 1;
+                }
+                Some(b'\n') if self.expect == Expect::Key && quoted.quote.len() == 1 => {
+                    return Ok(false);
+                }
+                Some(..b' ') => quoted.raw_control = true,
+                Some(_) if input.has(self.pos, quoted.quote)? => return Ok(true),
+                Some(_) => {}
+            }
+            self.pos += 1;
+        }
+    }
+}
