@@ -200,10 +200,10 @@ impl<'a> View<'a> {
 
     /// Whether the text stops part of the way through `pattern`, too far in to be chance.
     pub fn stops_inside(&self, pattern: Pattern) -> bool {
-        const TELLING: usize = 5;
+        const LEAST_LITERAL_BYTES: usize = 5;
         let view = self.with_end(false);
         let mut matcher = Matcher { view: &view, captures: Captures::default(), literal_bytes: 0 };
-        matcher.all(pattern, 0) == Err(Halt::More) && matcher.literal_bytes >= TELLING
+        matcher.all(pattern, 0) == Err(Halt::More) && matcher.literal_bytes >= LEAST_LITERAL_BYTES
     }
 }
 

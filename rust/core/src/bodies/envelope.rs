@@ -3,8 +3,10 @@
 //! An object may be read as nested (`{"name": N, "arguments": {…}}`) or as flat (`{"name": N, "k":
 //! v}`), under any of several name keys. It is a call when exactly one reading fits.
 
+use super::fault::Fault;
+use super::setting::{Outcome, Setting};
+use super::unwrap::{is_arguments_key, is_usual_arguments_key};
 use super::verdict::{Verdict, judge};
-use super::{Fault, Outcome, Setting};
 use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
@@ -13,15 +15,6 @@ use crate::tools::{MAX_NAME, Offered, Tools, validate_name};
 
 fn is_name_key(key: &[u8]) -> bool {
     matches!(key, b"name" | b"tool" | b"tool_name" | b"function" | b"action")
-}
-
-pub fn is_arguments_key(key: &[u8]) -> bool {
-    is_usual_arguments_key(key) || matches!(key, b"params" | b"args" | b"input" | b"action_input")
-}
-
-/// The keys that prompts teach.
-fn is_usual_arguments_key(key: &[u8]) -> bool {
-    matches!(key, b"arguments" | b"parameters")
 }
 
 fn is_ignored_key(key: &[u8]) -> bool {
@@ -150,8 +143,8 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn object(&self, object: Value<'_>) -> Verdict {
-        let mut telling = object.members().filter(|(key, _)| !is_ignored_key(key));
-        if let (Some((key, inner)), None) = (telling.next(), telling.next())
+        let mut significant = object.members().filter(|(key, _)| !is_ignored_key(key));
+        if let (Some((key, inner)), None) = (significant.next(), significant.next())
             && key == b"function"
             && inner.kind() == Kind::Object
         {

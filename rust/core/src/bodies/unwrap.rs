@@ -1,9 +1,18 @@
 //! Finds the arguments when a model has wrapped them a second time.
 
-use super::envelope::is_arguments_key;
 use crate::json::{Kind, Value};
 use crate::only;
 use crate::tools::{Offered, Toolset};
+
+/// Whether an envelope may have its arguments under `key`.
+pub fn is_arguments_key(key: &[u8]) -> bool {
+    is_usual_arguments_key(key) || matches!(key, b"params" | b"args" | b"input" | b"action_input")
+}
+
+/// The keys that prompts teach.
+pub fn is_usual_arguments_key(key: &[u8]) -> bool {
+    matches!(key, b"arguments" | b"parameters")
+}
 
 /// The value that may hold the real arguments, if `arguments` is `{"arguments": …}` or a whole
 /// envelope once more, and the tool has no parameter that would explain that.

@@ -25,12 +25,12 @@ pub fn meant_name<'a>(
 
     // Markup that names a parameter or another tool may hold more of what was meant.
     let schema = tools.get(meant).map(|tool| tool.schema());
-    let is_telling = |word: &[u8]| match schema.filter(|schema| schema.lists_parameters()) {
+    let may_say_more = |word: &[u8]| match schema.filter(|schema| schema.lists_parameters()) {
         _ if word != meant && tools.get(word).is_some() => true,
         Some(schema) => schema.declares(word),
         None => markup.iter().any(|byte| b"={".contains(byte)),
     };
-    (!markup.split(|&byte| !is_name_byte(byte)).any(is_telling)).then_some(meant)
+    (!markup.split(|&byte| !is_name_byte(byte)).any(may_say_more)).then_some(meant)
 }
 
 /// Whether `name` is `full` without some or all of its namespace, or with other separators.

@@ -154,7 +154,7 @@ impl SettledJson {
         }
         let schema = || self.schema_of_next(container, tool);
         let is_kept = |text: &[u8], is_whole: bool| {
-            is_only_a_string(text, is_whole) || schema().is_some_and(Cursor::may_be_string)
+            spells_nothing_else(text, is_whole) || schema().is_some_and(Cursor::may_be_string)
         };
         let Some(value) = value else { return is_kept(open.unwrap_or_default(), false) };
         match value.kind() {
@@ -194,7 +194,7 @@ impl SettledJson {
 }
 
 /// Whether a string whose source begins with `text` spells no number, boolean, array or object.
-fn is_only_a_string(text: &[u8], is_whole: bool) -> bool {
+fn spells_nothing_else(text: &[u8], is_whole: bool) -> bool {
     let start = &text[..text.len().min(LONGER_THAN_FALSE)];
     let is_word = |word: &&[u8]| word.eq_ignore_ascii_case(start);
     match trim_start(start) {

@@ -7,7 +7,7 @@
 mod json;
 
 use self::json::SettledJson;
-use super::BodyReader;
+use super::reader::BodyReader;
 use super::tagged::SettledText;
 use crate::event::Call;
 use crate::input::Input;

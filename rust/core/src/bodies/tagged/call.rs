@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::raw;
-use crate::bodies::Setting;
+use crate::bodies::setting::Setting;
 use crate::formats::{SIBLING_CALL_CLOSER, Tags};
 use crate::input::{Wait, trim_end, trim_start};
 use crate::pattern::Step::{Is, Maybe, Until};
@@ -14,14 +14,14 @@ use crate::schema::Schema;
 const CLOSING_TAG: Pattern = &[Is("</"), Until(b"<>\n"), Maybe(&[Is(">")])];
 
 /// A call that is being read. `given` has the keys so far that its tool declares.
-pub struct Call<'c, 'a> {
+pub struct OpenCall<'c, 'a> {
     pub view: &'c View<'a>,
     pub setting: &'c Setting<'c>,
     pub tags: &'static Tags,
     pub given: &'c [Range<usize>],
 }
 
-impl<'a> Call<'_, 'a> {
+impl<'a> OpenCall<'_, 'a> {
     pub fn schema(&self) -> Option<&'a Schema> {
         Some(self.view.toolset().find(self.setting.name(self.view))?.schema())
     }

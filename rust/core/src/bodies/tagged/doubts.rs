@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::call::Call;
+use super::call::OpenCall;
 use super::padding::PaddingSeen;
 use crate::bodies::fault::Fault;
 
@@ -25,7 +25,7 @@ pub struct Doubts {
 
 impl Doubts {
     /// Why `call`, whose arguments begin at `start`, cannot be trusted, if it cannot.
-    pub fn weigh(self, call: &Call<'_, '_>, start: usize) -> Option<Fault> {
+    pub fn weigh(self, call: &OpenCall<'_, '_>, start: usize) -> Option<Fault> {
         let Doubts { fault, swallowed, stray_closer, surplus_closer, is_unbalanced, padding } =
             self;
         let lacks_a_parameter = || {

@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use super::call::Call;
+use super::call::OpenCall;
 use super::doubts::Doubts;
 use super::raw;
 use super::value::{End, OpenValue};
 use super::writer::{ObjectWriter, RawValue};
-use crate::bodies::{Fault, Outcome, Setting, Verdict, judge_written};
+use crate::bodies::fault::Fault;
+use crate::bodies::setting::{Outcome, Setting};
+use crate::bodies::verdict::Verdict;
 use crate::formats::Tags;
 use crate::input::{Wait, is_space};
 use crate::pattern::View;
@@ -26,14 +28,14 @@ pub struct Tagged {
     repairs: Repairs,
     /// An earlier value had no closer up to the end of the reply. Searching that far for every
     /// later one would be quadratic, so they end at the next call or parameter.
-    pub impatient: bool,
+    pub has_searched_to_end: bool,
 }
 
 impl Tagged {
-    pub fn new(tags: &'static Tags, pos: usize, impatient: bool) -> Self {
+    pub fn new(tags: &'static Tags, pos: usize, has_searched_to_end: bool) -> Self {
         let (value, given, doubts, json, repairs) = Default::default();
         let start = pos;
-        Self { tags, start, pos, value, given, doubts, json, repairs, impatient }
+        Self { tags, start, pos, value, given, doubts, json, repairs, has_searched_to_end }
     }
 
     pub fn pos(&self) -> usize {
@@ -56,9 +58,9 @@ impl Tagged {
 
     pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
         loop {
-            let call = Call { view, setting, tags: self.tags, given: &self.given };
+            let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
             if let Some(value) = &mut self.value {
-                let Some(end) = value.find_end(&call, &mut self.impatient)? else {
+                let Some(end) = value.find_end(&call, &mut self.has_searched_to_end)? else {
                     return Ok(Outcome::Broken);
                 };
                 let value = self.value.take().expect("a value is open");
@@ -87,7 +89,7 @@ impl Tagged {
 
     /// Adds a value that has ended to the JSON, or records why it cannot be trusted.
     fn add(&mut self, view: &View<'_>, setting: &Setting<'_>, value: &OpenValue, end: End) {
-        let call = Call { view, setting, tags: self.tags, given: &self.given };
+        let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
         let (schema, written) = (call.schema(), view.text(value.opener.key.clone()));
         let declares = |key: &[u8]| schema.is_some_and(|schema| schema.declares(key));
         let trimmed = call.key(&value.opener);
@@ -128,14 +130,14 @@ impl Tagged {
 
     fn finish(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
         if let Some(padding) = self.doubts.padding.for_second_reading() {
-            *self = Self::new(self.tags, self.start, self.impatient);
+            *self = Self::new(self.tags, self.start, self.has_searched_to_end);
             self.doubts.padding = padding;
             return self.read(view, setting);
         }
-        let call = Call { view, setting, tags: self.tags, given: &self.given };
+        let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
         Ok(Outcome::Read(match std::mem::take(&mut self.doubts).weigh(&call, self.start) {
             Some(fault) => Verdict::Broken(fault),
-            None => judge_written(view, setting, self.json.finish(), self.repairs),
+            None => setting.judge_written(view, self.json.finish(), self.repairs),
         }))
     }
 }

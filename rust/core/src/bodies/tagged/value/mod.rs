@@ -9,7 +9,7 @@ mod text;
 
 use std::ops::Range;
 
-use super::call::Call;
+use super::call::OpenCall;
 use super::raw;
 use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
@@ -92,8 +92,12 @@ impl OpenValue {
         }
     }
 
-    /// `None` if the reply ends first. Sets `impatient` if only a fallback was found by then.
-    pub fn find_end(&mut self, call: &Call<'_, '_>, impatient: &mut bool) -> Wait<Option<End>> {
+    /// `None` if the reply ends first. Sets `has_searched_to_end` if only a fallback was found by then.
+    pub fn find_end(
+        &mut self,
+        call: &OpenCall<'_, '_>,
+        has_searched_to_end: &mut bool,
+    ) -> Wait<Option<End>> {
         let (view, bytes) = (call.view, call.view.input.bytes);
         let tag_start = self.tags.tag_prefix.bytes().next().unwrap_or(b'<');
         loop {
@@ -101,7 +105,7 @@ impl OpenValue {
             let Some(offset) = memchr::memchr(wanted, &bytes[self.pos..]) else {
                 self.pos = bytes.len();
                 let end = view.input.at_end(self.fallback)?;
-                *impatient |= end.is_some();
+                *has_searched_to_end |= end.is_some();
                 return Ok(end);
             };
             self.pos += offset;
@@ -109,7 +113,7 @@ impl OpenValue {
             let may_be_tag = bytes.get(self.pos + 1) != Some(&b' ');
             if !self.cdata(view)?
                 && may_be_tag
-                && let Some(end) = self.tag(call, *impatient)?
+                && let Some(end) = self.tag(call, *has_searched_to_end)?
             {
                 return Ok(Some(end));
             }
@@ -134,7 +138,7 @@ impl OpenValue {
     }
 
     /// Judges the tag here. Nothing is changed until every question about it has its answer.
-    fn tag(&mut self, call: &Call<'_, '_>, impatient: bool) -> Wait<Option<End>> {
+    fn tag(&mut self, call: &OpenCall<'_, '_>, has_searched_to_end: bool) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         let is_sibling = !std::ptr::eq(self.tags, call.tags);
         if let Some(closer) = view.find_with(self.tags.close, here, &self.opener)? {
@@ -143,9 +147,9 @@ impl OpenValue {
             || is_sibling && call.opens_call(call.tags, here)?
         {
             self.quotes_call = true;
-            Ok(self.fallback.filter(|_| impatient || self.has_passed_call_end))
+            Ok(self.fallback.filter(|_| has_searched_to_end || self.has_passed_call_end))
         } else if view.find_with(self.tags.start, here, &self.opener)?.is_some() {
-            self.parameter_tag(call, impatient)
+            self.parameter_tag(call, has_searched_to_end)
         } else if call.setting.has_closer(view, here)? {
             self.call_closer(call)
         } else if self.tags.key_is_tag() {
@@ -156,7 +160,7 @@ impl OpenValue {
     }
 
     /// The value's own closing tag is here, up to `after`.
-    fn closer(&mut self, call: &Call<'_, '_>, after: usize) -> Wait<Option<End>> {
+    fn closer(&mut self, call: &OpenCall<'_, '_>, after: usize) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         if self.nested > 0 {
             (self.nested, self.data_until) = (self.nested - 1, after);
@@ -190,7 +194,7 @@ impl OpenValue {
     }
 
     /// Whether the call's next parameter begins at `pos`, directly after a closer.
-    fn is_next_parameter(&self, call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
+    fn is_next_parameter(&self, call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
         // Even a malformed opener counts, and then breaks the call.
         if self.unclosed == 0 && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
         {
@@ -202,7 +206,11 @@ impl OpenValue {
     }
 
     /// A tag begins here that the value's own closer would close.
-    fn parameter_tag(&mut self, call: &Call<'_, '_>, impatient: bool) -> Wait<Option<End>> {
+    fn parameter_tag(
+        &mut self,
+        call: &OpenCall<'_, '_>,
+        has_searched_to_end: bool,
+    ) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         let found = call.parameter(here)?.filter(|(tags, _)| !tags.key_is_tag());
         let is_mention = match &found {
@@ -213,7 +221,7 @@ impl OpenValue {
             None => here..view.input.run(here, raw::MAX_TAG, |byte| !b">\n".contains(&byte))?,
             Some(_) => here..here,
         };
-        if self.has_passed_call_end || impatient && self.fallback.is_some() {
+        if self.has_passed_call_end || has_searched_to_end && self.fallback.is_some() {
             return Ok(self.fallback);
         }
         let could_be_next = found.as_ref().is_none_or(|(_, opener)| {
@@ -249,7 +257,7 @@ impl OpenValue {
     }
 
     /// Some tag begins here, in a value whose own tag is its key.
-    fn element(&mut self, call: &Call<'_, '_>) -> Wait<Option<End>> {
+    fn element(&mut self, call: &OpenCall<'_, '_>) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         let Some(opener) = view.find(self.tags.open, here)? else {
             if self.tags.tag_prefix.is_empty()
@@ -277,7 +285,7 @@ impl OpenValue {
     }
 
     /// The closer of the call or of its wrapper is here, with no closer of the value's before it.
-    fn call_closer(&mut self, call: &Call<'_, '_>) -> Wait<Option<End>> {
+    fn call_closer(&mut self, call: &OpenCall<'_, '_>) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         let mut after = here;
         for closer in call.setting.closers {
@@ -299,7 +307,7 @@ impl OpenValue {
     }
 
     /// Whether the tag here is the next parameter, after a value that lacks its closer.
-    fn could_follow(&self, call: &Call<'_, '_>, key: &[u8]) -> bool {
+    fn could_follow(&self, call: &OpenCall<'_, '_>, key: &[u8]) -> bool {
         let so_far = call.view.text(self.start..self.pos);
         let begins_line = raw::ends_in_line_break(so_far);
         let is_plausible = match call.listing() {
@@ -313,7 +321,7 @@ impl OpenValue {
             && !call.was_given(key)
     }
 
-    fn ends_in_damaged_closer(&mut self, call: &Call<'_, '_>) -> bool {
+    fn ends_in_damaged_closer(&mut self, call: &OpenCall<'_, '_>) -> bool {
         if self.nested + self.unclosed > 0 || self.has_lookalike_element {
             return false;
         }
@@ -327,14 +335,14 @@ impl OpenValue {
     }
 
     /// The tag that the text before `end` ends in, if it resembles a value's closer.
-    fn trailing_tag(&self, call: &Call<'_, '_>, end: End) -> Option<Range<usize>> {
+    fn trailing_tag(&self, call: &OpenCall<'_, '_>, end: End) -> Option<Range<usize>> {
         let from = self.has_tag.then(|| end.data_until.min(end.value))?;
         let text = trim_end(call.view.text(from..end.value));
         let start = raw::closer_lookalike(text, call.key(&self.opener))?;
         self.tags.tag_prefix.is_empty().then_some(from + start..from + text.len())
     }
 
-    fn closes_an_element(&self, call: &Call<'_, '_>, tag: Range<usize>) -> bool {
+    fn closes_an_element(&self, call: &OpenCall<'_, '_>, tag: Range<usize>) -> bool {
         call.view.charge(tag.start - self.start);
         raw::closes_an_element(call.view.text(self.start..tag.start), call.view.text(tag))
     }
@@ -351,7 +359,7 @@ fn is_mention(view: &View<'_>, start: usize, span: Range<usize>) -> Wait<bool> {
 }
 
 /// Whether text follows the call's closer at `pos`, where its wrapper allows only more markup.
-fn goes_on_in_wrapper(call: &Call<'_, '_>, pos: usize) -> Wait<bool> {
+fn goes_on_in_wrapper(call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
     let (view, [own, outer]) = (call.view, call.setting.closers);
     match view.find_with(own, pos, call.setting.captures)?.filter(|_| !outer.is_empty()) {
         Some(closer) => {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use super::{End, OpenValue};
 use crate::bodies::fault::Fault;
-use crate::bodies::tagged::call::Call;
+use crate::bodies::tagged::call::OpenCall;
 use crate::bodies::tagged::doubts::Doubts;
 use crate::bodies::tagged::{padding, raw};
 use crate::formats::{Padding, Tags, index};
@@ -19,7 +19,7 @@ impl OpenValue {
     /// Takes repeated and damaged closers off the end of the value, and gives its new end.
     fn without_extra_closers(
         &self,
-        call: &Call<'_, '_>,
+        call: &OpenCall<'_, '_>,
         mut end: End,
     ) -> Result<End, &'static str> {
         let view = call.view;
@@ -78,7 +78,7 @@ impl OpenValue {
     /// The value's text without any markup, or else what is doubtful about it.
     pub fn text<'a>(
         &self,
-        call: &Call<'_, 'a>,
+        call: &OpenCall<'_, 'a>,
         found: End,
         may_be_string: bool,
         doubts: &mut Doubts,
@@ -119,7 +119,7 @@ impl OpenValue {
     }
 
     /// The text of a value that has no closer, unless anything else about it is amiss too.
-    fn unclosed_text<'a>(&self, call: &Call<'_, 'a>, written: &'a [u8]) -> Option<&'a [u8]> {
+    fn unclosed_text<'a>(&self, call: &OpenCall<'_, 'a>, written: &'a [u8]) -> Option<&'a [u8]> {
         let is_doubtful = self.opener.is_slip
             || call.listing().is_some_and(|schema| !schema.declares(call.key(&self.opener)))
             || raw::may_end_in_markup(written)
@@ -129,7 +129,7 @@ impl OpenValue {
     }
 
     /// Only what lies before `end` counts, since reading may have gone past a fallback.
-    fn record_doubts(&self, call: &Call<'_, '_>, found: End, end: End, doubts: &mut Doubts) {
+    fn record_doubts(&self, call: &OpenCall<'_, '_>, found: End, end: End, doubts: &mut Doubts) {
         let fault =
             |at| Fault::new("a closing tag that closes nothing", at).in_key(call.key(&self.opener));
         let unclosed =
@@ -150,7 +150,7 @@ impl OpenValue {
         }
     }
 
-    fn repeats_its_opener(&self, call: &Call<'_, '_>, written: &[u8]) -> bool {
+    fn repeats_its_opener(&self, call: &OpenCall<'_, '_>, written: &[u8]) -> bool {
         let start = self.start + written.len() - trim_start(written).len();
         let view = call.view.over(call.view.text(0..self.start + written.len()));
         let opener = view.find_with(self.tags.open, start, &self.opener).ok().flatten();
