@@ -67,6 +67,12 @@ def test_no_repair_fires_on_a_well_formed_value(format):
     assert exact > 40
 
 
+def test_a_glm_value_may_be_an_element_with_its_own_tags():
+    value = "<arg_value>a</arg_value>"
+    text = f"<tool_call>calc<arg_key>input</arg_key><arg_value>{value}</arg_value></tool_call>"
+    check(text, ("calc", {"input": value}))
+
+
 @cases("write", qwen, invoke)
 def test_a_value_may_hold_a_whole_call_in_its_own_format(write):
     inner = write("run", cmd="ls")

@@ -130,7 +130,7 @@ def test_what_a_repair_could_change_is_held_and_the_rest_is_not(written, early):
     assert early_text(hermes("calc", written)) == early
 
 
-@cases("path", r"C:\new\Docs\table.txt", r"src\new\Main.java", r"C:\new\table")
+@cases("path", r"C:\bin\Docs\file.txt", r"src\bin\Main.java", r"C:\new\table")
 def test_a_possible_windows_path_is_held_from_its_first_backslash(path):
     assert early_text(hermes("run", f'{{"cmd": "{path}"}}'))
 

@@ -152,13 +152,14 @@ def gemma(arguments, name="write"):
     ("text:Paris, France (south)§,path:§a§", "Paris, France (south)"),
     ('path:a§,text:note: "b" | c\nd§', 'note: "b" | c\nd'),
     ("path:`a`,text:`p {\n  top: 0;\n}`", "p {\n  top: 0;\n}"),
+    ("text:1.50,path:a", "1.50"),
     ("text:hello, you (two),path:a", "hello, you (two)"),
 )
 def test_gemma_s_slips(written, text):
     check(gemma(written), ("write", {"path": "a", "text": text}), notices=["repaired"])
 
 
-@cases("written", "x:1 on:true", "x:1\non:true", "items:[]x:1,on:true")
+@cases("written", "x:1 on:true", "x:1on:true", "on:truex:1", "x:1\non:true", "items:[]x:1,on:true")
 def test_gemma_s_comma_may_be_missing_after_any_value(written):
     got = read(gemma(written, "calc"), TOOLS)
     assert got.calls[0][1].items() >= {"x": 1, "on": True}.items()

@@ -50,8 +50,8 @@ mod _core {
     use crate::stream::StreamParser;
     #[pymodule_export]
     use crate::toolset::{
-        CallRule, Toolset, hosted_tools, lazy_toolset, list_tools, portable_definitions,
-        validate_answer,
+        CallRule, Toolset, hosted_tools, is_checkable, lazy_toolset, list_tools,
+        portable_definitions, validate_answer,
     };
     #[pymodule_export]
     use crate::update::{Boundary, NativeReasoning, Update};

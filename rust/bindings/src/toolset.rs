@@ -177,6 +177,12 @@ pub fn hosted_tools(py: Python<'_>, tools: &Toolset) -> PyResult<Vec<String>> {
     Ok(tools.checked(py)?.hosted().to_vec())
 }
 
+/// Whether every keyword in the schema of the tool `name` can be applied, as a strict tool needs.
+#[pyfunction]
+pub fn is_checkable(tools: &Toolset, name: &Bound<'_, PyString>) -> PyResult<bool> {
+    Ok(tools.tool(name)?.is_checkable())
+}
+
 /// A `tools` argument.
 pub enum ToolsArgument {
     Any,

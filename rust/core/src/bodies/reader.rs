@@ -8,10 +8,9 @@ use super::unwrap::holds_only_parameters;
 use super::verdict::{Verdict, judge};
 use crate::formats::Body;
 use crate::input::Wait;
-use crate::json::{Dialect, Kind, Read, Reader};
+use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
-use crate::repair::Repairs;
-use crate::tools::Tools;
+use crate::repair::{Repair, Repairs};
 
 #[expect(clippy::large_enum_variant, reason = "a box would cost every call an allocation")]
 pub enum BodyReader {
@@ -34,7 +33,7 @@ impl BodyReader {
     }
 
     pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
-        let (name, source) = (setting.name(view), view.input.bytes);
+        let source = view.input.bytes;
         match self {
             Self::Envelope(envelope) => envelope.read(view, setting),
             Self::Tagged(tagged) => match tagged.read(view, setting)? {
@@ -50,7 +49,7 @@ impl BodyReader {
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 // What follows a lone string may be the rest of an object that lost its brace.
                 Read::Done if reader.value(source).kind() == Kind::Object => {
-                    Outcome::Read(judge_literal(view.tools, name, reader, source))
+                    Outcome::Read(judge_literal(view, setting, reader))
                 }
                 _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
                     Outcome::Read(setting.judge_written(view, b"{}", Repairs::default()))
@@ -139,15 +138,30 @@ impl BodyReader {
 }
 
 /// Judges the object that `reader` has read. A key that it had to infer must be a parameter's.
-fn judge_literal(tools: &dyn Tools, name: &[u8], reader: &Reader, source: &[u8]) -> Verdict {
-    let arguments = reader.value(source);
-    let is_doubtful = reader.has_inferred_key
-        && tools.toolset().find(name).is_some_and(|tool| {
-            tool.schema().lists_parameters() && !holds_only_parameters(arguments, tool)
-        });
-    if is_doubtful {
+fn judge_literal(view: &View<'_>, setting: &Setting<'_>, reader: &Reader) -> Verdict {
+    let (tools, name, arguments) = (view.tools, setting.name(view), reader.value(view.input.bytes));
+    let is_gemma = matches!(reader.dialect(), Dialect::Gemma { .. });
+    let tool = (is_gemma || reader.has_inferred_key).then(|| tools.toolset().find(name));
+    let Some(tool) = tool.flatten().filter(|tool| tool.schema().lists_parameters()) else {
+        return judge(tools, name, arguments, reader.repairs);
+    };
+    if reader.has_inferred_key && !holds_only_parameters(arguments, tool) {
         let problem = "an unknown parameter, which may be part of the value before it";
         return Verdict::Broken(Fault::new(problem, reader.pos()));
     }
-    judge(tools, name, arguments, reader.repairs)
+    // Where a string may lack its quotes, only the schema tells it from a number.
+    let digits = arguments.members().filter(|&(key, value)| {
+        is_gemma
+            && value.kind() == Kind::Number
+            && tool.schema().cursor().member(key).is_only_string()
+    });
+    let quote = |value: Value<'_>| Edit::Replace([b"\"", value.token(), b"\""].concat());
+    let edits: Vec<_> = digits.map(|(_, value)| (value.id(), quote(value))).collect();
+    if edits.is_empty() {
+        return judge(tools, name, arguments, reader.repairs);
+    }
+    let (mut json, mut repairs) = (Vec::new(), reader.repairs);
+    arguments.write(&edits, &mut json);
+    repairs.add(Repair::BareWord);
+    setting.judge_written(view, &json, repairs)
 }

@@ -39,6 +39,10 @@ impl<'a> Cursor<'a> {
         self.types.allow(Types::STRING)
     }
 
+    pub fn is_only_string(self) -> bool {
+        self.types.or(Types::NULL) == Types::STRING.or(Types::NULL)
+    }
+
     pub fn may_be_fraction(self) -> bool {
         self.types.allow(Types::NUMBER)
     }

@@ -159,6 +159,7 @@ impl SettledJson {
         let Some(value) = value else { return is_kept(open.unwrap_or_default(), false) };
         match value.kind() {
             Kind::Null => key.is_none() || schema().is_some_and(Cursor::may_be_null),
+            Kind::Number if schema().is_some_and(Cursor::is_only_string) => false,
             Kind::Number => {
                 is_spelt_as_integer(value.token()) || schema().is_some_and(Cursor::may_be_fraction)
             }

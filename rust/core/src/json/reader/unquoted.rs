@@ -100,12 +100,15 @@ impl Reader {
     fn skip_bare_text(&mut self, input: Input<'_>, start: usize) -> Wait<()> {
         let (opener, is_item) = (self.opener(input), self.first_expect() == Expect::Value);
         if self.pos == start && !is_item {
-            let end = input.run(start, MAX_BARE_KEY, is_word_byte)?;
-            let word = &input.bytes[start..end];
-            if (is_number(word) || matches!(word, b"true" | b"false" | b"null"))
-                && input.get(end)?.is_some_and(is_space)
-                && begins_key(input, end)?
-            {
+            // A number or a boolean may run straight into the next key.
+            let mut end = input.run(start, MAX_BARE_KEY, |byte| b"-.0123456789".contains(&byte))?;
+            let mut is_literal = is_number(&input.bytes[start..end]);
+            for word in [&b"true"[..], b"false"] {
+                if input.has(start, word)? {
+                    (end, is_literal) = (start + word.len(), true);
+                }
+            }
+            if is_literal && begins_key(input, end)? {
                 self.pos = end;
                 return Ok(());
             }

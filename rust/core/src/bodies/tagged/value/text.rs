@@ -141,6 +141,11 @@ impl OpenValue {
 
         // Where the key is the tag, no other parameter has this closer.
         let stray = self.stray_closer.filter(|&at| at < end.value && !self.tags.key_is_tag());
+        let closes_last_element = |at: usize| {
+            let run = self.closer_run.clone().filter(|run| run.start == at && run.end == end.value);
+            run.is_some_and(|run| self.closes_an_element(call, run))
+        };
+        let stray = stray.filter(|&at| !closes_last_element(at));
         let repeat = (found.has_closer && end.value < found.value).then_some(end.value);
         if let Some(at) = stray {
             doubts.stray_closer.get_or_insert_with(|| fault(at));
