@@ -97,7 +97,7 @@ impl ReplyScanner {
         (options.stream_arguments, options.expects_reasoning) =
             (stream_arguments, expects_reasoning);
         let strict_format = strict_example.map(|example| {
-            StrictFormat::like(example.as_bytes(), wraps_answer)
+            StrictFormat::from_example(example.as_bytes(), wraps_answer)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))
         });
         options.demands = Some(Box::new(Demands {

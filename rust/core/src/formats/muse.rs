@@ -9,7 +9,7 @@
 use super::harmony::{NEXT_HEADER, ROLE};
 use super::invoke::VENDOR_INVOKE;
 use super::wrappers::VENDOR_SECTION;
-use super::{Block, Body, Channel, Effect, Family, Format, Marker};
+use super::{Body, Channel, ChannelBlock, Effect, Family, Format, Marker};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 
@@ -40,8 +40,11 @@ const END: Pattern = &[OneOf(&[
 
 /// Its end token is a stop token, so reasoning that lacks one was still meant as reasoning.
 const fn message(channel: Channel, header: Pattern) -> Marker {
-    let block =
-        Block { may_end_in_calls: false, closer_initial: Some(b't'), ..Block::new(channel, END) };
+    let block = ChannelBlock {
+        may_end_in_calls: false,
+        closer_initial: Some(b't'),
+        ..ChannelBlock::new(channel, END)
+    };
     Marker::new(header, Effect::Opens(block))
 }
 

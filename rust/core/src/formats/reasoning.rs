@@ -6,7 +6,7 @@
 //! ```
 
 use super::syntax::{VENDOR_PREFIX, VENDOR_SUFFIX};
-use super::{Block, Channel, Effect, Family, Marker};
+use super::{Channel, ChannelBlock, Effect, Family, Marker};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 
@@ -37,7 +37,7 @@ pub static FAMILY: Family = Family {
 
 /// The block that a template has opened before the reply begins. Since its opener is unknown, any
 /// marker with the effect [`Effect::ClosesThought`] closes it.
-pub static PREOPENED_THOUGHT: Block = Block::new(Channel::Reasoning, &[]);
+pub static PREOPENED_THOUGHT: ChannelBlock = ChannelBlock::new(Channel::Reasoning, &[]);
 
 const THINK_CLOSER: Pattern = &[Is("</think>")];
 const END_OF_THOUGHT: Pattern = &[Is("<|end_of_thought|>")];
@@ -74,6 +74,6 @@ const VENDOR_THINK_CLOSER: Pattern = &[Is("</"), VENDOR_THINK];
 const NO_XML: Step = Not(&[Gap, Is("<"), Not(&[Is("tool_call")]), Word]);
 
 const fn prompted(open: Pattern, close: Pattern) -> Marker {
-    let block = Block { is_prompted: true, ..Block::new(Channel::Reasoning, close) };
+    let block = ChannelBlock { is_prompted: true, ..ChannelBlock::new(Channel::Reasoning, close) };
     Marker::new(open, Effect::Opens(block))
 }

@@ -184,16 +184,16 @@ impl Marker {
 
     /// The opener of a block.
     pub const fn block(channel: Channel, open: Pattern, close: Pattern) -> Self {
-        Self::new(open, Effect::Opens(Block::new(channel, close)))
+        Self::new(open, Effect::Opens(ChannelBlock::new(channel, close)))
     }
 }
 
 #[derive(Debug)]
 pub enum Effect {
-    Opens(Block),
+    Opens(ChannelBlock),
     /// The end of reasoning that the template opened.
     ClosesThought,
-    /// As `ClosesThought`, for a tag that reasoning itself may use. See [`Block::is_prompted`].
+    /// As `ClosesThought`, for a tag that reasoning itself may use. See [`ChannelBlock::is_prompted`].
     ClosesPromptedThought,
     /// The start of the answer. It also ends reasoning that the template opened.
     BeginsAnswer,
@@ -232,7 +232,7 @@ pub enum ResultSign {
 
 /// A stretch of the reply in which only its closer is markup.
 #[derive(Debug)]
-pub struct Block {
+pub struct ChannelBlock {
     pub channel: Channel,
     pub close: Pattern,
     /// Prompts ask for this tag, so a model may use it within reasoning of its own.
@@ -243,7 +243,7 @@ pub struct Block {
     pub closer_initial: Option<u8>,
 }
 
-impl Block {
+impl ChannelBlock {
     pub const fn new(channel: Channel, close: Pattern) -> Self {
         let may_end_in_calls = matches!(channel, Channel::Reasoning);
         Self { channel, close, is_prompted: false, closer_initial: None, may_end_in_calls }

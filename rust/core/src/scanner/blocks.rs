@@ -4,59 +4,19 @@
 use std::ops::Range;
 
 use super::constraints::Seen;
-use super::enclosure::Enclosure;
-use super::mention::{Closer, CloserSearch, is_in_sentence, opens_mid_line, reads_on};
+use super::mention::{
+    Closer, closes_thought, is_in_sentence, opens_mid_line, opens_thought, reads_on,
+};
 use super::start::{LATE_REASONING, LoneCloser};
-use super::{End, Mode, Scanner, unknown_format};
+use super::state::{End, Mode, Scanner};
+use super::unknown_format;
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
 use crate::formats::{
-    Block, Channel, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL, is_special_token,
+    Channel, ChannelBlock, Effect, Marker, PREOPENED_THOUGHT, ResultSign, SYMBOL, is_special_token,
 };
 use crate::input::{More, Wait};
-use crate::pattern::{Pattern, View};
-
-/// What the scanner remembers of the blocks and markers so far.
-#[derive(Default)]
-pub struct Blocks {
-    /// What was known of unread calls when the open block began.
-    pub outer_enclosure: Enclosure,
-    /// The reply has opened a thought, so a later closer shows nothing about how it began.
-    has_thought: bool,
-    /// The reply has used the marker that opens a thought as a word of a sentence.
-    has_mentioned_thought: bool,
-    /// The closer of the last [prompted](Block::is_prompted) tag that the reply used or mentioned.
-    prompted_close: Pattern,
-    /// The closer of the wrapper that is open round the answer.
-    wrapper_close: Pattern,
-    closer_search: CloserSearch,
-    has_reported_result: bool,
-    has_ended_block: bool,
-}
-
-impl Blocks {
-    pub fn is_in_wrapper(&self) -> bool {
-        !self.wrapper_close.is_empty()
-    }
-}
-
-/// The end of the closer of `block` at `pos`.
-pub fn block_closer(block: &Block, view: &View<'_>, pos: usize) -> Wait<Option<usize>> {
-    if !std::ptr::eq(block, &PREOPENED_THOUGHT) {
-        return Ok(view.find(block.close, pos)?.map(|closer| closer.end));
-    }
-    let closer = find_marker(view, pos, closes_thought)?;
-    let answer = || find_marker(view, pos, |marker| matches!(marker.effect, Effect::BeginsAnswer));
-    if closer.is_some() { Ok(closer) } else { answer() }
-}
-
-fn opens_thought(marker: &Marker) -> bool {
-    matches!(&marker.effect, Effect::Opens(block) if block.channel == Channel::Reasoning)
-}
-
-fn closes_thought(marker: &Marker) -> bool {
-    matches!(marker.effect, Effect::ClosesThought)
-}
+use crate::pattern::View;
 
 /// The offsets in `text` at which a thought's opener or closer may begin.
 fn possible_markers(text: &[u8]) -> impl Iterator<Item = usize> {
@@ -153,7 +113,7 @@ impl Scanner {
     /// Whether the opener of `block`, which `view` begins with, is used.
     fn is_opener_used(
         &mut self,
-        block: &'static Block,
+        block: &'static ChannelBlock,
         view: &View<'_>,
         end: usize,
         offset: usize,
@@ -178,7 +138,7 @@ impl Scanner {
     /// As `is_opener_used`, and it takes note of an opener that is only mentioned.
     fn opens(
         &mut self,
-        block: &'static Block,
+        block: &'static ChannelBlock,
         view: &View<'_>,
         end: usize,
         offset: usize,
@@ -348,7 +308,7 @@ impl Scanner {
         Ok(())
     }
 
-    pub(super) fn open_block(&mut self, block: &'static Block) {
+    pub(super) fn open_block(&mut self, block: &'static ChannelBlock) {
         if self.block.replace(block).is_none() {
             self.blocks.outer_enclosure = self.enclosure.clone();
         }

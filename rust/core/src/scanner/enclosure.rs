@@ -195,11 +195,11 @@ fn opening(prose: &Prose, view: &View<'_>) -> Wait<Option<(OpenElement, Certaint
     }
     let Some(tag) = view.find(OPENING_TAG, 0)? else { return Ok(None) };
     let (name, whole) = (view.text(tag.captures.key), view.text(0..tag.end));
-    let is_telling = whole.len() == name.len() + 2
+    let suggests_call = whole.len() == name.len() + 2
         && (view.toolset().has_parameter(name)
             || DRAFTING_TAGS.iter().any(|tag| tag.as_bytes().eq_ignore_ascii_case(name)));
-    let certainty = if is_telling { Certainty::Possible } else { Certainty::Unknown };
+    let certainty = if suggests_call { Certainty::Possible } else { Certainty::Unknown };
     // In a sentence, an unknown tag is more often a type's parameter or a placeholder.
-    let counts = is_telling || prose.begins_line() || prose.follows_tag();
+    let counts = suggests_call || prose.begins_line() || prose.follows_tag();
     Ok((counts && !whole.ends_with(b"/>")).then(|| (OpenElement::named(name), certainty)))
 }

@@ -1,10 +1,10 @@
-//! Tells a marker that is used from one that is only talked about.
+//! Finds the markers of a thought, and tells a marker that is used from one that is only talked about.
 
 use std::ops::Range;
 
 use super::prose::Prose;
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Block, Effect};
+use crate::formats::{Channel, ChannelBlock, Effect, Marker, PREOPENED_THOUGHT};
 use crate::input::Wait;
 use crate::pattern::View;
 
@@ -17,9 +17,8 @@ pub fn reads_on(view: &View<'_>, pos: usize) -> Wait<bool> {
 }
 
 /// Whether a marker begins here that would matter if it were not in a code span.
-pub fn is_telling(view: &View<'_>) -> Wait<bool> {
-    Ok(marked_opens(view, 0)?
-        || find_marker(view, 0, |marker| matches!(marker.effect, Effect::ClosesThought))?.is_some())
+pub fn is_significant_marker(view: &View<'_>) -> Wait<bool> {
+    Ok(marked_opens(view, 0)? || find_marker(view, 0, closes_thought)?.is_some())
 }
 
 /// Whether the code span that is open here closes on its line. Where that cannot be seen, because
@@ -41,7 +40,7 @@ pub fn is_in_sentence(prose: &Prose, view: &View<'_>, end: usize) -> Wait<bool> 
 #[derive(Default)]
 pub struct CloserSearch {
     /// How far into the reply each block's closer has been looked for.
-    reached: Vec<(&'static Block, usize)>,
+    reached: Vec<(&'static ChannelBlock, usize)>,
 }
 
 /// What a search for a block's closer came to.
@@ -59,12 +58,12 @@ impl CloserSearch {
     /// Looks for the closer of `block` in `range` of `view`, which is at `offset` in the reply.
     pub fn find(
         &mut self,
-        block: &'static Block,
+        block: &'static ChannelBlock,
         view: &View<'_>,
         range: Range<usize>,
         offset: usize,
     ) -> Wait<Closer> {
-        let is_ours = |it: &(&Block, usize)| std::ptr::eq(it.0, block);
+        let is_ours = |it: &(&ChannelBlock, usize)| std::ptr::eq(it.0, block);
         let index = self.reached.iter().position(is_ours).unwrap_or_else(|| {
             self.reached.push((block, 0));
             self.reached.len() - 1
@@ -99,4 +98,22 @@ pub fn opens_mid_line(prose: &Prose, view: &View<'_>, end: usize) -> Wait<bool> 
             || prose.follows_full_stop()
             || prose.follows_colon()
             || starts_word))
+}
+
+/// The end of the closer of `block` at `pos`.
+pub fn block_closer(block: &ChannelBlock, view: &View<'_>, pos: usize) -> Wait<Option<usize>> {
+    if !std::ptr::eq(block, &PREOPENED_THOUGHT) {
+        return Ok(view.find(block.close, pos)?.map(|closer| closer.end));
+    }
+    let closer = find_marker(view, pos, closes_thought)?;
+    let answer = || find_marker(view, pos, |marker| matches!(marker.effect, Effect::BeginsAnswer));
+    if closer.is_some() { Ok(closer) } else { answer() }
+}
+
+pub fn opens_thought(marker: &Marker) -> bool {
+    matches!(&marker.effect, Effect::Opens(block) if block.channel == Channel::Reasoning)
+}
+
+pub fn closes_thought(marker: &Marker) -> bool {
+    matches!(marker.effect, Effect::ClosesThought)
 }

@@ -1,8 +1,7 @@
 //! How a reply is read, and what the caller demands of it.
 
-use super::Scanner;
-use crate::event::{Event, Layout};
-use crate::tools::{Choice, Toolset};
+use crate::event::Layout;
+use crate::tools::Choice;
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -59,16 +58,4 @@ pub struct StrictFormat {
     pub layout: Option<Layout>,
     /// An answer must be in `<final_answer>`.
     pub wraps_answer: bool,
-}
-
-impl StrictFormat {
-    /// Calls must be written as the one in `example` is. `None` if there is no call in it.
-    pub fn like(example: &[u8], wraps_answer: bool) -> Option<Self> {
-        let (tools, mut events) = (Toolset::any(), Vec::new());
-        Scanner::new(Options::default()).finish(example, false, &tools, &mut events);
-        events.into_iter().find_map(|event| match event {
-            Event::Call(call) => Some(Self { layout: Some(call.layout), wraps_answer }),
-            _ => None,
-        })
-    }
 }

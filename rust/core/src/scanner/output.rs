@@ -6,12 +6,23 @@ use super::constraints::{ConstraintChecker, Seen, strict_schema_problem};
 use super::findings::{Findings, Item};
 use super::options::Options;
 use super::repeats::repeats;
-use super::streaming::StartedCall;
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Fault, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
 use crate::input::trim_start;
 use crate::repair::Repairs;
+
+/// The name and the arguments so far of the call that has been announced.
+pub struct StartedCall {
+    pub name: Vec<u8>,
+    pub sent: Vec<u8>,
+}
+
+impl StartedCall {
+    pub fn is_start_of(&self, name: &[u8], arguments: &[u8]) -> bool {
+        self.name == name && arguments.starts_with(&self.sent)
+    }
+}
 
 pub struct Output {
     pub options: Options,
@@ -82,6 +93,18 @@ impl Output {
         }));
         self.has_rejected |= matches!(kind, NoticeKind::Rejected | NoticeKind::Limit);
         self.see(Seen::Notice(kind));
+    }
+
+    /// As `notice`, with no more of `raw` than may be held.
+    pub fn notice_within_limit(
+        &mut self,
+        kind: NoticeKind,
+        message: impl Into<String>,
+        raw: &[u8],
+    ) {
+        let continues = |end: &usize| raw.get(*end).is_some_and(|byte| byte & 0xC0 == 0x80);
+        let most = self.options.max_buffer_bytes.min(raw.len());
+        self.notice(kind, message, &raw[..(0..=most).rfind(|end| !continues(end)).unwrap_or(0)]);
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 //! This only looks at what the candidate has read, and decides nothing. The call is judged at its
 //! end like any other, and [`StartedCall`] checks that it is the call that was announced.
 
-use super::output::Output;
+use super::output::{Output, StartedCall};
 use crate::bodies::{BodyReader, PartialArguments};
 use crate::event::Event;
 use crate::markup::Unescaper;
@@ -25,18 +25,6 @@ pub struct LiveCall {
     /// Text that has not been reported yet, since the call may be a repeat.
     unsent: Vec<u8>,
     unescaper: Unescaper,
-}
-
-/// The name and the arguments so far of the call that has been announced.
-pub struct StartedCall {
-    name: Vec<u8>,
-    sent: Vec<u8>,
-}
-
-impl StartedCall {
-    pub fn is_start_of(&self, name: &[u8], arguments: &[u8]) -> bool {
-        self.name == name && arguments.starts_with(&self.sent)
-    }
 }
 
 impl Streaming {

@@ -1,10 +1,10 @@
 //! The scanner between calls: releases text, and finds what opens in it.
 
-use super::blocks::block_closer;
 use super::candidate::{Candidate, ENCLOSED, Surroundings};
-use super::mention::{is_telling, span_closes};
+use super::mention::{block_closer, is_significant_marker, span_closes};
+use super::prose::Prose;
+use super::state::{End, Mode, Scanner};
 use super::trigger::FEW;
-use super::{End, Mode, Scanner};
 use crate::event::NoticeKind;
 use crate::formats::index::{self, first_of};
 use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker};
@@ -144,7 +144,7 @@ impl Scanner {
                 return Ok(Some(Opening::BlockEnd(end)));
             }
         }
-        if self.prose.is_in_doubtful_span() && is_telling(view)? {
+        if self.prose.is_in_doubtful_span() && is_significant_marker(view)? {
             let is_code = span_closes(view, self.end == End::Cut)?;
             self.prose.settle_span(is_code);
         }
@@ -211,7 +211,7 @@ impl Scanner {
                     is_indented_as_code: self.recent.is_indented_as_code(),
                     quotes: self.recent.open_quotes(),
                     thought: self.block,
-                    impatient: self.impatient,
+                    has_searched_to_end: self.has_searched_to_end,
                 };
                 self.candidates += 1;
                 self.mode = Mode::Candidate(Candidate::new(format, opener, surroundings));
@@ -229,5 +229,30 @@ impl Scanner {
                 view.input.bytes.len()
             }
         }
+    }
+
+    /// Begins afresh after markup. A string that was lost track of may still be open.
+    pub(super) fn restart_prose(&mut self) {
+        self.enclosure.follows_broken_call |= self.prose.has_lost_track();
+        self.prose = Prose::default();
+        self.recent.interrupt();
+    }
+
+    pub(super) fn discard(&mut self, view: &View<'_>) -> Wait<usize> {
+        let length = self.find_thought_end_in_discarded(view)?;
+        self.hide(view.text(0..length));
+        Ok(length)
+    }
+
+    /// Keeps `text` for a notice, as far as the limit allows.
+    pub(super) fn hide(&mut self, text: &[u8]) {
+        // One byte beyond the limit shows whether the cut falls inside a character.
+        let room = (self.output.options.max_buffer_bytes + 1).saturating_sub(self.hidden.len());
+        self.hidden.extend_from_slice(&text[..text.len().min(room)]);
+    }
+
+    pub(super) fn report_hidden(&mut self, kind: NoticeKind, message: &str) {
+        let hidden = std::mem::take(&mut self.hidden);
+        self.output.notice_within_limit(kind, message, &hidden);
     }
 }

@@ -19,7 +19,7 @@ use super::streaming::Streaming;
 use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
-    Block, Body, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
+    Body, ChannelBlock, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
 };
 use crate::input::{Wait, is_blank};
 use crate::pattern::Step::{Gap, Is, Maybe, OneOf};
@@ -68,9 +68,9 @@ pub struct Surroundings {
     /// It may be inside a value of a call that was not read.
     pub may_be_enclosed: bool,
     /// The thinking block that it is in.
-    pub thought: Option<&'static Block>,
+    pub thought: Option<&'static ChannelBlock>,
     /// See [`BodyReader::read_to_end_in_vain`].
-    pub impatient: bool,
+    pub has_searched_to_end: bool,
 }
 
 struct Frame {
@@ -227,7 +227,7 @@ impl Candidate {
             is_continued: false,
         });
         self.provisos.enter(format, self.frames[0].format);
-        match BodyReader::new(body, self.pos, self.surroundings.impatient) {
+        match BodyReader::new(body, self.pos, self.surroundings.has_searched_to_end) {
             Some(reader) => self.state = State::Body(reader),
             None => self.state = State::Between,
         }
@@ -266,7 +266,7 @@ impl Candidate {
             unreachable!("a body has a frame")
         };
         let outcome = body.read(view, &Setting { captures: &top.captures, closers, marked });
-        self.surroundings.impatient |= body.read_to_end_in_vain();
+        self.surroundings.has_searched_to_end |= body.read_to_end_in_vain();
         self.pos = body.pos();
         match outcome? {
             Outcome::Broken => return self.broken(view),

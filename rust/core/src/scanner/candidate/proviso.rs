@@ -14,12 +14,12 @@
 use super::{Candidate, EXTRA_BRACES, Progress, State, Stepped, Surroundings};
 use crate::bodies::Verdict;
 use crate::formats::index::{self, find_marker, first_of, marked_opens};
-use crate::formats::{CLOSING_FENCE, Effect, Evidence, Format, Marker, Place};
+use crate::formats::{CLOSING_FENCE, Effect, Evidence, Format, Place};
 use crate::input::{Wait, is_blank};
 use crate::pattern::View;
 use crate::repair::Repair;
-use crate::scanner::blocks::block_closer;
 use crate::scanner::findings::Findings;
+use crate::scanner::mention::{block_closer, closes_thought};
 use crate::scanner::quotes::OpenQuotes;
 
 const FENCED: &str = "a call stands in a code fence with other text after it, so it was taken for \
@@ -263,7 +263,6 @@ impl Candidate {
     pub(super) fn quoted(&mut self, view: &View<'_>) -> Stepped {
         const FURTHEST: usize = 1024;
         let State::Quoted(pos) = &mut self.state else { unreachable!() };
-        let closes_thought = |it: &Marker| matches!(it.effect, Effect::ClosesThought);
         while *pos < self.pos + FURTHEST && view.input.get(*pos)?.is_some() {
             if self.provisos.quotes.close_at(view.input, *pos)? {
                 return Ok(Some(Progress::Refused { plain: *pos, is_suspect: false }));
