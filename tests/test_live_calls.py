@@ -69,9 +69,7 @@ def chat_stream(endpoint):
 
 
 def responses_stream(endpoint):
-    return wrapped(endpoint, **LIVE).responses.stream(
-        **as_responses_request(REQUEST)
-    )
+    return wrapped(endpoint, **LIVE).responses.stream(**as_responses_request(REQUEST))
 
 
 def claude(endpoint):
