@@ -1,8 +1,17 @@
 """Until it is known whether a reply began inside reasoning, its calls wait."""
 
-from reading import streamed, whole
+from chatting import ask, chunks
+from reading import streamed, tool, whole
 
-from tooladapter import Reasoning, StreamParser, Text, ToolCall, ToolCallAbort, ToolCallStart
+from tooladapter import (
+    Adapter,
+    Reasoning,
+    StreamParser,
+    Text,
+    ToolCall,
+    ToolCallAbort,
+    ToolCallStart,
+)
 from tooladapter._core import ReplyScanner
 
 from .kit import OSLO, PING, TAGGED, TAGGED_PING, TOOLS, cases, check
@@ -70,6 +79,17 @@ def test_expected_reasoning_ends_at_its_closer_or_is_cut_off():
     assert read_reply("```py\nx = 1\n</think>Four.") == ("Four.", "```py\nx = 1", 0, True)
     assert read_reply(f"Maybe {TAGGED}", truncated=True) == ("", f"Maybe {TAGGED}", 0, None)
     assert read_reply("<think>Hm.</think>Fo", truncated=True) == ("Fo", "Hm.", 0, False)
+
+
+@cases("before, is_early", ("\n", True), ("So. ", False))
+def test_a_trusted_call_does_not_wait_if_it_opens_the_reply(before, is_early):
+    adapter = Adapter(stream_arguments=True)
+    source = iter(chunks([before, TAGGED_PING, " And so."]))
+    out = adapter.transform_stream(source, ask(tools=[tool("ping")]))
+    deltas = (item["choices"][0]["delta"] for item in out)
+    calls = (call for delta in deltas for call in delta.get("tool_calls", ()))
+    next(call for call in calls if call["function"]["arguments"].endswith("}"))
+    assert (next(source, None) is not None) == is_early
 
 
 def test_a_stop_string_leaves_a_draft_in_an_open_thought():

@@ -68,10 +68,12 @@ fn reasoning_in<'a>(event: &'a Bound<'_, PyAny>) -> Option<&'a Py<PyString>> {
 impl ReplyScanner {
     /// `strict_example` is a call as the protocol writes it, and turns the strict format on.
     /// `expects_reasoning` holds all text back while `starts_in_reasoning` is unknown.
+    /// With `trusts_opening_call` or `stream_arguments`, a call that opens the reply does not wait.
     #[new]
     #[pyo3(signature = (
         tools, rule, starts_in_reasoning, blocked_tools, drop_rejected, dedupe_calls,
         max_buffer_bytes, strict_example, wraps_answer, stream_arguments, expects_reasoning = false,
+        trusts_opening_call = false,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are the adapter's options")]
     fn new<'py>(
@@ -86,6 +88,7 @@ impl ReplyScanner {
         wraps_answer: bool,
         stream_arguments: bool,
         expects_reasoning: bool,
+        trusts_opening_call: bool,
     ) -> PyResult<Self> {
         let mut options = reading_options(
             starts_in_reasoning,
@@ -96,6 +99,7 @@ impl ReplyScanner {
         )?;
         (options.stream_arguments, options.expects_reasoning) =
             (stream_arguments, expects_reasoning);
+        options.trusts_opening_call = trusts_opening_call || stream_arguments;
         let strict_format = strict_example.map(|example| {
             StrictFormat::from_example(example.as_bytes(), wraps_answer)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))

@@ -132,7 +132,7 @@ impl BodyReader {
     }
 
     /// Whether a value had no closer and was read to the end of the reply to make sure of that.
-    pub fn read_to_end_in_vain(&self) -> bool {
+    pub fn has_searched_to_end(&self) -> bool {
         matches!(self, Self::Tagged(tagged) if tagged.has_searched_to_end)
     }
 }

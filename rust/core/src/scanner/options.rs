@@ -10,6 +10,8 @@ pub struct Options {
     pub starts_in_reasoning: Option<bool>,
     /// Where that is unknown, it is likely. All text then waits, and is reasoning if it is cut off.
     pub expects_reasoning: bool,
+    /// Where it is unknown, a call that opens a stream is taken to show that it is not so.
+    pub trusts_opening_call: bool,
     pub blocked_tools: Vec<Vec<u8>>,
     pub drop_rejected: bool,
     /// Drop a call that is the same as the one before it.
@@ -26,6 +28,7 @@ impl Default for Options {
         Self {
             starts_in_reasoning: None,
             expects_reasoning: false,
+            trusts_opening_call: false,
             blocked_tools: Vec::new(),
             drop_rejected: false,
             dedupe_calls: false,

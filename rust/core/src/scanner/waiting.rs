@@ -40,6 +40,14 @@ impl Scanner {
     /// Acts on what a step has shown. `text` begins at `base` in the reply, and holds that step's.
     #[inline]
     pub(super) fn after_step(&mut self, before: Checkpoint, text: &[u8], base: usize) {
+        if self.output.options.trusts_opening_call
+            && self.start.waiting.is_none()
+            && self.start.closer.is_none()
+            && self.output.has_called
+            && !before.has_content
+        {
+            self.start.settle(None);
+        }
         let must_wait = |event: &Event| !matches!(event, Event::Text(_) | Event::Reasoning(_));
         if self.start.waiting.is_none()
             && self.start.is_open_question
@@ -124,7 +132,8 @@ impl Scanner {
     pub(super) fn end_start(&mut self, tools: &dyn Tools) {
         let is_finished = self.end == End::Normal && !self.may_be_stopped;
         let Some(waiting) = &mut self.start.waiting else {
-            return self.start.settle(is_finished.then_some(false));
+            let began = &mut self.start.began_in_reasoning;
+            return *began = began.or(is_finished.then_some(false));
         };
         let is_expected = self.output.options.expects_reasoning && waiting.offset == 0;
         if let Some(span) = self.start.fenced_closer.take()

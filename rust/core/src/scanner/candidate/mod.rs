@@ -69,7 +69,7 @@ pub struct Surroundings {
     pub may_be_enclosed: bool,
     /// The thinking block that it is in.
     pub thought: Option<&'static ChannelBlock>,
-    /// See [`BodyReader::read_to_end_in_vain`].
+    /// See [`BodyReader::has_searched_to_end`].
     pub has_searched_to_end: bool,
 }
 
@@ -266,7 +266,7 @@ impl Candidate {
             unreachable!("a body has a frame")
         };
         let outcome = body.read(view, &Setting { captures: &top.captures, closers, marked });
-        self.surroundings.has_searched_to_end |= body.read_to_end_in_vain();
+        self.surroundings.has_searched_to_end |= body.has_searched_to_end();
         self.pos = body.pos();
         match outcome? {
             Outcome::Broken => return self.broken(view),
