@@ -3,8 +3,8 @@
 //! An object may be read as nested (`{"name": N, "arguments": {…}}`) or as flat (`{"name": N, "k":
 //! v}`), under any of several name keys. It is a call when exactly one reading fits.
 
+use super::context::{BodyContext, Outcome};
 use super::fault::Fault;
-use super::setting::{Outcome, Setting};
 use super::unwrap::{is_arguments_key, is_usual_arguments_key};
 use super::verdict::{Verdict, judge};
 use crate::input::Wait;
@@ -38,17 +38,17 @@ impl Envelope {
         Self { reader, name: None, named_earlier: false, has_arguments_key: false, arguments: None }
     }
 
-    pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+    pub fn read(&mut self, view: &View<'_>, context: &BodyContext<'_>) -> Wait<Outcome> {
         let source = view.input.bytes;
         loop {
             match self.reader.read(view.input, true)? {
-                Read::Key if self.take_key(view) || setting.marked => {}
+                Read::Key if self.take_key(view) || context.marked => {}
                 // Said now, so that an answer in JSON streams like any other.
                 Read::Key => return Ok(Outcome::Read(Verdict::Data)),
                 Read::Done => break,
                 Read::Failed => {
                     let closed =
-                        self.has_arguments_key && setting.has_closer(view, self.reader.pos())?;
+                        self.has_arguments_key && context.has_closer(view, self.reader.pos())?;
                     if !(closed && self.reader.supply_outer_brace(source)) {
                         return Ok(Outcome::Broken);
                     } else if self.may_lack_an_inner_brace(view) {
@@ -60,10 +60,10 @@ impl Envelope {
             }
         }
         let judge =
-            Judge { tools: view.tools, marked: setting.marked, repairs: self.reader.repairs };
+            Judge { tools: view.tools, marked: context.marked, repairs: self.reader.repairs };
         let object = self.reader.value(source);
         Ok(Outcome::Read(match judge.object(object) {
-            Verdict::Data if setting.marked => Verdict::Broken(misshapen(object)),
+            Verdict::Data if context.marked => Verdict::Broken(misshapen(object)),
             verdict => verdict,
         }))
     }

@@ -1,8 +1,8 @@
 //! One interface to the readers of each kind of body.
 
+use super::context::{BodyContext, Outcome};
 use super::envelope::Envelope;
 use super::fault::Fault;
-use super::setting::{Outcome, Setting};
 use super::tagged::Tagged;
 use super::unwrap::holds_only_parameters;
 use super::verdict::{Verdict, judge};
@@ -32,32 +32,32 @@ impl BodyReader {
         })
     }
 
-    pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+    pub fn read(&mut self, view: &View<'_>, context: &BodyContext<'_>) -> Wait<Outcome> {
         let source = view.input.bytes;
         match self {
-            Self::Envelope(envelope) => envelope.read(view, setting),
-            Self::Tagged(tagged) => match tagged.read(view, setting)? {
+            Self::Envelope(envelope) => envelope.read(view, context),
+            Self::Tagged(tagged) => match tagged.read(view, context)? {
                 // The arguments are one JSON object in place of the tags.
                 Outcome::Broken
                     if !tagged.has_begun() && source.get(tagged.pos()) == Some(&b'{') =>
                 {
                     *self = Self::Literal(Reader::new(Dialect::Json, tagged.pos()));
-                    self.read(view, setting)
+                    self.read(view, context)
                 }
                 outcome => Ok(outcome),
             },
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 // What follows a lone string may be the rest of an object that lost its brace.
                 Read::Done if reader.value(source).kind() == Kind::Object => {
-                    Outcome::Read(judge_literal(view, setting, reader))
+                    Outcome::Read(judge_literal(view, context, reader))
                 }
-                _ if reader.is_empty() && setting.has_closer(view, reader.pos())? => {
-                    Outcome::Read(setting.judge_written(view, b"{}", Repairs::default()))
+                _ if reader.is_empty() && context.has_closer(view, reader.pos())? => {
+                    Outcome::Read(context.judge_written(view, b"{}", Repairs::default()))
                 }
                 _ => Outcome::Broken,
             }),
             Self::Empty(_) => {
-                Ok(Outcome::Read(setting.judge_written(view, b"{}", Repairs::default())))
+                Ok(Outcome::Read(context.judge_written(view, b"{}", Repairs::default())))
             }
         }
     }
@@ -138,8 +138,8 @@ impl BodyReader {
 }
 
 /// Judges the object that `reader` has read. A key that it had to infer must be a parameter's.
-fn judge_literal(view: &View<'_>, setting: &Setting<'_>, reader: &Reader) -> Verdict {
-    let (tools, name, arguments) = (view.tools, setting.name(view), reader.value(view.input.bytes));
+fn judge_literal(view: &View<'_>, context: &BodyContext<'_>, reader: &Reader) -> Verdict {
+    let (tools, name, arguments) = (view.tools, context.name(view), reader.value(view.input.bytes));
     let is_gemma = matches!(reader.dialect(), Dialect::Gemma { .. });
     let tool = (is_gemma || reader.has_inferred_key).then(|| tools.toolset().find(name));
     let Some(tool) = tool.flatten().filter(|tool| tool.schema().lists_parameters()) else {
@@ -163,5 +163,5 @@ fn judge_literal(view: &View<'_>, setting: &Setting<'_>, reader: &Reader) -> Ver
     let (mut json, mut repairs) = (Vec::new(), reader.repairs);
     arguments.write(&edits, &mut json);
     repairs.add(Repair::BareWord);
-    setting.judge_written(view, &json, repairs)
+    context.judge_written(view, &json, repairs)
 }

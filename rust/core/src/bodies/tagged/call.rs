@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::raw;
-use crate::bodies::setting::Setting;
+use crate::bodies::context::BodyContext;
 use crate::formats::{SIBLING_CALL_CLOSER, Tags};
 use crate::input::{Wait, trim_end, trim_start};
 use crate::pattern::Step::{Is, Maybe, Until};
@@ -16,14 +16,14 @@ const CLOSING_TAG: Pattern = &[Is("</"), Until(b"<>\n"), Maybe(&[Is(">")])];
 /// A call that is being read. `given` has the keys so far that its tool declares.
 pub struct OpenCall<'c, 'a> {
     pub view: &'c View<'a>,
-    pub setting: &'c Setting<'c>,
+    pub context: &'c BodyContext<'c>,
     pub tags: &'static Tags,
     pub given: &'c [Range<usize>],
 }
 
 impl<'a> OpenCall<'_, 'a> {
     pub fn schema(&self) -> Option<&'a Schema> {
-        Some(self.view.toolset().find(self.setting.name(self.view))?.schema())
+        Some(self.view.toolset().find(self.context.name(self.view))?.schema())
     }
 
     /// The tool's schema, if it says which parameters there are.
@@ -56,7 +56,7 @@ impl<'a> OpenCall<'_, 'a> {
 
     /// The opening tag of a parameter at `pos`, in the call's own dialect or a sibling of it.
     pub fn parameter(&self, pos: usize) -> Wait<Option<(&'static Tags, Match)>> {
-        let inherited = self.setting.captures.inherited();
+        let inherited = self.context.captures.inherited();
         let siblings = self.tags.siblings.iter().filter(|&&tags| !std::ptr::eq(tags, self.tags));
         for &tags in std::iter::once(&self.tags).chain(siblings) {
             let Some(mut found) = self.view.find_with(tags.open, pos, &inherited)? else {
@@ -85,12 +85,12 @@ impl<'a> OpenCall<'_, 'a> {
         let Some(closer) = self.view.find(CLOSING_TAG, pos)? else { return Ok(None) };
         let next = self.view.after_gap(closer.end)?;
         let ends_call = self.view.input.get(next)?.is_none()
-            || self.setting.has_closer(self.view, next)?
+            || self.context.has_closer(self.view, next)?
             || self.opens_call(self.tags, next)?;
         Ok(ends_call.then_some(closer.end))
     }
 
     pub fn opens_call(&self, tags: &Tags, pos: usize) -> Wait<bool> {
-        Ok(self.view.find_with(tags.quoted_call, pos, self.setting.captures)?.is_some())
+        Ok(self.view.find_with(tags.quoted_call, pos, self.context.captures)?.is_some())
     }
 }

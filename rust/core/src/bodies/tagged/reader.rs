@@ -7,8 +7,8 @@ use super::doubts::Doubts;
 use super::raw;
 use super::value::{End, OpenValue};
 use super::writer::{ObjectWriter, RawValue};
+use crate::bodies::context::{BodyContext, Outcome};
 use crate::bodies::fault::Fault;
-use crate::bodies::setting::{Outcome, Setting};
 use crate::bodies::verdict::Verdict;
 use crate::formats::Tags;
 use crate::input::{Wait, is_space};
@@ -56,31 +56,31 @@ impl Tagged {
         }
     }
 
-    pub fn read(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+    pub fn read(&mut self, view: &View<'_>, context: &BodyContext<'_>) -> Wait<Outcome> {
         loop {
-            let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
+            let call = OpenCall { view, context, tags: self.tags, given: &self.given };
             if let Some(value) = &mut self.value {
                 let Some(end) = value.find_end(&call, &mut self.has_searched_to_end)? else {
                     return Ok(Outcome::Broken);
                 };
                 let value = self.value.take().expect("a value is open");
-                self.add(view, setting, &value, end);
+                self.add(view, context, &value, end);
                 continue;
             }
             view.input.skip(&mut self.pos, is_space)?;
-            if setting.has_closer(view, self.pos)? {
-                return self.finish(view, setting);
+            if context.has_closer(view, self.pos)? {
+                return self.finish(view, context);
             } else if let Some((tags, opener)) = call.parameter(self.pos)? {
                 self.pos = opener.end;
                 let value = OpenValue::new(tags, opener);
                 match value.opener.is_self_closing {
-                    true => self.add(view, setting, &value, End::closed(self.pos, self.pos)),
+                    true => self.add(view, context, &value, End::closed(self.pos, self.pos)),
                     false => self.value = Some(value),
                 }
             } else if let Some(end) = call.wrong_closer(self.pos)?.filter(|_| self.has_begun()) {
                 self.pos = end;
                 self.repairs.add(Repair::DamagedCloser);
-                return self.finish(view, setting);
+                return self.finish(view, context);
             } else {
                 return Ok(Outcome::Broken);
             }
@@ -88,8 +88,8 @@ impl Tagged {
     }
 
     /// Adds a value that has ended to the JSON, or records why it cannot be trusted.
-    fn add(&mut self, view: &View<'_>, setting: &Setting<'_>, value: &OpenValue, end: End) {
-        let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
+    fn add(&mut self, view: &View<'_>, context: &BodyContext<'_>, value: &OpenValue, end: End) {
+        let call = OpenCall { view, context, tags: self.tags, given: &self.given };
         let (schema, written) = (call.schema(), view.text(value.opener.key.clone()));
         let declares = |key: &[u8]| schema.is_some_and(|schema| schema.declares(key));
         let trimmed = call.key(&value.opener);
@@ -128,16 +128,16 @@ impl Tagged {
         self.pos = end.next;
     }
 
-    fn finish(&mut self, view: &View<'_>, setting: &Setting<'_>) -> Wait<Outcome> {
+    fn finish(&mut self, view: &View<'_>, context: &BodyContext<'_>) -> Wait<Outcome> {
         if let Some(padding) = self.doubts.padding.for_second_reading() {
             *self = Self::new(self.tags, self.start, self.has_searched_to_end);
             self.doubts.padding = padding;
-            return self.read(view, setting);
+            return self.read(view, context);
         }
-        let call = OpenCall { view, setting, tags: self.tags, given: &self.given };
+        let call = OpenCall { view, context, tags: self.tags, given: &self.given };
         Ok(Outcome::Read(match std::mem::take(&mut self.doubts).weigh(&call, self.start) {
             Some(fault) => Verdict::Broken(fault),
-            None => setting.judge_written(view, self.json.finish(), self.repairs),
+            None => context.judge_written(view, self.json.finish(), self.repairs),
         }))
     }
 }

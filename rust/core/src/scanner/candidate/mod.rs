@@ -16,7 +16,7 @@ use super::output::Output;
 use super::quotes::OpenQuotes;
 use super::skipper::BrokenCallSkipper;
 use super::streaming::Streaming;
-use crate::bodies::{BodyReader, Fault, Outcome, Setting, Verdict};
+use crate::bodies::{BodyContext, BodyReader, Fault, Outcome, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
     Body, ChannelBlock, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
@@ -265,7 +265,7 @@ impl Candidate {
         let (State::Body(body), Some(top)) = (&mut self.state, self.frames.last()) else {
             unreachable!("a body has a frame")
         };
-        let outcome = body.read(view, &Setting { captures: &top.captures, closers, marked });
+        let outcome = body.read(view, &BodyContext { captures: &top.captures, closers, marked });
         self.surroundings.has_searched_to_end |= body.has_searched_to_end();
         self.pos = body.pos();
         match outcome? {

@@ -150,7 +150,7 @@ impl OpenValue {
             Ok(self.fallback.filter(|_| has_searched_to_end || self.has_passed_call_end))
         } else if view.find_with(self.tags.start, here, &self.opener)?.is_some() {
             self.parameter_tag(call, has_searched_to_end)
-        } else if call.setting.has_closer(view, here)? {
+        } else if call.context.has_closer(view, here)? {
             self.call_closer(call)
         } else if self.tags.key_is_tag() {
             self.element(call)
@@ -167,7 +167,7 @@ impl OpenValue {
             return Ok(None);
         }
         let end = End::closed(here, view.after_gap(after)?);
-        let ends_call = call.setting.has_closer(view, end.next)?;
+        let ends_call = call.context.has_closer(view, end.next)?;
         if ends_call && !goes_on_in_wrapper(call, end.next)?
             || !ends_call && self.is_next_parameter(call, end.next)?
         {
@@ -288,8 +288,8 @@ impl OpenValue {
     fn call_closer(&mut self, call: &OpenCall<'_, '_>) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
         let mut after = here;
-        for closer in call.setting.closers {
-            let found = view.find_with(closer, here, call.setting.captures)?;
+        for closer in call.context.closers {
+            let found = view.find_with(closer, here, call.context.captures)?;
             after = after.max(found.map_or(here, |found| found.end));
         }
         let next = view.input.get(view.input.run(after, 64, is_blank)?)?;
@@ -360,8 +360,8 @@ fn is_mention(view: &View<'_>, start: usize, span: Range<usize>) -> Wait<bool> {
 
 /// Whether text follows the call's closer at `pos`, where its wrapper allows only more markup.
 fn goes_on_in_wrapper(call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
-    let (view, [own, outer]) = (call.view, call.setting.closers);
-    match view.find_with(own, pos, call.setting.captures)?.filter(|_| !outer.is_empty()) {
+    let (view, [own, outer]) = (call.view, call.context.closers);
+    match view.find_with(own, pos, call.context.captures)?.filter(|_| !outer.is_empty()) {
         Some(closer) => {
             let next = view.input.get(view.after_gap(closer.end)?)?;
             Ok(next

@@ -7,7 +7,7 @@ use crate::pattern::{Captures, Pattern, View};
 use crate::repair::Repairs;
 
 /// What stands round a body.
-pub struct Setting<'s> {
+pub struct BodyContext<'s> {
     pub captures: &'s Captures,
     /// The closers that may end it: its format's own, then the enclosing wrapper's.
     pub closers: [Pattern; 2],
@@ -15,7 +15,7 @@ pub struct Setting<'s> {
     pub marked: bool,
 }
 
-impl Setting<'_> {
+impl BodyContext<'_> {
     pub(super) fn has_closer(&self, view: &View<'_>, pos: usize) -> Wait<bool> {
         for closer in self.closers {
             if view.find_with(closer, pos, self.captures)?.is_some() {
