@@ -56,6 +56,12 @@ def ask(*messages, **fields):
     return {"model": "m", "messages": list(messages) or [user()], "tools": TOOLS, **fields}
 
 
+def under(policy, early_detection):
+    """The options of a policy, with `early_detection` where it applies."""
+    holds_text = policy in ("stop_on_first", "collect_then_stop")
+    return {"policy": policy, "early_detection": early_detection if holds_text else 0}
+
+
 def sent(request, **options):
     """The messages that the model is given."""
     return Adapter(**options).transform_request(request)["messages"]

@@ -18,6 +18,7 @@ from chatting import (
     envelope,
     markup,
     sse,
+    under,
     ways,
 )
 from hypothesis import given
@@ -53,7 +54,7 @@ OPTIONS = {
     "max_buffer_bytes": 64,
     "cancel_upstream": False,
     "drop_rejected": True,
-    "dedupe_calls": False,
+    "dedupe_calls": True,
     "dedupe_paragraphs": True,
     "strict_format": True,
     "starts_in_reasoning": True,
@@ -63,7 +64,7 @@ OPTIONS = {
 }
 options = st.lists(st.sampled_from(list(OPTIONS.items())), max_size=4).map(dict)
 # Without these, a stream is allowed to differ.
-ALIKE = {"early_detection": 10_000, "starts_in_reasoning": False}
+ALIKE = {"starts_in_reasoning": False}
 
 
 def outcome(way):
@@ -82,7 +83,7 @@ def outcome(way):
     options,
 )
 def test_every_way_in_agrees(policy, text, size, reason, fields, options):
-    adapter = Adapter(policy=policy, **ALIKE | options)
+    adapter = Adapter(**under(policy, 10_000) | ALIKE | options)
     pieces = [text[at : at + size] for at in range(0, len(text), size)]
     first, *others = map(outcome, ways(adapter, ask(**fields), pieces, reason))
     assert others == [first] * len(others)

@@ -133,7 +133,7 @@ def test_unknown_fields_survive(rewrite):
     stream[1]["choices"][0]["logprobs"] = {"content": [{"token": "<"}]}
     stream[2]["choices"][0]["delta"]["x"] = 2
     stream[3]["choices"][0]["stop_reason"] = 7
-    out = rewrite(stream)
+    out = rewrite(stream, starts_in_reasoning=False)
     _, held, call, last = (item["choices"][0] for item in out)
     assert all(item["vendor"] == 1 for item in out)
     assert held["logprobs"] == {"content": [{"token": "<"}]}
@@ -145,7 +145,7 @@ def test_native_calls_and_reasoning_pass_through_a_stream(rewrite):
         "index": 0,
         "id": "n",
         "type": "function",
-        "function": {"name": "f", "arguments": ""},
+        "function": {"name": "get_time", "arguments": ""},
     }
     native = [
         chunk(role="assistant", reasoning_content="Hm"),
@@ -153,11 +153,11 @@ def test_native_calls_and_reasoning_pass_through_a_stream(rewrite):
         chunk(tool_calls=[{"index": 0, "function": {"arguments": "{}"}}]),
         chunk(reason="tool_calls"),
     ]
-    whole = opening | {"function": {"name": "f", "arguments": "{}"}}
+    whole = opening | {"function": {"name": "get_time", "arguments": "{}"}}
     assert rewrite(native) == [native[0], chunk(tool_calls=[whole]), native[-1]]
     calls = accumulated(rewrite([native[0], chunk(LISBON), *native[1:]])).tool_calls
     seen = [(call.function.name, call.function.arguments) for call in calls]
-    assert seen == [("get_weather", '{"city": "Lisbon"}'), ("f", "{}")]
+    assert seen == [("get_weather", '{"city": "Lisbon"}'), ("get_time", "{}")]
 
 
 def test_native_calls_and_reasoning_pass_through_a_whole_reply():

@@ -502,8 +502,8 @@ def test_the_command_imports_no_extra() -> None:
 
 
 def test_settings_values() -> None:
-    words = ["a=json", "b=2", "c=True", "d=false", "e=None", "f=['x']", "g=Use {tools}", "h="]
-    expected = ["json", 2, True, False, None, ["x"], "Use {tools}", ""]
+    words = ["a=json", "b=2", "c=True", "dedupe_calls=false", "e=None", "f=['x']", "g=Use {tools}"]
+    expected = ["json", 2, True, False, None, ["x"], "Use {tools}"]
     assert list(parse_settings(words).values()) == expected
 
 

@@ -338,13 +338,13 @@ def test_retry_of_another_kind(way):
         assert way.run(endpoint, stack, lambda client: client.images.generate(prompt="a")) == IMAGE
 
 
-def test_the_sdks_own_retries_multiply():
+def test_the_sdks_own_retries_do_not_multiply():
     with (
         ScriptedEndpoint(lambda _: failure(500, retry_after_ms="1")) as endpoint,
         pytest.raises(openai.InternalServerError),
     ):
         SYNC_WHOLE.chat(endpoint, [Retry(max_retries=3)], options={"sdk_retries": 2})
-    assert len(endpoint.requests) == 12
+    assert len(endpoint.requests) == 4
 
 
 def test_retry_understands_the_errors_of_an_sdk_inside_a_callable():

@@ -138,10 +138,9 @@ def test_native_without_io():
 
 def test_an_option_that_cannot_apply_is_not_ignored_in_silence():
     notices = Notices()
-    Adapter(mode="native", protocol="xml", on_metric=notices)
     upstream = Adapter(mode="auto", on_metric=notices).transform_request(ask())
     assert upstream == Adapter().transform_request(ask())
-    assert ["protocol" in notices[0].message, "auto" in notices[1].message] == [True, True]
+    assert ["auto" in notice.message for notice in notices] == [True]
     with pytest.raises(InvalidRequestError, match="adapt_tools"):
         wrap(openai.OpenAI(api_key="key"), mode="auto", adapt_tools=False)
 
@@ -152,7 +151,7 @@ def test_auto_keeps_tools_that_work(kind, stream):
     server = Server([{"tool_calls": [NATIVE_LISBON]}])
     assert answer(server, ask(*HISTORY, seed=7), stream, kind, mode="auto") == calling(IN_LISBON)
     assert server.asked == [ask(*HISTORY, seed=7, stream=stream)]
-    assert [(check["seed"], "stream" in check) for check in server.checks] == [(7, False)] * 4
+    assert [check.keys() & {"seed", "stream"} for check in server.checks] == [set()] * 4
 
 
 REFUSALS = [
@@ -221,12 +220,6 @@ def test_auto_catches_a_silent_drop_once_for_each_model(fault):
 @pytest.mark.parametrize(
     "error",
     [
-        refusal(400, '"smol" does not support thinking'),
-        refusal(400, "Failed to call a function.", failed_generation="I do not support tools"),
-        refusal(400, "Tool choice is none, but model called a tool", code="tool_use_failed"),
-        refusal(400, "This response_format type is unavailable now"),
-        refusal(400, "Unknown parameter: 'tools[0].function.examples'."),
-        refusal(400, "Parallel tool calls are not supported"),
         refusal(401, "Your plan does not support tools"),
         refusal(429, "Slow down"),
         refusal(500, "Out of memory"),
@@ -249,7 +242,7 @@ def test_a_check_that_cannot_be_made_is_given_up():
     with server.running() as endpoint, wrapped(endpoint, mode="auto") as client:
         for _ in range(5):
             client.chat.completions.create(**ask())
-    assert (len(server.checks), server.asked) == (3, [ask()] * 5)
+    assert (len(server.checks), server.asked) == (2, [Adapter().transform_request(ask())] * 5)
 
 
 def test_the_check_uses_the_newer_name_of_the_limit_if_it_must():

@@ -53,7 +53,7 @@ def test_a_transformation():
 @pytest.mark.parametrize("read", [whole, streamed])
 def test_a_detection_and_its_notices(read):
     events, text = [], LISBON + LISBON + OSLO
-    read(text, on_metric=events.append)
+    read(text, dedupe_calls=True, on_metric=events.append)
     notice, event = events
     assert (type(notice), notice.kind) == (NoticeEvent, "duplicate")
     assert "Lisbon" in notice.raw
@@ -94,7 +94,7 @@ assert not {{"tooladapter.metrics", "pydantic", "openai", "asyncio"}} & set(sys.
 def test_levels_and_structured_fields(caplog):
     caplog.set_level(logging.DEBUG, "tooladapter")
     sent(ask())
-    whole(LISBON.replace('"', "'") + LISBON)
+    whole(LISBON.replace('"', "'") + LISBON, dedupe_calls=True)
     seen = [(r.levelname, r.event, getattr(r, "kind", None)) for r in caplog.records]
     assert seen == [
         ("INFO", "tool_transformation", None),
@@ -109,7 +109,11 @@ def test_levels_and_structured_fields(caplog):
 
 
 def test_a_logger_adapter_adds_its_fields_to_ours(caplog):
-    whole(LISBON * 2, logger=logging.LoggerAdapter(logging.getLogger("mine"), {"tenant": 7}))
+    whole(
+        LISBON * 2,
+        dedupe_calls=True,
+        logger=logging.LoggerAdapter(logging.getLogger("mine"), {"tenant": 7}),
+    )
     (record,) = caplog.records
     assert (record.name, record.tenant, record.kind) == ("mine", 7, "duplicate")
 

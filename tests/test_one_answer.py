@@ -22,6 +22,7 @@ from chatting import (
     gathered,
     markup,
     sse,
+    under,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,7 +46,7 @@ TEXTS = [
     *("<think>Hm</think>", "<think>", "<tool_response>", "Same.\n\n", "é😀", " ", "\n", "```"),
 ]
 # Rust, Python and JSON disagree on which of these are whitespace.
-SPACES = ["", "", "\n", "\t", "\f", "\x1c", "\x85", "\xa0", "\u2028", "\u3000"]
+SPACES = ["", "", "\n", "\r", "\t", "\f", "\x1c", "\x85", "\xa0", "\u2028", "\u3000"]
 pieces = st.tuples(st.sampled_from(TEXTS), st.sampled_from(SPACES)).map("".join)
 turns = st.builds(
     Turn,
@@ -79,14 +80,14 @@ OPTIONS = {
 }
 options = st.lists(st.sampled_from(list(OPTIONS.items())), max_size=3).map(dict)
 # Without these, a stream is allowed to differ.
-ALIKE = {"early_detection": 10_000, "starts_in_reasoning": False}
+ALIKE = {"starts_in_reasoning": False}
 
 
 @pytest.mark.parametrize("policy", POLICIES)
 @costly
 @given(turns, requests, options)
 def test_every_entry_point_and_front_door_agrees(policy, turn, request_, options):
-    assert the_answer(turn, request_, policy=policy, **ALIKE | options)
+    assert the_answer(turn, request_, **under(policy, 10_000) | ALIKE | options)
 
 
 @pytest.fixture(scope="module")
@@ -121,14 +122,42 @@ def test_native_fragments(dialect):
     assert the_answer(turn, ask()) == calling(*calls)
 
 
+OSLO_JSON = '{"city": "Oslo"}'
+
+
+def test_the_tail_of_a_native_call_may_come_under_another_index():
+    pieces = [{"name": "get_weather", "arguments": '{"city": "Os'}, {"arguments": 'lo"}'}]
+    deltas = [chunk(tool_calls=[{"index": at, "function": it}]) for at, it in enumerate(pieces)]
+    stream = Adapter().transform_stream([*deltas, chunk(reason="tool_calls")], ask())
+    assert gathered(stream) == calling(IN_OSLO)
+
+
+def test_pieces_that_only_look_repeated_are_joined():
+    pieces = [
+        {"name": "get_time", "arguments": '{"a":'},
+        {"arguments": '{"a":1}'},
+        {"arguments": "}"},
+    ]
+    deltas = [chunk(tool_calls=[{"index": 0, "function": it}]) for it in pieces]
+    stream = Adapter().transform_stream([*deltas, chunk(reason="tool_calls")], ask())
+    assert gathered(stream) == calling(("get_time", {"a": {"a": 1}}))
+
+
+def test_the_chunks_of_a_text_completion_are_refused():
+    with pytest.raises(ValueError, match="not a text completion"):
+        list(Adapter().transform_stream([{"choices": [{"index": 0, "text": "Hi"}]}], ask()))
+
+
 @pytest.mark.parametrize(
     "fragments",
     [
         [("a", "get_weather", "{}"), (None, None, '{"city": '), (None, None, '"Oslo"}')],
         [("a", "get_weather", "{}"), ("a", "get_weather", '{"city": '), ("a", None, '"Oslo"}')],
         [("a", "get_weather", '{"city": "Oslo"}'), (None, "get_weather", "")],
+        [("a", "get_weather", '{"ci'), (None, None, '{"city": "O'), (None, None, OSLO_JSON)],
+        [("a", "get_weather", '{"city": '), (None, None, '"Oslo"}'), (None, None, OSLO_JSON)],
+        [("a", "get_weather", OSLO_JSON), ("a", "get_weather", OSLO_JSON)],
     ],
-    ids=["placeholder", "placeholder and repeated name", "name repeated at the end"],
 )
 def test_padding_round_a_native_call_is_no_second_call(fragments):
     deltas = [
@@ -173,10 +202,10 @@ def test_limits_count_both_kinds_of_call(turn, fields, options, kind):
     assert set(notices.kinds) == {kind}
 
 
-def test_a_repeated_native_call_is_a_duplicate():
+def test_two_identical_native_calls_are_two_calls():
     turn = Turn(native_calls=[native(IN_OSLO)] * 2)
-    assert the_answer(turn, ask()) == calling(IN_OSLO)
-    assert the_answer(turn, ask(), dedupe_calls=False) == calling(IN_OSLO, IN_OSLO)
+    assert the_answer(turn, ask()) == calling(IN_OSLO, IN_OSLO)
+    assert the_answer(turn, ask(), dedupe_calls=True) == calling(IN_OSLO)
 
 
 @pytest.mark.parametrize("arguments", ["{}", '{"city": []}', '{"city" "Oslo"}', "[]"])

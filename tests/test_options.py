@@ -110,8 +110,28 @@ def test_drop_rejected():
 
 
 def test_dedupe_calls():
-    assert every_way(LISBON * 2) == calling(IN_LISBON)
-    assert every_way(LISBON * 2, dedupe_calls=False) == calling(IN_LISBON, IN_LISBON)
+    assert every_way(LISBON * 2) == calling(IN_LISBON, IN_LISBON)
+    assert every_way(LISBON * 2, dedupe_calls=True) == calling(IN_LISBON)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"collect_window": 0},
+        {"early_detection": 5, "policy": "drain_all"},
+        {"reask_invalid": True, "max_reasks": 0},
+        {"reask_invalid": True, "stream_arguments": True},
+        {"strict_format": True, "stream_arguments": True},
+        {"nudges": ["guessed"], "stream_arguments": True},
+        {"stream_arguments": True, "policy": "drain_all"},
+        {"protocol": "xml", "mode": "native"},
+        {"worked_example": True, "mode": "native"},
+    ],
+)
+def test_an_option_that_cannot_apply_is_refused(options):
+    with pytest.raises(InvalidRequestError) as raised:
+        Adapter(**options)
+    assert raised.value.field == next(iter(options))
 
 
 def test_starts_in_reasoning():

@@ -30,6 +30,7 @@ from chatting import (
     run,
     sse,
     streamed,
+    under,
     whole,
 )
 
@@ -52,7 +53,7 @@ SECTION = (
 )
 def test_each_policy(policy, expected):
     notices, text = Notices(), f"First. {SECTION} Then. {OSLO} Done."
-    assert every_way(text, policy=policy, early_detection=20) == expected
+    assert every_way(text, **under(policy, 20)) == expected
     whole(text, policy=policy, on_metric=notices)
     dropped = "".join(notice.raw for notice in notices)
     assert all(word in f"{expected}{dropped}" for word in ("First.", "Then.", "Oslo", "Done."))
@@ -61,7 +62,7 @@ def test_each_policy(policy, expected):
 @pytest.mark.parametrize("policy", POLICIES)
 def test_a_reply_without_a_call_is_kept_whole(policy):
     text = "  It is [mostly] sunny, {x} < 3.\n"
-    assert every_way(text, policy=policy, early_detection=10) == Answer(text)
+    assert every_way(text, **under(policy, 10)) == Answer(text)
 
 
 @pytest.mark.parametrize("policy", POLICIES)
@@ -86,8 +87,8 @@ def test_parallel_tool_calls_false_keeps_the_first(policy):
 @pytest.mark.parametrize("policy", ["stop_on_first", "collect_then_stop"])
 def test_early_detection_is_the_longest_preface_that_a_stream_suppresses(policy):
     text = f"Let me see. {LISBON}"
-    assert streamed(text, policy=policy, early_detection=11) == calling(IN_LISBON)
-    assert streamed(text, policy=policy, early_detection=10).content == "Let me see."
+    assert streamed(text, **under(policy, 11)) == calling(IN_LISBON)
+    assert streamed(text, **under(policy, 10)).content == "Let me see."
     assert whole(text, policy=policy) == calling(IN_LISBON)
 
 
@@ -164,7 +165,7 @@ def test_each_choice_is_read_on_its_own(policy):
 )
 def test_cancel_upstream(policy, text, cancel_upstream):
     source = Source(stream := [*chunks([text, " and", " on", " on"]), USAGE_CHUNK])
-    adapter = Adapter(policy=policy, cancel_upstream=cancel_upstream)
+    adapter = Adapter(policy=policy, cancel_upstream=cancel_upstream, starts_in_reasoning=False)
     out = list(adapter.transform_stream(source, ask()))
     assert gathered(out) == whole(text, policy=policy)
     assert source.is_closed

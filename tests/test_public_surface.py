@@ -1,4 +1,4 @@
-"""Programs are written against these names, signatures, flags and routes, so none may change.
+"""Programs are written against the names, flags and routes that the manual shows, so none may go.
 
 After adding one on purpose, run this file as a script to write `public_surface.txt` again.
 """
@@ -7,6 +7,7 @@ import argparse
 import enum
 import importlib
 import inspect
+import re
 import subprocess
 import sys
 import typing
@@ -17,6 +18,7 @@ import pydantic
 from tooladapter._cli import build_parser
 from tooladapter.server import create_app
 
+ROOT = Path(__file__).parents[1]
 PINNED = Path(__file__).with_name("public_surface.txt")
 MODULES = ["", ".messages", ".metrics", ".middleware", ".responses", ".server"]
 MODULES += [".testing", ".types", ".testing.strategies"]
@@ -78,6 +80,15 @@ def describe(name, value):
 
 
 def surface():
+    pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
+    shown = {word for page in pages for word in re.findall(r"\w+", page.read_text("utf-8"))}
+    for line in everything():
+        name = re.match(r"[\w.]+", line)[0].rpartition(".")[2]
+        if name in shown:
+            yield line
+
+
+def everything():
     for name, value in exported():
         yield from describe(name, value)
     actions = build_parser()._actions

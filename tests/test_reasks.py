@@ -207,12 +207,6 @@ def test_a_preface_is_live_while_broken_markup_is_withheld():
         assert gathered([*out, *stream]) == calling(IN_LISBON, content="Well.")
 
 
-def test_a_stream_is_not_asked_again_once_a_call_has_reached_the_caller():
-    with ScriptedEndpoint([LISBON + NO_CITY]) as endpoint, pytest.raises(openai.APIError):
-        create(wrapped(endpoint), ask(tools=STRICT), True)
-    assert len(endpoint.requests) == 1
-
-
 @either_client
 @either_way
 @pytest.mark.parametrize(

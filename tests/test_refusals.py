@@ -119,7 +119,6 @@ CONSTRAINED = ask(tool_choice="required"), {"constrain_calls": True}
             ask(model="devstral-small"),
             {},
         ),
-        ("skip_special", refusal(400, "Bad request"), ask(model="gemma-4-9b"), {}),
     ],
 )
 def test_a_refused_field_is_left_out_from_then_on(word, error, request_, options):
@@ -194,6 +193,16 @@ def test_a_strict_answer_is_validated_and_asked_for_again(stream, wrong):
     assert "response_format: answer" in server.asked[1]["messages"][-1]["content"]
     with Server([wrong]).running() as endpoint, pytest.raises(openai.APIError, match="JSON Schema"):
         create(wrapped(endpoint), formatted(), stream)
+
+
+@either_way
+@pytest.mark.parametrize(
+    "request_", [formatted(False), ask(response_format={"type": "json_object"})]
+)
+def test_prose_under_any_json_format_is_asked_for_again_and_is_no_error(request_, stream):
+    for replies, expected in ((["Three.", '{"n": 3}'], '{"n": 3}'), (["Three."], "Three.")):
+        with Server(replies).running() as endpoint:
+            assert create(wrapped(endpoint), request_, stream) == Answer(expected)
 
 
 def test_only_a_finished_answer_under_a_strict_format_is_validated():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import openai
 import pytest
+from chatting import chunks, sse
 from pydantic import BaseModel
 from serving import PATIENCE, served
 from test_responses_reply import read
@@ -257,12 +258,13 @@ def test_a_call_is_sent_before_the_reply_ends(caller):
     heard = threading.Event()
 
     def slow():
-        yield b"data: %s\n\n" % json.dumps({"choices": [{"delta": {"content": CALL}}]}).encode()
+        yield sse(chunks([f"<think></think>{CALL}"]))[1]
         heard.wait(PATIENCE)
         yield b"data: [DONE]\n\n"
 
     caller.connect([Reply(body=slow())])
-    events = caller.each(caller.create(**ASK, stream=True))
+    tools = [TOOLS[0] | {"strict": False}]
+    events = caller.each(caller.create(**ASK | {"tools": tools}, stream=True))
     done = next(event for event in events if event.type == "response.output_item.done")
     heard.set()
     assert (done.item.name, [event.type for event in events][-1]) == (
@@ -295,7 +297,7 @@ def test_in_progress_is_repeated_while_upstream_is_silent(caller):
 
     def late():
         heard.wait(PATIENCE)
-        yield b"data: [DONE]\n\n"
+        yield from sse(chunks(["Hi."]))
 
     caller.connect([Reply(body=late())])
     events = caller.each(caller.create(**ASK, stream=True))

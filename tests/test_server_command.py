@@ -213,7 +213,7 @@ def test_metrics_add_up_over_workers_and_outlive_them():
         (["--upstream", "http://localhost", "--workers", "0"], "--workers"),
         (["--upstream", "http://localhost", "--port", "http"], "--port"),
         (["--upstream", "http://localhost", "--timeout", "0"], "timeout: must be a positive"),
-        (["--upstream", "http://localhost", "--policy", "x"], "policy: must be"),
+        (["--upstream", "http://localhost", "--policy", "x"], "policy: expected allow_mixed"),
         (["--upstream", "http://localhost"], "cannot listen on 127.0.0.1"),
     ],
 )

@@ -110,7 +110,7 @@ def comments(out):
 def test_keep_alives_go_out_each_second_while_a_call_is_held():
     pieces = [LISBON[:20], *LISBON[20:30], LISBON[30:]]
     out = rewritten(sse(chunks(pieces)), clock=itertools.count().__next__)
-    assert comments(out) == len(pieces) - 1
+    assert comments(out) == len(pieces)
     assert gathered(decoded([out])) == calling(IN_LISBON)
     assert comments(rewritten(sse(chunks(pieces)))) == 0
 

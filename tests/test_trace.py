@@ -83,7 +83,7 @@ def test_no_key_is_recorded(tmp_path):
     path = tmp_path / "trace.jsonl"
     quoting = {"error": {"message": f"Bad request for {KEY} at ?key=secret-query"}}
     partly = {"error": {"message": f"Incorrect API key: {KEY[:12]}***"}}
-    script = [Reply(status=400, body=quoting), Reply(status=401, body=partly), f"It is {KEY}."]
+    script = [Reply(status=404, body=quoting), Reply(status=401, body=partly), f"It is {KEY}."]
     sources = {"data_sources": [{"parameters": {"authentication": {"key": "secret-body"}}}]}
     with ScriptedEndpoint(script) as endpoint:
         client = connect(openai.OpenAI, endpoint).copy(

@@ -192,6 +192,17 @@ def test_wrapping_twice_adapts_once(stream):
     assert endpoint.requests[0] == endpoint.requests[1]
 
 
+def test_no_wrap_or_copy_lifts_a_block():
+    with ScriptedEndpoint(lambda _: LISBON) as endpoint:
+        blocking = wrapped(endpoint, blocked_tools=["get_weather"])
+        with pytest.raises(tooladapter.InvalidRequestError, match="already wrapped with blocked"):
+            tooladapter.wrap(blocking)
+        other = http_client(openai.OpenAI)
+        copied = blocking.with_options(timeout=9).with_options(http_client=other)
+        assert create(copied, ask()).calls == []
+    assert "get_weather" not in str(endpoint.requests[0])
+
+
 @either_way
 def test_everything_else_passes_untouched(stream):
     request = {"model": "m", "messages": [user(), user()]}
@@ -265,7 +276,8 @@ class Live:
 
 def test_a_stream_is_live():
     live = Live("Let", " me", LISBON)
-    with ScriptedEndpoint([live.reply]) as endpoint, wrapped(endpoint) as client:
+    with ScriptedEndpoint([live.reply]) as endpoint:
+        client = wrapped(endpoint, starts_in_reasoning=False)
         with client.chat.completions.create(**ask(), stream=True, timeout=30) as stream:
             out = [next(stream) for _ in range(4)]
         live.proceed.set()

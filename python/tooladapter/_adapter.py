@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion, require_completion
 from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
-from ._chat.wire import like
+from ._chat.wire import as_same_type
 from ._core import Notice, StreamParser, Toolset, Turn, parse
 from ._errors import ReplyError
 from ._events import Failure, Pipeline, Step, ending_of, untouched
@@ -20,16 +20,13 @@ from ._reply.reader import ReplyReader
 from ._settings import Options, Profile, SettingsTable
 from ._shapes import expected_choices
 from ._trace import TracedStep, observer_factory, trace_of
+from ._try import Try
 
 if TYPE_CHECKING:
     from .middleware import Middleware
 
 T = TypeVar("T")
 
-_OF_THE_PROMPT = (
-    *("protocol", "prompt_template", "after_results", "tool_style"),
-    *("strict_format", "constrain_calls", "keep_special_tokens"),
-)
 _OF_THE_PARSER = (
     *("starts_in_reasoning", "blocked_tools", "drop_rejected"),
     *("dedupe_calls", "max_buffer_bytes"),
@@ -53,13 +50,6 @@ class Adapter(Options):
         super().__post_init__()
         self.profile_for(None)  # Building the table checks the remaining options.
         self._new_observer()  # This checks that a trace can be written.
-        if self.mode == "native":
-            for name in filter(self._is_given, _OF_THE_PROMPT):
-                message = f"{name} has no effect under mode='native', which writes no prompt"
-                self._table.new_observer().notice(Notice("unsupported", message))
-
-    def _is_given(self, option: str) -> bool:
-        return bool(getattr(self, option) != getattr(Options, option))
 
     @cached_property
     def _table(self) -> SettingsTable:
@@ -85,11 +75,11 @@ class Adapter(Options):
         if self.mode == "auto" and plan.is_active:
             message = "used the prompt, since mode='auto' cannot ask the endpoint from here"
             observer.notice(Notice("unsupported", message))
-        upstream = upstream_request(plan, watch)
+        upstream = upstream_request(Try.first(plan), watch)
         if trace := trace_of(observer):
             trace.begin_try(upstream)
             trace.end()
-        return upstream
+        return upstream.copy() if upstream is plan.request else upstream
 
     def transform_response(self, response: T, request: object = None) -> T:
         """Reads the text of a chat completion into `tool_calls`, reasoning and content.
@@ -111,7 +101,7 @@ class Adapter(Options):
         if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
             raise ending.error
         completion = encode_completion(given, updates)
-        rewritten: T = response if completion is given else like(response, completion)
+        rewritten: T = response if completion is given else as_same_type(response, completion)
         return rewritten
 
     @overload
@@ -172,8 +162,8 @@ class Adapter(Options):
         """
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
-        plan = make_plan(self._table, request)._replace(is_active=True, is_native=False)
-        return flatten(upstream_request(plan)["messages"], plan)
+        plan = make_plan(self._table, request)._replace(is_active=True)
+        return flatten(upstream_request(Try(plan, "prompt"))["messages"], plan)
 
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
@@ -201,7 +191,7 @@ class Adapter(Options):
         `options` are those of `tooladapter.parse`. The adapter's own are their defaults.
         """
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        return parse(text, escaped_tools, **self._given(_OF_THE_PARSER) | options)
+        return parse(text, escaped_tools, **self._values_of(_OF_THE_PARSER) | options)
 
     def stream_parser(
         self,
@@ -212,11 +202,11 @@ class Adapter(Options):
     ) -> StreamParser:
         """A `StreamParser` for one reply, which it reads as this adapter's `parse` would."""
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        given = self._given((*_OF_THE_PARSER, "stream_arguments"))
+        given = self._values_of((*_OF_THE_PARSER, "stream_arguments"))
         return StreamParser(escaped_tools, **given | options)
 
-    def _given(self, options: Iterable[str]) -> dict[str, Any]:
-        return {option: getattr(self, option) for option in filter(self._is_given, options)}
+    def _values_of(self, options: Iterable[str]) -> dict[str, Any]:
+        return {option: getattr(self, option) for option in options}
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True
@@ -248,7 +238,7 @@ class Adapter(Options):
 
 
 def _reader(plan: Plan, *, streaming: bool) -> Step:
-    reader, trace = ReplyReader(plan, streaming=streaming), trace_of(plan.observer)
+    reader, trace = ReplyReader(Try.first(plan), streaming=streaming), trace_of(plan.observer)
     return reader if trace is None else TracedStep(trace, reader)
 
 

@@ -1,9 +1,9 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from ._core import CallRule, ReplyScanner, Toolset, lazy_toolset
+from ._core import CallRule, Toolset, lazy_toolset
 from ._errors import InvalidRequestError
 from ._json import Json, as_dict, plain
 from ._observer import Observer
@@ -33,39 +33,16 @@ class Plan(NamedTuple):
     is_single_call: bool = False
     answer_format: Json | None = None
     """The request's `response_format`, if it asks for JSON."""
-    is_native: bool = False
-    """Tools and history go upstream as they are, and not into the prompt."""
+    is_prefilled: bool = False
+    """The last message is the assistant's, so the reply may have nothing to add."""
+    adapts_tools: bool = True
+    """If not, tools are left to the endpoint, and only calls to blocked ones are looked for."""
     is_translated: bool = False
     """A front door wrote the request, from one in another API."""
-    counts_last_prompt: bool = False
-    """After a re-ask, the usage has the last try's prompt, and not the sum of them all."""
-    keeps_special_tokens: bool = False
-    is_system_refused: bool = False
-    is_constraint_refused: bool = False
 
     @property
     def options(self) -> Options:
         return self.settings.options
-
-    @property
-    def is_constrained(self) -> bool:
-        """The server is asked to enforce the shape of the calls."""
-        is_possible = not (self.is_native or self.is_constraint_refused)
-        return self.requires_call and self.options.constrain_calls and is_possible
-
-    @property
-    def is_taught(self) -> bool:
-        """The prompt lists the tools, and teaches the protocol."""
-        return self.shows_tools and not self.is_native
-
-    @property
-    def system_role(self) -> bool | Literal["existing"]:
-        """A profile's word on it concerns the prompt, and so does not change a native request."""
-        if self.is_system_refused:
-            return False
-        return (
-            self.options.system_role is not False if self.is_native else self.settings.system_role
-        )
 
     def without_messages(self) -> "Plan":
         """All that reading the reply needs. A stream that holds it does not hold the history."""
@@ -79,30 +56,6 @@ class Plan(NamedTuple):
             and name not in self.options.blocked_tools
         )
 
-    def new_scanner(self, *, has_native_reasoning: bool = False) -> ReplyScanner:
-        """A scanner for one choice's text.
-
-        `has_native_reasoning` says that upstream sent reasoning in a field of its own before any
-        text. The text then starts after the thinking block, whatever the profile says.
-        """
-        starts_in_reasoning = self.options.starts_in_reasoning
-        if starts_in_reasoning is None and not has_native_reasoning and self._opens_reasoning():
-            starts_in_reasoning = True
-        return self.settings.new_scanner(
-            self.tools,
-            self.rule,
-            starts_in_reasoning=starts_in_reasoning,
-            was_taught=self.is_taught and not self.is_constrained,
-            was_escaped=not self.is_native,
-        )
-
-    def _opens_reasoning(self) -> bool:
-        """Whether the reply is certain to begin inside the thinking block."""
-        if not self.settings.profile.starts_in_reasoning or self.is_constrained:
-            return False
-        is_enforced_json = self.answer_format is not None and not self.is_taught
-        return not is_enforced_json and not _may_hide_reasoning(self.request)
-
 
 def make_plan(
     table: SettingsTable, request: object, observer: Observer | None = None, *, lazy: bool = False
@@ -114,7 +67,7 @@ def make_plan(
     """
     observer = observer or table.new_observer()
     if request is None:
-        return Plan(table.for_model(None), observer, {}, is_native=table.options.mode == "native")
+        return Plan(table.for_model(None), observer, {})
     request = _capped(as_dict(request, "request"), table.options.max_tokens_cap)
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
@@ -139,14 +92,13 @@ def make_plan(
         request,
         tools,
         rule,
-        is_active=bool(definitions) or any(map(_is_tool_history, request["messages"])),
+        is_active=bool(definitions) or has_tool_history(request),
         is_legacy=is_legacy,
         shows_tools=bool(definitions) and (rule is None or rule.allowed != ()),
         requires_call=requires_call,
         is_single_call=is_legacy or parallel is False,
         answer_format=_answer_format(request.get("response_format")),
-        is_native=table.options.mode == "native",
-        keeps_special_tokens=table.options.keep_special_tokens is True,
+        is_prefilled=any(map(_is_prefill, request["messages"][-1:])),
     )
 
 
@@ -183,16 +135,17 @@ def _answer_format(given: object) -> Json | None:
     return answer_format if answer_format.get("type") in ("json_object", "json_schema") else None
 
 
-def _may_hide_reasoning(request: Json) -> bool:
-    """Whether the request has one of the switches by which servers skip or withhold reasoning."""
-    switches = ("reasoning_format", "chat_template_kwargs", "thinking", "think")
-    reasoning = request.get("reasoning")
+def _is_prefill(message: object) -> bool:
+    fields = plain(message)
     return (
-        any(switch in request for switch in switches)
-        or request.get("include_reasoning") is False
-        or request.get("reasoning_effort") == "none"
-        or (isinstance(reasoning, dict) and bool(reasoning.get("exclude")))
+        isinstance(fields, dict)
+        and fields.get("role") == "assistant"
+        and bool(fields.get("content"))
     )
+
+
+def has_tool_history(request: Json) -> bool:
+    return any(map(_is_tool_history, request["messages"]))
 
 
 def _is_tool_history(message: object) -> bool:

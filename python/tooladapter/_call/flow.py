@@ -6,42 +6,42 @@ text. A layer that has nothing to do is left out.
 
 import math
 from collections.abc import Iterable
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._chat.decode import decode_completion
 from .._chat.door import DoorContext
-from .._chat.encode import encode_completion
-from .._errors import InvalidRequestError
+from .._chat.errors import ReportedError, describe
+from .._endpoint.auto import choose_route
+from .._endpoint.lessons import lessons_finder
+from .._errors import InvalidRequestError, ReplyError
+from .._events import Failure, Step, Update, ending_of, failure
+from .._io.deadline import Deadline
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json
-from .._observer import Observer, Stopwatch
+from .._observer import Observer
 from .._plan import Plan, make_plan
-from .._prompt.native import native_request, without_blocked_tools
 from .._prompt.request import upstream_request
-from .._reply.blocked import BlockedCallFilter
 from .._settings import Options, SettingsTable
-from .._settings.resolved import LONGEST_MODEL_NAME
+from .._settings.options import OPTIONS, in_use
 from .._trace import observer_factory, trace_of, traced_call, traced_tries
-from .negotiation import Lessons, Negotiation
-from .reask import ReaskLoop
+from .._try import Try
+from .loop import Loop
+from .tries import Tries
 
 if TYPE_CHECKING:
     from ..middleware import Middleware
 
-# Model names come from callers, so the least recently used are forgotten.
-_MOST_REMEMBERED = 1024
 
+class CallContext(NamedTuple):
+    """What the flow knows of one call, apart from its request."""
 
-class Route(NamedTuple):
-    """Where a call comes from, and where it goes."""
-
+    runtime: Runtime
+    observer: Observer
+    deadline: Deadline
     is_translated: bool = False
     """The caller speaks another API than upstream's."""
     upstream: str = ""
     """Tells endpoints apart, if one flow can reach several."""
-    counts_last_prompt: bool = False
-    """As `Plan.counts_last_prompt`."""
 
 
 class Flow:
@@ -65,14 +65,15 @@ class Flow:
         """
         if not isinstance(adapt_tools, bool):
             raise InvalidRequestError("adapt_tools", "must be True or False")
-        if not adapt_tools and options.mode != "prompt":
-            raise InvalidRequestError("mode", "cannot be given with adapt_tools=False")
+        adapting = [name for name in in_use(options) if OPTIONS[name].adapts_tools]
+        if adapting and not adapt_tools:
+            raise InvalidRequestError(adapting[0], "cannot be given with adapt_tools=False")
         self.max_reply_bytes = options.max_reply_bytes or math.inf
-        self._overrides = overrides
+        self.options, self._overrides = options, overrides
         self._table = SettingsTable(options)
         self.new_observer = observer_factory(self._table)
         """Makes the observer of one call."""
-        self._lessons = lru_cache(_MOST_REMEMBERED)(lambda upstream, model: Lessons())
+        self._lessons = lessons_finder(options.clock)
         self._layers: dict[str, list[Middleware]] = {}
         if middleware:
             from ..middleware._chain import checked
@@ -88,19 +89,17 @@ class Flow:
         """Whether there is anything to do to calls of this kind."""
         return kind == "language" or kind in self._layers
 
-    def around(
-        self, kind: str, send: Send, runtime: Runtime, observer: Observer, route: Route
-    ) -> Send:
+    def around(self, kind: str, send: Send, call: CallContext) -> Send:
         """`send` with the layers round it that calls of this kind go through."""
-        trace = trace_of(observer) if kind == "language" else None
+        runtime, options = call.runtime, self.options
+        trace = trace_of(call.observer) if kind == "language" else None
         if trace is not None:
             send = traced_tries(trace, send, runtime)
         if kind == "language":
             send = self._with_middleware("raw", send, runtime)
-            options = self._table.options
             has_limits = bool(options.blocked_tools or options.max_tokens_cap)
-            if self.context.adapts_tools or route.is_translated or has_limits:
-                send = partial(self._adapt, send, runtime, observer, route)
+            if self.context.adapts_tools or call.is_translated or has_limits:
+                send = partial(self._adapt, send, call)
         send = self._with_middleware(kind, send, runtime)
         if trace is not None:
             send = traced_call(trace, send)
@@ -108,27 +107,31 @@ class Flow:
             return lambda request: send(request | overrides)
         return send
 
-    def rendered(self, request: Json, observer: Observer, route: Route) -> Json:
+    def rendered(self, request: Json, call: CallContext) -> Json:
         """What upstream would be sent for a chat request, leaving middleware aside."""
-        return upstream_request(self._plan(request | (self._overrides or {}), observer, route))
+        return upstream_request(Try.first(self._plan(request | (self._overrides or {}), call)))
 
-    def _plan(self, request: Json, observer: Observer, route: Route) -> Plan:
-        plan = make_plan(self._table, request, observer)
-        if route.is_translated:
-            plan = plan._replace(is_translated=True, counts_last_prompt=route.counts_last_prompt)
-        return plan if self.context.adapts_tools else plan._replace(is_native=True)
+    def _plan(self, request: Json, call: CallContext) -> Plan:
+        plan = make_plan(self._table, request, call.observer)
+        if self.context.adapts_tools and not call.is_translated:
+            return plan
+        return plan._replace(
+            adapts_tools=self.context.adapts_tools, is_translated=call.is_translated
+        )
 
-    async def _adapt(
-        self, send: Send, runtime: Runtime, observer: Observer, route: Route, request: Json
-    ) -> Reply:
-        watch = observer.stopwatch()
-        plan = self._plan(request, observer, route)
-        if self.context.adapts_tools:
-            ask = partial(_ask, runtime, watch)
+    async def _adapt(self, send: Send, call: CallContext, request: Json) -> Reply:
+        call.deadline.restart()
+        watch = call.observer.stopwatch()
+        plan, lessons = self._plan(request, call), self._lessons(call.upstream, request)
+        if plan.options.mode == "auto" and plan.is_active:
+            route = await choose_route(plan, lessons, send, call.runtime, call.deadline)
         else:
-            ask = partial(_ask_unadapted, runtime)
-        lessons = self._lessons(route.upstream, str(request.get("model"))[-LONGEST_MODEL_NAME:])
-        return await Negotiation(plan, lessons, ask, send, runtime).reply()
+            route = Try.first(plan).route
+        tries = Tries(plan, route, lessons, watch)
+        reply = await Loop(tries, send, call.runtime, call.deadline).reply()
+        if isinstance(reply, dict) or "language" not in self._layers:
+            return reply
+        return call.runtime.stream(reply, step=_ErrorReporter())
 
     def _with_middleware(self, layer: str, send: Send, runtime: Runtime) -> Send:
         if layer not in self._layers:
@@ -138,19 +141,13 @@ class Flow:
         return around(self._layers[layer], send, runtime)
 
 
-async def _ask(runtime: Runtime, watch: Stopwatch | None, plan: Plan, send: Send) -> Reply:
-    if plan.is_active:
-        return await ReaskLoop(plan, send, runtime).reply(watch)
-    upstream = upstream_request(plan)
-    is_untouched = len(upstream) == len(plan.request) and not plan.is_translated
-    return await send(plan.request if is_untouched else upstream)
+class _ErrorReporter(Step):
+    """Middleware sees every error inside a stream as an `UpstreamError`, the model's too."""
 
-
-async def _ask_unadapted(runtime: Runtime, plan: Plan, send: Send) -> Reply:
-    """Under `adapt_tools=False`, nothing of the reply is judged but its calls to blocked tools."""
-    reply = await send(native_request(plan) if plan.is_translated else without_blocked_tools(plan))
-    if not plan.options.blocked_tools:
-        return reply
-    if not isinstance(reply, dict):
-        return runtime.stream(reply, step=BlockedCallFilter(plan))
-    return encode_completion(reply, BlockedCallFilter(plan).feed(decode_completion(reply)))
+    def feed(self, updates: list[Update], /) -> list[Update]:
+        ending = ending_of(updates)
+        if isinstance(ending, Failure) and isinstance(ending.error, ReplyError):
+            reported = ReportedError(describe(ending.error))
+            reported.__cause__ = ending.error
+            return [*updates[:-1], failure(reported)]
+        return updates

@@ -37,7 +37,7 @@ from .._events import (
 from .._json import Json, as_dict, dumps, loads
 from .._shapes import error_body, split_content
 from .errors import ReportedError
-from .wire import error_in_event, like
+from .wire import as_same_type, chunk_data, error_in_event
 
 # Each part of a chunk that is split repeats the rest of it.
 _MOST_SPLIT_BYTES = 64 * MIB
@@ -142,6 +142,13 @@ def replay(response: Json, *, with_usage: bool = True) -> list[Update]:
     return updates
 
 
+def no_reply(chunk: object) -> Update:
+    """The failure of a stream that had no choices. `chunk` is what came in their place."""
+    body = chunk_data(chunk or {})
+    said = next((body[key] for key in ("detail", "message") if isinstance(body.get(key), str)), "")
+    return _server_error(f"The upstream reply has no choices. {said[:1000]}".strip())
+
+
 def _server_error(message: str) -> Update:
     return failure(ReportedError(error_body(message, "server_error")))
 
@@ -188,7 +195,12 @@ def _decode_chunk(data: Json, chunk: object) -> list[Update]:
         blank = {"usage": None} if data.get("usage") else {}
         parts = [data | blank | {"choices": [entry]} for entry in entries]
         parts[-1] = data | {"choices": entries[-1:]}
-        return [update for part in parts for update in _decode_chunk(part, like(chunk, part))]
+        return [
+            update for part in parts for update in _decode_chunk(part, as_same_type(chunk, part))
+        ]
+
+    if data.get("object") != "chat.completion.chunk" and any(map(_is_text_completion, entries)):
+        raise InvalidRequestError("chunks", "must be of a chat completion, not a text completion")
 
     choice: int | None = None
     events: list[Event] = []
@@ -203,6 +215,10 @@ def _decode_chunk(data: Json, chunk: object) -> list[Update]:
     if usage := data.get("usage"):
         events.append(Usage(usage))
     return [Update(choice, events, chunk, is_unchanged=True)]
+
+
+def _is_text_completion(entry: object) -> bool:
+    return isinstance(entry, dict) and "text" in entry and not entry.keys() & {"delta", "message"}
 
 
 def _set_fields(fields: Json) -> Json:

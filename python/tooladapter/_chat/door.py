@@ -42,8 +42,6 @@ class FrontDoor:
     """The kind of middleware that applies."""
     asks_upstream: ClassVar[bool] = True
     """If not, `encode_response` is given the request that upstream would have been sent."""
-    counts_last_prompt: ClassVar[bool] = False
-    """Its clients take the usage for the size of their context, which re-asks must not inflate."""
     request_id_header: ClassVar[bytes] = b"x-request-id"
     """Where this API's clients look for the id that upstream gave the request."""
 

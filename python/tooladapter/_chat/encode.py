@@ -35,7 +35,7 @@ from .._events import (
 from .._json import Json
 from .._shapes import custom_input, join_content, split_content
 from .errors import ReportedError, describe
-from .wire import DONE, chunk_data, frame, like
+from .wire import DONE, as_same_type, chunk_data, frame
 
 _CallEvent = Call | CallFragment | CallStart | CallDelta
 
@@ -61,7 +61,7 @@ class ChunkEncoder(Encoder[Any]):
             elif type(chunk) is not bytes and (new_text := update.new_text()):
                 chunks.append(_with_text(chunk, *new_text))
             elif not update.is_unchanged:
-                chunks += [like(chunk, data) for data in self._writer.write(update)]
+                chunks += [as_same_type(chunk, data) for data in self._writer.write(update)]
             elif Comment not in map(type, update.events):
                 chunks.append(chunk_data(chunk))
         return chunks

@@ -1,15 +1,16 @@
-"""Recognises what an endpoint has refused, from the words of its error.
+"""Reads what an endpoint has refused from its error: the status, `param` and `code`, and the words.
 
-Statuses tell little: the same refusal is a 400, a 404, a 422 or a 500, depending on the server.
-docs/endpoints.md lists the wording of each.
+A status alone tells little: the same refusal is a 400, a 404, a 422 or a 500 on different servers.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from .._errors import ToolAdapterError, UpstreamError
-from .._json import loads
+from .._json import Json, loads
+from .errors import cause_of, describe
+from .overflow import overflow_in
 
 # An error inside a reply, or one that a function raises, may have no status of its own.
 _STATUSES = (400, 404, 422, 500, 501, 502, None)
@@ -47,9 +48,12 @@ TOOLS = _any_of(
 TOOL_CHOICE = _any_of(
     _unsupported("tool[_ ]choice"),
     r"tool_choice param requires --jinja",  # llama-server
-    r"support the provided \W?tool_choice",  # OpenRouter
+    r"(?:support (?:the provided|this)|invalid) \W?tool_choice",  # OpenRouter, DeepSeek, LM Studio
+    r"tool_choice\W? (?:parameter )?does not support",  # DashScope
 )
-TOOLS_WITH_FORMAT = _any_of(r"grammar and tools are mutually exclusive")  # TGI
+NATIVE = _any_of(TOOLS.pattern, TOOL_CHOICE.pattern, r"grammar and tools are mutually exclusive")
+PARSING = _any_of(r"\b(?:tool|function|grammar|pars[ei]|argument|template|jinja)")
+"""The server may have failed on this request's tools or past calls, or on the model's own call."""
 SYSTEM_MESSAGE = _any_of(
     _unsupported(r"(?:system|developer)\W? (?:role|message|prompt|instruction)s?"),
     _unsupported(r"role:? \W?system"),
@@ -61,40 +65,68 @@ ROLES = _any_of(
     r"only [\w, ']{1,60} roles are supported",
     r"(?:unknown|unexpected|unsupported|invalid) (?:message )?role",
 )
+SYSTEM_MESSAGE_OR_ROLES = _any_of(SYSTEM_MESSAGE.pattern, ROLES.pattern)
 CALL_IDS = _any_of(r"tool call ids?\b.{0,200}\blength (?:of )?9\b")  # Mistral and its templates
 RESPONSE_FORMAT = _any_of(r"response_format", _unsupported("json_schema|grammar"))
 SCHEMA = _any_of(r"grammar|json.schema")
 """The endpoint takes a `response_format`, but could not compile this one."""
+EFFORT = _any_of(r"reasoning.effort", _unsupported("thinking|reasoning"))
+THINKING = _any_of(r"\b(?:effort|think(?:ing)?)\b")
+ATTACHMENTS = _any_of(r"\b(?:image|vision|multi-?modal|audio|video|mmproj)")
 
-_OBJECTION = _any_of(
-    r"\b(?:unsupported|unknown|unrecognized|unexpected|extra|additional|invalid)\b",
-    r"\bnot (?:supported|permitted|allowed)",
-)
+# Another form of the request would not help with these, and must not be used to get round them.
+_FINAL_CODES = _any_of(r"filter|policy|moderation|safety|key|auth|quota|billing|model_not")
+_NOT_SETTINGS = ("messages", "model", "tools", "tool_choice", "parallel_tool_calls", "functions")
+
+
+def of_field(name: str) -> re.Pattern[str]:
+    """The ways of saying that a request may not have this field."""
+    field = re.escape(name)
+    # The second is OpenAI's, whose `param` and `code` follow one another.
+    return _any_of(_unsupported(field), rf"\b{field} (?:unknown|unsupported)_parameter")
+
+
+def word(name: str) -> re.Pattern[str]:
+    return _any_of(rf"\b{re.escape(name)}\b")
+
+
+def is_unexplained(error: Exception, sent: Json) -> bool:
+    """Whether `error` rejects the request `sent`, and names no cause that the caller must mend."""
+    if status_of(error) not in (400, 422):
+        return False
+    # A short name, such as `user` or `stop`, may be just a word of the message.
+    settings = {name for name in sent if name not in _NOT_SETTINGS}
+    words = {one for one in re.findall(r"\w+", complaint_of(error)) if len(one) > 6 or "_" in one}
+    return settings.isdisjoint({*words, str(_fields_of(error).get("param"))})
 
 
 def complaint_of(error: Exception) -> str:
     """What the endpoint said, or "" if `error` cannot be its refusal of a part of the request."""
-    if status_of(error) not in _STATUSES:
+    status, fields = status_of(error), _fields_of(error)
+    if status not in _STATUSES or _FINAL_CODES.search(str(fields.get("code"))[:100]):
         return ""
     if not isinstance(error, UpstreamError):
-        return "" if isinstance(error, ToolAdapterError) else str(error)[:_LONGEST_COMPLAINT]
-    body = error.body[:_LONGEST_BODY]
-    try:
-        return " ".join(_strings_in(loads(body)))[:_LONGEST_COMPLAINT]
-    except ValueError:
-        return body[:_LONGEST_COMPLAINT].decode(errors="replace")
+        words = "" if isinstance(error, ToolAdapterError) else str(error)
+    else:
+        try:
+            words = " ".join(_strings_in(loads(error.body[:_LONGEST_BODY]))) or "(no words)"
+        except ValueError:
+            words = error.body[:_LONGEST_COMPLAINT].decode(errors="replace") or "(no words)"
+    is_overflow = overflow_in({"message": words} | fields, status or 400)
+    return "" if is_overflow else words[:_LONGEST_COMPLAINT]
+
+
+def _fields_of(error: Exception) -> Json:
+    """The error's `param`, `code` and so on. The SDK's errors have them as their `body`."""
+    fields = getattr(error, "body", None)
+    if isinstance(error, UpstreamError):
+        return cause_of(describe(error))
+    return fields if isinstance(fields, dict) else {}
 
 
 def is_lasting(error: Exception) -> bool:
     """Whether the same request would be refused again, though the status may be a 500."""
-    complaint = complaint_of(error)
-    return any(kind.search(complaint) for kind in (TOOLS, TOOL_CHOICE, SYSTEM_MESSAGE, ROLES))
-
-
-def objects_to(complaint: str, fields: Iterable[str]) -> bool:
-    """Whether the complaint is that the request should not have one of `fields`."""
-    words = set(re.findall(r"\w+", complaint))
-    return not words.isdisjoint(fields) and bool(_OBJECTION.search(complaint))
+    return any(kind.search(complaint_of(error)) for kind in (NATIVE, SYSTEM_MESSAGE_OR_ROLES))
 
 
 def status_of(error: Exception) -> int | None:

@@ -22,7 +22,7 @@ def chunk_data(chunk: object) -> Json:
     return as_dict(fields, "chunks")
 
 
-def like(original: Any, data: Json) -> Any:
+def as_same_type(original: Any, data: Json) -> Any:
     """`data` as the SDK's object if `original` is one."""
     if not hasattr(original, "model_validate"):
         return data

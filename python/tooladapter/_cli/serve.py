@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from .._errors import ToolAdapterError
 from .._extras import require
+from .._settings.checks import FLAG
 from .flags import (
     OPTION_NAMES,
     add_options,
     given_options,
     key_from,
-    read_flag,
     unknown_variables,
     variable,
 )
@@ -60,7 +60,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("request-timeout", read_seconds, seconds, "30", "how long a half-sent request may stall")
     add("drain-timeout", read_seconds, seconds, "none", "how long SIGTERM waits for open requests")
     add("max-body-bytes", int, "N", str(64 << 20), "the largest request body")
-    add("adapt-tools", read_flag, "true|false", "true", "false leaves tools to the endpoint")
+    add("adapt-tools", FLAG.read, FLAG.form, "true", "false leaves tools to the endpoint")
     add("log-level", _level, "|".join(_LEVELS), "warning", "info logs each request")
     add_options(parser)
     parser.set_defaults(variables=[variable(name) for name in (*names, *OPTION_NAMES)])

@@ -31,6 +31,8 @@ class ClientCall:
         self._http, self._client, self._runtime = http, client, runtime
         self._request, self._send_options = request, send_options
         self.headers: Headers = request.headers.raw
+        self._timeouts: Json = request.extensions.get("timeout") or {}
+        self.timeout: float | None = self._timeouts.get("read")
         self.secrets = Secrets(sent=keys_in(self.headers, b"") + keys_in_url(str(request.url)))
         self._extensions: dict[int, Json] = {}
         """For each status, what the transport said of the last reply that had it."""
@@ -54,15 +56,23 @@ class ClientCall:
         return response
 
     async def post(self, outgoing: Outgoing) -> Incoming:
-        request = self._built(outgoing)
+        if outgoing.seconds_left <= 0:
+            raise self._http.ReadTimeout("The call's timeout has passed.", request=self._request)
+        timeouts = self._timeouts.copy()
+        if self.timeout is not None:
+            for phase, seconds in timeouts.items():
+                timeouts[phase] = min(seconds or self.timeout, outgoing.seconds_left)
+        request = self._built(outgoing, timeouts)
         if request is not self._request:
             await sign_again(self._request, request, self._sdk)
         sending = self._client.send(request, stream=True, **self._send_options)
         response = await sending if self._runtime.is_async else sending
+        if outgoing.is_streamed:
+            timeouts.update(self._timeouts)  # The transport reads them again for the body.
         self._extensions[response.status_code] = response.extensions
         return Incoming(response.status_code, response.headers, self._body_of(response))
 
-    def _built(self, outgoing: Outgoing) -> Any:
+    def _built(self, outgoing: Outgoing, timeouts: Json) -> Any:
         original = self._request
         if outgoing.content is original.content:
             return original
@@ -71,7 +81,7 @@ class ClientCall:
             self._url(outgoing.model),
             headers=outgoing.headers(self._door.upstream_headers(original.headers.raw)),
             content=outgoing.content,
-            extensions=original.extensions,
+            extensions=original.extensions | {"timeout": timeouts},
         )
 
     def _base_url(self) -> str:

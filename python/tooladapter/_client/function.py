@@ -4,11 +4,12 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from .._call.flow import Flow, Route
+from .._call.flow import CallContext, Flow
 from .._chat.decode import require_completion
 from .._chat.encode import ChunkEncoder
 from .._errors import ReplyError
 from .._events import Failure, Update, ending_of, failure
+from .._io.deadline import Deadline
 from .._io.runtime import Reply
 from .._json import Json, as_dict
 from ..middleware._callable import as_function, as_send, runtime_of
@@ -26,7 +27,8 @@ def adapt_function(function: Callable[..., Any], flow: Flow) -> Callable[..., An
         return reply
 
     async def adapted(request: object = None, /, **fields: object) -> Reply:
-        send = flow.around("language", upstream, runtime, flow.new_observer(), Route())
+        call = CallContext(runtime, flow.new_observer(), Deadline())
+        send = flow.around("language", upstream, call)
         return await send(fields if request is None else as_dict(request, "request") | fields)
 
     return as_function(adapted, runtime, _RaisingEncoder)

@@ -7,7 +7,7 @@ replaced by one of the same type that hands everything on to the caller's own.
 
 import re
 import sys
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from .._call.flow import Flow
@@ -15,6 +15,7 @@ from .._chat.door import FrontDoor
 from .._errors import InvalidRequestError
 from .._http.doors import DOORS
 from .._io.runtime import ASYNC, SYNC, run_now
+from .._settings.options import OPTIONS, in_use
 from .call import ClientCall
 
 Client = TypeVar("Client")
@@ -33,8 +34,17 @@ def adapt_client(client: Client, flow: Flow) -> Client:
     if _UNKNOWN_ROUTES.fullmatch(type(client).__name__) or not _has_known_api(sdk):
         problem = f"{type(client).__name__} has no route that can be adapted; try wrap_callable"
         raise InvalidRequestError("client", problem)
-    adapted: Client = sdk.copy(http_client=adapt_http_client(sdk._client, flow, sdk))
+    adapted: Client = _copy(sdk, flow, http_client=sdk._client)
     return adapted
+
+
+def _copy(sdk: Any, flow: Flow, *, http_client: Any = None, **options: Any) -> Any:
+    """The SDK's `copy`, which keeps the adapter even if it is given another HTTP client."""
+    if http_client is not None and getattr(http_client, "_flow", None) is not flow:
+        http_client = adapt_http_client(http_client, flow, sdk)
+    copied = type(sdk).copy(sdk, http_client=http_client, **options)
+    copied.copy = copied.with_options = partial(_copy, copied, flow)
+    return copied
 
 
 def _has_known_api(sdk: object) -> bool:
@@ -46,8 +56,18 @@ def adapt_http_client(client: Client, flow: Flow, sdk: object = None) -> Client:
     if base is None:
         problem = f"must be an httpx or httpx2 client, not {type(client).__name__}"
         raise InvalidRequestError("http_client", problem)
+    # An outer adapter hides the tools from an inner one, whose own options would then be lost.
+    inner = client.options_in_use() if isinstance(client, _Adapted) else set()
+    if flow.context.adapts_tools and (lost := inner - _tool_options(flow)):
+        problem = f"is already wrapped with {min(lost)[0]}; give all the options to one wrap"
+        raise InvalidRequestError("client", problem)
     adapted: Client = _adapted_type(base)(client, flow, sdk)
     return adapted
+
+
+def _tool_options(flow: Flow) -> set[tuple[str, str]]:
+    names = (n for n in in_use(flow.options) if OPTIONS[n].adapts_tools or n == "blocked_tools")
+    return {(name, repr(getattr(flow.options, name))) for name in names}
 
 
 def _http_base(client: object) -> type | None:
@@ -84,6 +104,11 @@ class _Adapted:
 
     def __setattr__(self, name: str, value: object) -> None:
         setattr(self._inner, name, value)
+
+    def options_in_use(self) -> set[tuple[str, str]]:
+        """Those of this layer, and of any inside it, that act on a request's tools."""
+        inner = self._inner.options_in_use() if isinstance(self._inner, _Adapted) else set()
+        return inner | _tool_options(self._flow)
 
     def build_request(self, *arguments: Any, **options: Any) -> Any:
         return self._inner.build_request(*arguments, **options)

@@ -114,7 +114,7 @@ class Probe:
             ]
         except UpstreamError as error:
             complaint = refusals.complaint_of(error)
-            if not (refusals.SYSTEM_MESSAGE.search(complaint) or refusals.ROLES.search(complaint)):
+            if not refusals.SYSTEM_MESSAGE_OR_ROLES.search(complaint):
                 raise
             finding = Finding(Support.REFUSED, message_of(error))
         else:
@@ -174,7 +174,7 @@ class Probe:
         try:
             whole = await self._ask(_ECHO, self._room, skip_special_tokens=False)
         except UpstreamError as error:
-            if not refusals.objects_to(refusals.complaint_of(error), ["skip_special_tokens"]):
+            if "skip_special_tokens" not in refusals.complaint_of(error):
                 raise
             return Result("no switch", "The endpoint refuses skip_special_tokens.")
         if stripped := sorted(set(_TOKEN.findall(whole.text)) - set(_TOKEN.findall(usual.text))):

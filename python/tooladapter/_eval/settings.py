@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from .. import _json
 from .._errors import ToolAdapterError
 from .._files import read_text
+from .._settings.options import read_option
 
 Settings = dict[str, Any]
 
@@ -25,7 +25,7 @@ def parse_settings(assignments: Sequence[str]) -> Settings:
             raise ToolAdapterError(
                 f"--settings gives {name} twice; repeat --settings to compare two values"
             )
-        settings[name] = _parse_value(value)
+        settings[name] = _parse_value(name, value)
     return settings
 
 
@@ -35,10 +35,10 @@ def as_python(settings: Settings) -> str:
     return f"client = tooladapter.wrap({', '.join(arguments)})"
 
 
-def _parse_value(text: str) -> Any:
+def _parse_value(name: str, text: str) -> Any:
+    """A file's text, a Python literal, or what the option's flag takes."""
     if text.startswith("@"):
         return read_text(text[1:]).removesuffix("\n")
-    for read_literal in (_json.loads, ast.literal_eval):
-        with suppress(ValueError, SyntaxError, TypeError):
-            return read_literal(text)
-    return text
+    with suppress(ValueError, SyntaxError, TypeError):
+        return ast.literal_eval(text)
+    return text if "{tools}" in text else read_option(name, text)

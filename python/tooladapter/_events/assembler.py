@@ -1,7 +1,8 @@
 """Puts native calls together from their fragments.
 
 Endpoints disagree on how to stream a call. Some give every call index 0, or no index. Some give
-each fragment a new id, or no id. Some split the name, and others repeat it. No fragment is judged
+each fragment a new id, or no id. Some split the name, and others repeat it, or all the arguments so
+far. No fragment is judged
 or acted on alone, because none can be taken back: clients close cut-off JSON by themselves.
 """
 
@@ -9,7 +10,7 @@ import re
 from collections import deque
 from collections.abc import Callable
 
-from .._core import Notice
+from .._core import Notice, is_json_object
 from .._shapes import custom_arguments
 from .limits import MIB, KeptSize
 from .types import Call, CallFragment
@@ -31,6 +32,8 @@ class _Draft:
         self._pieces_shown = 0
         self._opener = self._escape = ""
         self._depth, self._in_string = 0, False
+        self._is_cumulative = True
+        """Each piece so far begins with the one before, so it may be all the arguments so far."""
 
     def add(self, fragment: CallFragment) -> None:
         self.id = self.id or fragment.id
@@ -43,10 +46,15 @@ class _Draft:
             self.is_named_again = not fragment.arguments.strip()
         if self.is_placeholder and fragment.arguments.lstrip().startswith("{"):
             self._pieces.clear()
-        if text := fragment.arguments:
+        if (text := fragment.arguments) and not self.is_repeated_by(text):
+            self._is_cumulative &= not self._pieces or text.startswith(self._pieces[-1])
             self._pieces.append(text)
             self._opener = self._opener or text.lstrip()[:1]
             self._follow_braces(text)
+
+    def is_repeated_by(self, text: str) -> bool:
+        """Whether `text` is these arguments over again, as some endpoints end a call."""
+        return self.is_closed and text not in ("", "{}") and text == self._arguments()
 
     def _follow_braces(self, text: str) -> None:
         token = ""
@@ -68,20 +76,35 @@ class _Draft:
     @property
     def is_closed(self) -> bool:
         """Its arguments are an object whose last brace has arrived."""
-        return self.is_object and self._depth <= 0
+        return self.is_object and (self._depth <= 0 or self._is_last_piece_whole)
+
+    @property
+    def _may_be_cumulative(self) -> bool:
+        return self._is_cumulative and len(self._pieces) > 1
+
+    @property
+    def _is_last_piece_whole(self) -> bool:
+        """Pieces that each repeat the last may still add up to JSON, and are then read so."""
+        if not (self._may_be_cumulative and is_json_object(self._pieces[-1])):
+            return False
+        return not is_json_object("".join(self._pieces))
+
+    def _arguments(self) -> str:
+        return self._pieces[-1] if self._is_last_piece_whole else "".join(self._pieces)
 
     @property
     def is_placeholder(self) -> bool:
         """Its arguments are a lone `{}`, which some endpoints send ahead of the real ones."""
         return self._pieces == ["{}"] and self.is_object and not self.is_released
 
-    def news(self) -> Call:
-        """The call, with only the arguments that have come since the last time."""
-        pieces, self._pieces_shown = self._pieces[self._pieces_shown :], len(self._pieces)
+    def take_new_arguments(self) -> Call:
+        """The call, with only the arguments that have become certain since the last time."""
+        certain = 1 if self._may_be_cumulative else len(self._pieces)
+        pieces, self._pieces_shown = self._pieces[self._pieces_shown : certain], certain
         return Call(self.id, self.name, "".join(pieces), self.kind, self.extra)
 
     def call(self) -> Call:
-        text = "".join(self._pieces)
+        text = self._arguments()
         arguments = custom_arguments(text) if self.kind == "custom" else text
         return Call(self.id, self.name, arguments, self.kind, self.extra)
 
@@ -111,6 +134,8 @@ class CallAssembler:
         self._size.add(fragment)
         draft = self._draft_continued_by(fragment)
         has_arguments = bool(fragment.arguments.strip())
+        if draft is not None and draft.is_released and draft.is_repeated_by(fragment.arguments):
+            has_arguments = False
         if draft is not None and draft.is_named_again and has_arguments:
             fragment = fragment._replace(name=draft.name)
         elif draft is not None and not (draft.is_released and has_arguments):
@@ -134,11 +159,11 @@ class CallAssembler:
             calls.append(self._waiting.popleft().call())
         return calls
 
-    def news(self) -> Call | None:
+    def take_new_arguments(self) -> Call | None:
         """The call that will be given next, with only its latest arguments, if those are JSON."""
         draft = self._waiting[0] if self._waiting else None
         is_begun = draft and draft.name and draft.is_object and not draft.is_placeholder
-        return draft.news() if draft and is_begun else None
+        return draft.take_new_arguments() if draft and is_begun else None
 
     def unreleased(self) -> list[Call]:
         """The other calls as they stand, whole or not."""
@@ -163,9 +188,16 @@ class CallAssembler:
                 on_notice(Notice("truncated", "an unfinished call was dropped", call.arguments))
         return calls
 
+    def _draft_with_tail(self, fragment: CallFragment) -> _Draft | None:
+        """The unfinished call that a fragment under a new index can only be the rest of."""
+        latest = self._latest
+        if latest is None or fragment.name or fragment.id not in ("", latest.id):
+            return None
+        return latest if latest.name and not latest.is_closed else None
+
     def _draft_continued_by(self, fragment: CallFragment) -> _Draft | None:
         if fragment.position is not None:
-            draft = self._by_key.get(fragment.position)
+            draft = self._by_key.get(fragment.position) or self._draft_with_tail(fragment)
         else:
             draft = (self._by_key.get(fragment.id) if fragment.id else None) or self._latest
         if draft is None:
@@ -176,7 +208,8 @@ class CallAssembler:
             return draft
         if draft.is_closed:
             # Once the arguments have closed, a name can only repeat this call's or begin another.
-            has_room = not fragment.arguments.strip() or (has_same_id and draft.is_placeholder)
+            is_resent = draft.is_placeholder or draft.is_repeated_by(fragment.arguments)
+            has_room = not fragment.arguments.strip() or (has_same_id and is_resent)
             return draft if fragment.name == draft.name and has_room and not has_other_id else None
         if has_same_id:
             return draft

@@ -100,7 +100,7 @@ class Malformed(NamedTuple):
     problem: str
 
 
-class Suspicion(NamedTuple):
+class MayBeReasked(NamedTuple):
     """What follows in this choice may have to be asked for again. `reason` is the fault's."""
 
     reason: str
@@ -142,12 +142,19 @@ Event = (
     | Finish
     | Opaque
     | Malformed
-    | Suspicion
+    | MayBeReasked
     | Usage
     | Comment
     | End
     | Failure
 )
+
+
+def is_output(event: Event) -> bool:
+    """Whether the event is part of the reply itself, which cannot be replaced once it is sent."""
+    if isinstance(event, Opaque):
+        return event.place == "delta"
+    return not isinstance(event, (Start, Logprobs, Usage, Comment, End, Failure))
 
 
 def end(*, is_confirmed: bool = True) -> Update:

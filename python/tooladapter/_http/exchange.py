@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 
-from .._call.flow import Flow, Route
+from .._call.flow import CallContext, Flow
 from .._chat.collect import collect
 from .._chat.decode import replay
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._events import UpdateStream, check_structure, failure
+from .._io.deadline import Deadline
 from .._io.runtime import Blocking, Reply, Runtime
 from .._json import Json, dump_bytes, loads
 from .._shapes import expected_choices
@@ -38,6 +39,8 @@ _SSE_STARTS = (b"data:", b"event:", b"id:", b"retry:", b":")
 
 
 class Exchange:
+    """One request of a caller's, from its bytes to the answer."""
+
     def __init__(
         self,
         flow: Flow,
@@ -47,9 +50,10 @@ class Exchange:
         upstream: str = "",
     ) -> None:
         """`upstream` tells endpoints apart, if `flow` can reach several."""
-        self._route = Route(door.upstream_path is not None, upstream, door.counts_last_prompt)
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
+        is_translated, deadline = door.upstream_path is not None, Deadline(sender.timeout)
+        self._context = CallContext(runtime, self._observer, deadline, is_translated, upstream)
         self._report = Report(self._observer, sender.headers, sender.secrets)
         self._content = b""
         self._call: FrontDoor | None = None
@@ -104,11 +108,10 @@ class Exchange:
             await self._runtime.sleep(_PAUSE_SECONDS)
 
     async def _reply(self, door: FrontDoor, request: Json) -> Reply:
-        flow, observer, route = self._flow, self._observer, self._route
         try:
             if not door.asks_upstream:
-                return flow.rendered(request, observer, route)
-            return await flow.around(door.kind, self._send, self._runtime, observer, route)(request)
+                return self._flow.rendered(request, self._context)
+            return await self._flow.around(door.kind, self._send, self._context)(request)
         except InvalidRequestError as error:
             raise door.in_callers_terms(error) from None
         except UpstreamError as error:
@@ -168,15 +171,15 @@ class Exchange:
         return response
 
     def _outgoing(self, request: Json) -> Outgoing:
+        model, is_streamed = request.get("model"), bool(request.get("stream"))
+        timing = self._context.deadline.seconds_left(), is_streamed
         if request is self._body and not self._has_middleware:
-            return Outgoing(self._content, request.get("model"), {}, {})
+            return Outgoing(self._content, model, {}, {}, *timing)
         request = request.copy()
         defaults, overrides = (
             (request.pop(key, None) if self._has_middleware else None) or {} for key in _HEADER_KEYS
         )
-        return Outgoing(
-            dump_bytes(request | self._reserved), request.get("model"), defaults, overrides
-        )
+        return Outgoing(dump_bytes(request | self._reserved), model, defaults, overrides, *timing)
 
     def _decoded(self, body: Body, request: Json) -> UpdateStream:
         choices = expected_choices(request) if self._door.kind == "language" else 0

@@ -29,6 +29,9 @@ class Outgoing(NamedTuple):
     """These give way to the caller's headers."""
     extra_headers: Mapping[str, str]
     """These override the caller's headers."""
+    seconds_left: float
+    """What remains of the caller's timeout. In a stream it bounds only the wait for the headers."""
+    is_streamed: bool
 
     def headers(self, callers: Headers) -> Headers:
         headers = overlaid(encoded(self.default_headers), without(_OF_THE_BODY, callers))
@@ -91,6 +94,10 @@ class Sender(Protocol):
     @property
     def secrets(self) -> Secrets:
         """The keys that upstream is sent, and any others that must not be quoted."""
+
+    @property
+    def timeout(self) -> float | None:
+        """The seconds for which the caller will wait."""
 
     async def post(self, outgoing: Outgoing) -> Incoming: ...
 

@@ -1,32 +1,32 @@
 """Asks again, saying what was wrong."""
 
 from .._json import Json
-from .._plan import Plan
+from .._try import Try
 from .escape import Escaper
 from .history import Conversation
 from .instructions import describe_choice
 
 
-def describe_problem(plan: Plan, problem: str) -> str:
+def describe_problem(attempt: Try, problem: str) -> str:
     """The correction for a reply that cannot be used."""
-    advice = describe_choice(plan, Escaper(plan.settings)) or "If no tool fits, answer without one."
+    escaper = Escaper(attempt.plan.settings)
+    advice = describe_choice(attempt, escaper) or "If no tool fits, answer without one."
     return (
         f"Your reply could not be used: {problem}. No tool was run. "
         f"Write the whole reply again, correctly. {advice}"
     )
 
 
-def with_correction(plan: Plan, upstream: Json, reply: str, correction: str) -> Json:
-    """`upstream` with the model's `reply` and a correction added, so that its prefix is kept."""
-    escaper = Escaper(plan.settings)
-    correction = escaper.text(correction, "a correction")
-    messages = [
-        *upstream["messages"],
-        {"role": "assistant", "content": reply if reply.strip() else "(nothing)"},
-        {"role": "user", "content": correction},
-    ]
-    if plan.is_native:
-        return upstream | {"messages": messages}
-    conversation = Conversation(plan.settings, escaper, is_escaped=True)
-    conversation.read(messages)
-    return upstream | {"messages": conversation.messages("", "", plan.system_role)}
+def with_corrections(attempt: Try, upstream: Json) -> Json:
+    """`upstream` with each earlier reply and its correction added, so that its prefix is kept."""
+    settings = attempt.plan.settings
+    escaper, messages = Escaper(settings), list(upstream["messages"])
+    for reply, correction in attempt.corrections:
+        messages.append({"role": "assistant", "content": reply if reply.strip() else "(nothing)"})
+        messages.append({"role": "user", "content": escaper.text(correction, "a correction")})
+    if attempt.route == "prompt":
+        conversation = Conversation(settings, escaper, is_escaped=True)
+        conversation.read(messages)
+        messages = conversation.messages("", "", attempt.system_role)
+    asked = {"n": len(attempt.choices)} if "n" in upstream else {}
+    return upstream | {"messages": messages} | asked

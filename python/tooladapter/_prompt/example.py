@@ -6,7 +6,7 @@ and only echoes instructions. Its tools are its own, so a call to one of them is
 
 from .._core import Toolset
 from .._json import Json, dumps
-from .._plan import Plan
+from .._try import Try
 from .escape import Escaper
 from .instructions import describe_tools
 
@@ -65,12 +65,13 @@ _TOOLS = Toolset(
 )
 
 
-def worked_example(plan: Plan, escaper: Escaper) -> list[Json]:
+def worked_example(attempt: Try, escaper: Escaper) -> list[Json]:
     """The example's messages, less any that would contradict the request."""
-    if not plan.settings.worked_example or plan.answer_format or plan.is_constrained:
+    plan = attempt.plan
+    if not plan.settings.worked_example or plan.answer_format or attempt.is_constrained:
         return []
     greeting = _GREETING
-    if plan.system_role is False:
+    if attempt.system_role is False:
         # The real tools will follow the example, next to the question, where a small model copies
         # their names best. So the example opens with its own, in the same words.
         greeting = f"{describe_tools(plan.settings, _TOOLS, escaper)}\n\n{greeting}"

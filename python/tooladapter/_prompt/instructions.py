@@ -11,6 +11,7 @@ from .._errors import InvalidRequestError
 from .._json import dumps
 from .._plan import Plan
 from .._settings import Settings
+from .._try import Try
 from .escape import Escaper
 
 
@@ -49,7 +50,8 @@ def _on_one_line(name: str) -> str:
     return name if name.isprintable() else json.dumps(name)
 
 
-def describe_choice(plan: Plan, escaper: Escaper) -> str:
+def describe_choice(attempt: Try, escaper: Escaper) -> str:
+    plan = attempt.plan
     if plan.rule is None:
         return ""
     allowed = plan.rule.allowed
@@ -68,6 +70,6 @@ def describe_choice(plan: Plan, escaper: Escaper) -> str:
         choice = f"You must call one of these tools in this reply: {', '.join(names)}."
     else:
         choice = "You must call a tool in this reply."
-    if plan.is_constrained:
+    if attempt.is_constrained:
         choice += ' Write it as {"tool_calls": [{"name": "tool_name", "arguments": {}}]}.'
     return choice

@@ -12,18 +12,20 @@ from .._core import Toolset, list_tools
 from .._json import Json, as_dict, dicts, loads, plain
 from .._plan import TOOL_FIELDS, Plan
 from .._shapes import is_text, text_part
+from .._try import Try
 from .escape import Escaper
 from .turns import Turn, read_content
 
 
-def native_request(plan: Plan) -> Json:
-    request = without_blocked_tools(plan)
-    if plan.is_translated or not plan.system_role:
-        request["messages"] = _arranged(plan, request["messages"])
+def native_request(attempt: Try) -> Json:
+    plan, has_system_role = attempt.plan, bool(attempt.system_role)
+    request = _without_blocked_tools(plan)
+    if plan.is_translated or not has_system_role:
+        request["messages"] = _arranged(plan, request["messages"], has_system_role)
     return request
 
 
-def without_blocked_tools(plan: Plan) -> Json:
+def _without_blocked_tools(plan: Plan) -> Json:
     request = plan.request | {"messages": list(map(plain, plan.request["messages"]))}
     for field in ("tools", "functions"):
         if request.get(field):
@@ -70,10 +72,10 @@ def _restate_choice(plan: Plan, request: Json) -> None:
         request["tool_choice"] = "required" if plan.requires_call else "auto"
 
 
-def _arranged(plan: Plan, messages: list[Any]) -> list[Json]:
+def _arranged(plan: Plan, messages: list[Any], has_system_role: bool) -> list[Json]:
     """At most one system message, first, and then no two user or assistant messages in a row."""
     escaper, result = Escaper(plan.settings), []
-    placed = _with_usable_roles(plan, messages, escaper)
+    placed = _with_usable_roles(messages, has_system_role, escaper)
     for role, group in groupby(placed, key=lambda entry: entry[1].get("role")):
         run = list(group)
         if len(run) > 1 and role in ("system", "user", "assistant"):
@@ -86,10 +88,9 @@ def _arranged(plan: Plan, messages: list[Any]) -> list[Json]:
 
 
 def _with_usable_roles(
-    plan: Plan, messages: list[Any], escaper: Escaper
+    messages: list[Any], may_be_system: bool, escaper: Escaper
 ) -> Iterator[tuple[int, Json]]:
     """Each message and its position. One that cannot keep its role where it is gets the user's."""
-    may_be_system = bool(plan.system_role)
     unanswered: dict[str, int] = {}
     for index, given in enumerate(messages):
         message = as_dict(given, f"messages[{index}]")

@@ -2,15 +2,23 @@
 
 from .._core import Notice, Toolset, hosted_tools
 from .._json import Json, plain
-from .._observer import SILENT_LOGGER, Observer, Stopwatch
+from .._observer import Observer, Stopwatch
 from .._plan import TOOL_FIELDS, Plan
 from .._settings import Settings
+from .._try import Change, Try
 from .constraint import calls_format
+from .correction import with_corrections
 from .escape import Escaper
 from .example import worked_example
 from .history import Conversation, without_empty_ending
 from .instructions import describe_choice, describe_tools, standing_rules
 from .native import native_request
+from .workarounds import (
+    PREFILL_FIELDS,
+    without_old_attachments,
+    without_stale_prefill,
+    worked_around,
+)
 
 
 def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) -> str:
@@ -22,22 +30,42 @@ def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) ->
     return instructions
 
 
-def upstream_request_again(plan: Plan) -> Json:
-    """What `upstream_request` gave before. Its notices and metrics are not repeated."""
-    return upstream_request(plan._replace(observer=Observer(SILENT_LOGGER)))
+def upstream_request(attempt: Try, watch: Stopwatch | None = None) -> Json:
+    """The request to send upstream. If nothing needs changing, it is the caller's own object."""
+    plan = attempt.plan
+    if attempt.has(Change.DROP_ATTACHMENTS):
+        messages = without_old_attachments(plan.request["messages"])
+        attempt = attempt._replace(
+            plan=plan._replace(request=plan.request | {"messages": messages})
+        )
+    if plan.is_active and attempt.route == "prompt":
+        request = _prompted_request(attempt, watch)
+    elif plan.is_active or plan.is_translated:
+        request = native_request(attempt)
+    else:
+        request = _without_tools(attempt.plan)
+        request["messages"] = list(map(plain, request["messages"]))
+    if attempt.corrections:
+        request = with_corrections(attempt, request)
+    if PREFILL_FIELDS[0] in request and (plan.is_translated or attempt.corrections):
+        request = without_stale_prefill(request)
+    if attempt.workarounds:
+        request = worked_around(attempt, request)
+    return plan.request if not plan.is_active and request == plan.request else request
 
 
-def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
-    """`watch` has been running since before the plan was made."""
-    if plan.is_native if plan.is_active else plan.is_translated:
-        return native_request(plan)
-    request, settings, tools = plan.request.copy(), plan.settings, plan.tools
+def _without_tools(plan: Plan) -> Json:
+    request = plan.request.copy()
     for field in TOOL_FIELDS:
         request.pop(field, None)
-    if not plan.is_active or tools is None:
-        request["messages"] = list(map(plain, request["messages"]))
-        return request
+    return request
 
+
+def _prompted_request(attempt: Try, watch: Stopwatch | None) -> Json:
+    """The request with its tools and history written as text."""
+    plan = attempt.plan
+    request, settings, tools = _without_tools(plan), plan.settings, plan.tools
+    assert tools is not None, "a request is known, or there would be none to write"
     for kind in hosted_tools(tools):
         message = f"left out a tool of type {kind}, which only its provider can run"
         plan.observer.notice(Notice("unsupported", message), watch)
@@ -45,12 +73,12 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
     instructions = describe_tools(settings, tools, escaper) if plan.shows_tools else ""
     if instructions:
         instructions += standing_rules(plan, escaper)
-        if plan.is_constrained:
+        if attempt.is_constrained:
             request["response_format"] = calls_format(plan, tools)
         elif plan.answer_format:
             # Enforced upstream, it would make a call impossible.
             del request["response_format"]
-        if plan.keeps_special_tokens:
+        if attempt.keeps_special_tokens:
             request.setdefault("skip_special_tokens", False)
     if watch:
         watch.lap("tools")
@@ -62,11 +90,11 @@ def upstream_request(plan: Plan, watch: Stopwatch | None = None) -> Json:
         escaper,
         wraps_answers=bool(instructions),
         after_results=advice,
-        example=worked_example(plan, escaper) if instructions else (),
+        example=worked_example(attempt, escaper) if instructions else (),
     )
     conversation.read(without_empty_ending(request), may_answer=not plan.requires_call)
     request["messages"] = conversation.messages(
-        instructions, describe_choice(plan, escaper), plan.system_role
+        instructions, describe_choice(attempt, escaper), attempt.system_role
     )
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)

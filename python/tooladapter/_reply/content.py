@@ -3,45 +3,40 @@
 from collections.abc import Callable, Iterable
 
 from .._core import JsonAnswer, Notice, ParagraphFilter
-from .._events import Event, Suspicion, Text
-from .._plan import Plan
+from .._events import Event, MayBeReasked, Text
 from .._settings.narrative import Narration
+from .._try import Try
 from .answer import AnswerCheck
-from .nudges import Nudger
+from .fault import Fault
 
 
 class ContentFilter:
     def __init__(
         self,
-        plan: Plan,
-        nudger: Nudger | None,
+        attempt: Try,
         out: list[Event],
         notify: Callable[[Notice], None],
         deliver: Callable[[Text], None],
     ) -> None:
         """`deliver` takes the text that passes, and `out` any other event."""
-        options = plan.options
-        self._nudger, self._out, self._notify, self._deliver = nudger, out, notify, deliver
+        plan, options = attempt.plan, attempt.plan.options
+        self._out, self._notify, self._deliver = out, notify, deliver
         self._filter: JsonAnswer | ParagraphFilter | None = None
         if plan.answer_format:
             self._filter = JsonAnswer(options.max_buffer_bytes)
         elif options.dedupe_paragraphs:
             self._filter = ParagraphFilter(options.max_buffer_bytes)
-        self._answer_check = AnswerCheck.for_plan(plan)
+        self._answer_check = AnswerCheck.of(attempt)
         self.narration = Narration(options.narrative_repair) if options.narrative_repair else None
-        self.opening = ""
-        """As much of the text as the nudger reads."""
 
     @property
     def is_needed(self) -> bool:
         """If not, text can go straight to the policy."""
-        return bool(self._filter or self.narration or self._nudger)
+        return bool(self._filter or self.narration)
 
     def feed(self, event: Text) -> None:
         if self.narration:
             self.narration.hear(event.text)
-        if self._nudger:
-            self.opening = self._nudger.keep(self.opening, event.text)
         self._pass_on(self._filter.feed(event.text, False) if self._filter else [event])
 
     def release_preface(self) -> None:
@@ -61,9 +56,9 @@ class ContentFilter:
             self._pass_on(self._filter.feed("", True))
             self._filter = None
 
-    def problem(self) -> str | None:
-        """How the whole text breaks a strict `response_format`, if it does."""
-        return self._answer_check.problem() if self._answer_check else None
+    def fault(self) -> Fault | None:
+        """How the whole text breaks its `response_format`, if it does."""
+        return self._answer_check.fault() if self._answer_check else None
 
     def _pass_on(self, events: Iterable[Text | Notice]) -> None:
         for event in events:
@@ -72,6 +67,6 @@ class ContentFilter:
                 continue
             if self._answer_check:
                 if not self._answer_check.has_text:  # Only its end shows whether it is valid.
-                    self._out.append(Suspicion("strict_schema"))
+                    self._out.append(MayBeReasked(self._answer_check.reason))
                 self._answer_check.add(event.text)
             self._deliver(event)

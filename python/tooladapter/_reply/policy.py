@@ -4,12 +4,11 @@ import math
 from collections.abc import Callable
 from enum import Enum, auto
 
-from .._core import Notice, new_call_id
+from .._core import Notice
 from .._events import Call, CallStart, Event, Prose, Text
 from .._json import size_of
 from .._plan import Plan
 from .._settings import ToolPolicy
-from .._shapes import call_identity
 
 
 class _TextRule(Enum):
@@ -32,19 +31,17 @@ class DeliveryPolicy:
         """The calls that have been accepted."""
         self.is_satisfied = False
         """The policy has no use for the rest of the choice."""
-        self._call_ids = {""}
         self._call_bytes = 0
-        self._last_call_at = 0.0
+        self.window_end: float | None = None
+        """The time by which another call must begin, if `collect_window` is running."""
         self._drained: list[Call] = []
-        self._twins = _TwinFinder()
         self._held: list[str] = []
         self._held_bytes = self._held_characters = 0
         self._text_rule = _TextRule.HOLD
         # A whole reply has no need to let its preface go before it knows of a call.
         is_live = streaming and policy is not ToolPolicy.DRAIN_ALL
         self._longest_preface = options.early_detection if is_live else math.inf
-        is_timed = streaming and policy is ToolPolicy.COLLECT_THEN_STOP
-        self._window = options.collect_window if is_timed else None
+        self._window = options.collect_window if streaming else None
 
     @property
     def text(self) -> Callable[[Text], None]:
@@ -78,44 +75,31 @@ class DeliveryPolicy:
             self._out.append(Text(text))
             self._text_rule = _TextRule.PASS
 
-    def start(self, start: CallStart, *, is_native: bool) -> CallStart | None:
+    def start(self, start: CallStart) -> bool:
         """Sends the start of a call, unless it is already clear that the call may be dropped."""
-        options = self._options
-        if (
+        may_be_dropped = (
             self.is_satisfied
             or (self._plan.is_single_call and self.calls)
-            or len(self.calls) == options.max_calls
-            or self._call_bytes >= (options.max_collect_bytes or math.inf)
-            or self._twins.may_have_twin(is_native)
-        ):
-            return None
-        if start.id in self._call_ids:
-            start = start._replace(id=new_call_id())
-        self._out.append(start)
-        return start
+            or len(self.calls) == self._options.max_calls
+            or self._call_bytes >= (self._options.max_collect_bytes or math.inf)
+        )
+        if not may_be_dropped:
+            self._out.append(start)
+        return not may_be_dropped
 
-    def call(self, call: Call, *, is_native: bool) -> None:
-        """Takes a call that has passed the scanner's checks."""
-        if self._twins.is_twin(call, is_native):
-            message = f"dropped a call to {call.name!r} that came both natively and as text"
-            self._notify(Notice("duplicate", message, call.arguments))
-        elif refusal := self._refusal(call):
+    def call(self, call: Call) -> bool:
+        """Takes a call that has passed the scanner's checks, and says whether it is accepted."""
+        if refusal := self._refusal(call):
             self._notify(refusal)
             self.is_satisfied |= self._policy is ToolPolicy.COLLECT_THEN_STOP
-        else:
-            if call.id in self._call_ids:  # Clients match results to calls by id.
-                call = call._replace(id=new_call_id())
-            self._call_ids.add(call.id)
-            self.calls.append(call)
-            self._twins.remember(call, is_native)
-            (self._drained if self._policy is ToolPolicy.DRAIN_ALL else self._out).append(call)
-            self._text_rule = _TextRule.DROP
-            self.is_satisfied = self._policy is ToolPolicy.STOP_ON_FIRST
-            if self._window is not None:
-                self._last_call_at = self._options.clock()
-
-    def has_accepted(self, call_id: str) -> bool:
-        return call_id in self._call_ids
+            return False
+        self.calls.append(call)
+        (self._drained if self._policy is ToolPolicy.DRAIN_ALL else self._out).append(call)
+        self._text_rule = _TextRule.DROP
+        self.is_satisfied = self._policy is ToolPolicy.STOP_ON_FIRST
+        if self._window is not None:
+            self.window_end = self._options.clock() + self._window
+        return True
 
     def _refusal(self, call: Call) -> Notice | None:
         if self.is_satisfied or (self._plan.is_single_call and self.calls):
@@ -134,12 +118,6 @@ class DeliveryPolicy:
     def end_section(self) -> None:
         self.is_satisfied |= bool(self.calls) and self._policy is ToolPolicy.COLLECT_THEN_STOP
 
-    def window_left(self) -> float | None:
-        """The seconds for which another call may still begin, if `collect_window` is running."""
-        if self._window is None or not self.calls:
-            return None
-        return self._last_call_at + self._window - self._options.clock()
-
     def stop(self) -> None:
         """Ends delivery. Any text that is held, or that comes later, is dropped."""
         self.is_satisfied, self._text_rule = True, _TextRule.DROP
@@ -150,31 +128,3 @@ class DeliveryPolicy:
             self._empty_held()
         self._out += self._drained
         self._drained.clear()
-
-
-class _TwinFinder:
-    """Finds a call that upstream has both read by itself and left in the text."""
-
-    def __init__(self) -> None:
-        # Both are indexed by whether a call is native. Most replies have calls from one source
-        # only, so a call's arguments are not parsed until there is one to compare it with.
-        self._unparsed: tuple[list[Call], list[Call]] = [], []
-        self._unmatched: tuple[dict[str, int], dict[str, int]] = {}, {}
-
-    def remember(self, call: Call, is_native: bool) -> None:
-        self._unparsed[is_native].append(call)
-
-    def may_have_twin(self, is_native: bool) -> bool:
-        return bool(self._unparsed[not is_native] or self._unmatched[not is_native])
-
-    def is_twin(self, call: Call, is_native: bool) -> bool:
-        """Whether `call` equals one from the other source. Each of those has one twin at most."""
-        unparsed, others = self._unparsed[not is_native], self._unmatched[not is_native]
-        while unparsed:
-            other = unparsed.pop()
-            identity = call_identity(other.name, other.arguments)
-            others[identity] = others.get(identity, 0) + 1
-        if not others or not others.get(identity := call_identity(call.name, call.arguments)):
-            return False
-        others[identity] -= 1
-        return True

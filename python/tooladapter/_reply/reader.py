@@ -1,16 +1,18 @@
 """Reads all the choices of one reply, and decides how the reply ends."""
 
+import heapq
 import math
+from collections import defaultdict
 from collections.abc import Collection
 
 from .._core import Notice
 from .._events import End, Failure, Finish, Step, Update, Usage, end, ending_of, failure
 from .._plan import Plan
-from .._settings import ToolPolicy
 from .._shapes import expected_choices
+from .._try import Try
 from .choice import ChoiceReader
 from .nudges import Nudger
-from .state import OPEN, STOPPED, VIOLATED
+from .state import OPEN, STOPPED, VIOLATED, ChoiceState
 
 # The caller's `clock` times a window, and may run faster than the event loop's.
 _LONGEST_WAIT = 0.1
@@ -21,20 +23,24 @@ class ReplyReader(Step):
 
     reads_past_violations = False
     """Whether to read to the end even if every choice has broken a demand, as a re-ask needs."""
-    nudger: Nudger | None = None
-    """Only a reader whose reply can be asked for again has one."""
 
-    def __init__(self, plan: Plan, *, streaming: bool, choice_count: int | None = None) -> None:
+    def __init__(self, attempt: Try, *, streaming: bool, nudger: Nudger | None = None) -> None:
+        """Only a reader whose reply can be asked for again has a `nudger`."""
+        plan = self._plan = attempt.plan
+        self._attempt, self._streaming, self._nudger = attempt, streaming, nudger
         self.choices: dict[int, ChoiceReader] = {}
-        self._plan, self._streaming = plan, streaming
-        self.choice_count = choice_count or expected_choices(plan.request)
+        self.choice_count = len(attempt.choices) or expected_choices(plan.request)
+        self._closed: dict[ChoiceState, set[int]] = defaultdict(set)
+        """The choices that are no longer open, by their state."""
         self._usage: list[Update] = []
-        collects = streaming and plan.options.policy is ToolPolicy.COLLECT_THEN_STOP
-        self._has_window = collects and plan.options.collect_window is not None
+        self._has_window = streaming and plan.options.collect_window is not None
+        self._windows: list[tuple[float, int]] = []
+        """A heap of the times at which choices are stopped. An entry may be out of date."""
+        self._queued: dict[int, float] = {}
 
     def feed(self, updates: list[Update], /) -> list[Update]:
         out: list[Update] = []
-        if self._has_window and (out := self._stop_late_choices()) and self._is_spent():
+        if self._windows and (out := self._stop_late_choices()) and self._is_spent():
             return out + self._end_early()
         for update in updates:
             index = update.choice
@@ -45,16 +51,18 @@ class ReplyReader(Step):
             out.append(choice.read(update))
             if self._usage and Usage in map(type, update.events):
                 self._usage = []  # The count that was held is out of date.
-            if choice.state is not OPEN and self._is_spent():
-                return out + self._end_early()
+            if choice.state is not OPEN:
+                self._note_closed(choice)
+                if self._is_spent():
+                    return out + self._end_early()
+            elif self._has_window:
+                self._note_window(choice)
         return out
 
     def seconds_until_tick(self) -> float | None:
-        if not self._has_window:
-            return None
-        windows = (choice.window_left() for choice in self.choices.values())
-        waits = (min(left, _LONGEST_WAIT) for left in windows if left is not None)
-        return min(waits, default=math.inf)
+        if not self._windows:
+            return math.inf if self._has_window else None
+        return min(self._windows[0][0] - self._plan.options.clock(), _LONGEST_WAIT)
 
     def conclude(self, ending: Update) -> list[Update]:
         """The reply's last updates, if upstream has not failed."""
@@ -62,7 +70,7 @@ class ReplyReader(Step):
 
     def _add_choice(self, index: int, chunk: object) -> ChoiceReader:
         self.choices[index] = ChoiceReader(
-            self._plan, index, chunk, streaming=self._streaming, nudger=self.nudger
+            self._attempt, index, chunk, streaming=self._streaming, nudger=self._nudger
         )
         return self.choices[index]
 
@@ -75,19 +83,36 @@ class ReplyReader(Step):
         self._usage = [] if self._are_all_closed() else [update]
         return [] if self._usage else [update]
 
+    def _note_window(self, choice: ChoiceReader) -> None:
+        if (end := choice.window_end()) is not None and self._queued.get(choice.index) != end:
+            self._queued[choice.index] = end
+            heapq.heappush(self._windows, (end, choice.index))
+
     def _stop_late_choices(self) -> list[Update]:
-        windows = ((choice, choice.window_left()) for choice in self.choices.values())
-        return [choice.stop() for choice, left in windows if left is not None and left <= 0]
+        now, out = self._plan.options.clock(), []
+        while self._windows and self._windows[0][0] <= now:
+            end, index = heapq.heappop(self._windows)
+            if self._queued.get(index) == end:
+                del self._queued[index]
+            if (choice := self.choices[index]).window_end() == end:
+                out.append(choice.stop())
+                self._note_closed(choice)
+        return out
+
+    def _note_closed(self, choice: ChoiceReader) -> None:
+        for indexes in self._closed.values():
+            indexes.discard(choice.index)
+        self._closed[choice.state].add(choice.index)
 
     def _are_all_closed(self) -> bool:
-        is_any_open = any(choice.state is OPEN for choice in self.choices.values())
-        return len(self.choices) >= self.choice_count and not is_any_open
+        closed = sum(map(len, self._closed.values()))
+        return closed == len(self.choices) and closed >= self.choice_count
 
     def _is_spent(self) -> bool:
         """Whether upstream is still writing, though nothing more of it will be used."""
         if not self._are_all_closed():
             return False
-        states = {choice.state for choice in self.choices.values()}
+        states = {state for state, indexes in self._closed.items() if indexes}
         if VIOLATED in states and self.reads_past_violations:
             return False
         is_cancelled = self._plan.options.cancel_upstream and bool(states & {STOPPED, VIOLATED})

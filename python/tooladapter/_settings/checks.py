@@ -1,16 +1,26 @@
-"""Checks of the values that options and profiles are given."""
+"""The kinds of value that options and profiles take, in Python and as text on a command line."""
 
 from collections.abc import Callable, Collection, Mapping
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, get_args
 
 from .._errors import InvalidRequestError
+from .._files import read_text
 from .protocols import PROTOCOLS, Protocol
+
+NudgeName = Literal["guessed", "repeated"]
+ProtocolName = Literal["hermes", "qwen3_coder", "glm", "xml", "json", "tagged"]
+
+_WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 
 class Check(NamedTuple):
     is_valid: Callable[[Any], bool]
     expected: str
     """The words that follow "must be" in the error."""
+    form: str = ""
+    """How a flag's text looks. With none, the value can be given only in Python."""
+    read: Callable[[str], object] = str
+    """Gives the value that text stands for, or raises `ValueError` or `KeyError`."""
 
 
 def check_fields(instance: object, checks: Mapping[str, Check]) -> None:
@@ -30,8 +40,13 @@ def unknown_name(name: str, known: Collection[str]) -> InvalidRequestError:
 
 
 def one_of(*names: str) -> Check:
-    expected = " or ".join(map(repr, names))
-    return Check(lambda value: isinstance(value, str) and value in names, expected)
+    expected, by_text = " or ".join(map(repr, names)), {name: name for name in names}
+    return Check(
+        lambda value: isinstance(value, str) and value in names,
+        expected,
+        "|".join(names),
+        by_text.__getitem__,
+    )
 
 
 def instance_of(*types: type, called: str) -> Check:
@@ -39,12 +54,40 @@ def instance_of(*types: type, called: str) -> Check:
 
 
 def either(first: Check, second: Check) -> Check:
-    expected = f"{first.expected}, or {second.expected}"
-    return Check(lambda value: first.is_valid(value) or second.is_valid(value), expected)
+    """Text is read as the first of the two that can read it."""
+
+    def read(text: str) -> object:
+        try:
+            return first.read(text)
+        except (KeyError, ValueError) as error:
+            if isinstance(error, InvalidRequestError) or not second.form:
+                raise
+        return second.read(text)
+
+    return Check(
+        lambda value: first.is_valid(value) or second.is_valid(value),
+        f"{first.expected}, or {second.expected}",
+        "|".join(filter(None, (first.form, second.form))),
+        read,
+    )
 
 
 def optional(check: Check) -> Check:
-    return either(check, instance_of(type(None), called="None"))
+    """Where any text is a value, such as a file's name, None has no spelling."""
+    form = "none" if check.form and check.read not in (str, read_text, _names) else ""
+    none = Check(
+        lambda value: value is None, "None", form, lambda text: {"none": None}[text.lower()]
+    )
+    return either(check, none)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _are_names(value: object) -> bool:
+    is_collection = isinstance(value, Collection) and not isinstance(value, str)
+    return is_collection and all(isinstance(name, str) for name in value)  # type: ignore[attr-defined]
 
 
 def _is_template(value: object) -> bool:
@@ -61,22 +104,30 @@ def _is_protocol(value: object) -> bool:
     return True
 
 
-FLAG = instance_of(bool, called="True or False")
-TEXT = instance_of(str, called="a str")
-COUNT = Check(lambda value: type(value) is int and value >= 0, "an int, zero or more")
-LIMIT = optional(Check(lambda value: type(value) is int and value > 0, "a positive int"))
-NAMES = Check(
-    lambda value: isinstance(value, Collection) and not isinstance(value, str),
-    "a collection of names",
+FLAG = Check(
+    lambda value: isinstance(value, bool),
+    "True or False",
+    "true|false",
+    lambda text: _WORDS[text.lower()],
 )
-NUDGES = ("announced", "gave_up", "guessed", "repeated", "unchecked", "unfinished")
-CALL_NUDGES = frozenset({"guessed", "repeated", "unchecked"})
-"""The nudges that must see a whole call before any of it goes out."""
+TEXT = Check(lambda value: isinstance(value, str), "a str", "TEXT")
+COUNT = Check(lambda value: type(value) is int and value >= 0, "an int, zero or more", "N", int)
+LIMIT = optional(Check(lambda value: type(value) is int and value > 0, "a positive int", "N", int))
+SECONDS = Check(
+    lambda value: type(value) in (int, float) and value >= 0,
+    "zero or more seconds",
+    "SECONDS",
+    float,
+)
+NAMES = Check(_are_names, "a collection of names", "A,B", _names)
+NUDGES: tuple[NudgeName, ...] = get_args(NudgeName)
 NUDGE_NAMES = Check(
-    lambda value: NAMES.is_valid(value) and all(name in NUDGES for name in value),
+    lambda value: _are_names(value) and all(name in NUDGES for name in value),
     f"a collection of any of {', '.join(map(repr, NUDGES))}",
+    "none|A,B",
+    lambda text: [] if text.lower() == "none" else _names(text),
 )
-TEMPLATE = Check(_is_template, "a str that holds {tools} exactly once")
+TEMPLATE = Check(_is_template, "a str that holds {tools} exactly once", "FILE", read_text)
 PROTOCOL = either(one_of(*PROTOCOLS), Check(_is_protocol, "a Protocol instance"))
 TOOL_STYLE = one_of("lines", "schema")
 SYSTEM_ROLE = either(FLAG, one_of("existing"))

@@ -1,22 +1,38 @@
 """The adapter's options, checked once at construction."""
 
+# ruff: noqa: RUF009 (`option` makes a field, as `dataclasses.field` does.)
+
 import inspect
 import logging
 import os
 import time
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal
 
 from .._errors import InvalidRequestError
 from . import checks
-from .checks import COUNT, FLAG, LIMIT, Check, either, instance_of, one_of, optional
+from .checks import (
+    COUNT,
+    FLAG,
+    LIMIT,
+    Check,
+    NudgeName,
+    ProtocolName,
+    either,
+    instance_of,
+    one_of,
+    optional,
+)
+from .declaration import Need, declared, option
 from .narrative import NarrativeRepair
 from .profiles import Profile
 from .protocols import Protocol
 
 _MIB = 1 << 20
+
+PolicyName = Literal["allow_mixed", "stop_on_first", "collect_then_stop", "drain_all"]
 
 
 class ToolPolicy(str, Enum):
@@ -32,45 +48,215 @@ class ToolPolicy(str, Enum):
     """Every call, at the end of the reply, and text only if there is no call."""
 
 
+def _is_profile_table(value: object) -> bool:
+    return isinstance(value, Mapping) and all(
+        isinstance(pattern, str) and isinstance(profile, Profile)
+        for pattern, profile in value.items()
+    )
+
+
+def _read_narrative(text: str) -> NarrativeRepair:
+    parts: list[Any] = text.split(":", 2)
+    return NarrativeRepair(*parts)
+
+
+_AUTO = one_of("auto")
+_CALLBACK = Check(
+    lambda value: callable(value) and not inspect.iscoroutinefunction(value),
+    "a function that is not async",
+)
+_PATH = instance_of(str, os.PathLike, called="a file's path")._replace(form="FILE")
+_NARRATIVE = instance_of(NarrativeRepair, called="a NarrativeRepair")._replace(
+    form="TOOL[:ARGUMENT[:SHELL]]", read=_read_narrative
+)
+
+_PROMPT = Need(lambda it: it.mode != "native", "shapes the prompt, and mode='native' writes none")
+_REASKS = Need(lambda it: it.max_reasks, "asks again, so max_reasks must be at least 1")
+_WHOLE_CALLS = Need(
+    lambda it: not it.stream_arguments, "must see a call whole, so cannot go with stream_arguments"
+)
+
+
+def _policy(*names: str) -> Need:
+    return Need(lambda it: it.policy in names, f"needs policy {' or '.join(map(repr, names))}")
+
+
+_STOPPING = _policy("stop_on_first", "collect_then_stop")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The keyword options of `Adapter`, as they were given. docs/options.md describes each."""
+    """The keyword options of `Adapter`, as they were given. Each is declared here and only here."""
 
-    mode: Literal["prompt", "native", "auto"] = "prompt"
-    protocol: str | Protocol = "auto"
-    profiles: Mapping[str, Profile] = field(default_factory=dict, hash=False)
-    prompt_template: str | None = None
-    after_results: str | None = None
-    tool_style: Literal["auto", "lines", "schema"] = "auto"
-    system_role: bool | Literal["auto", "existing"] = "auto"
-    worked_example: bool | Literal["auto"] = "auto"
-    nudges: Collection[str] | Literal["auto"] = "auto"
-    policy: ToolPolicy | str = ToolPolicy.ALLOW_MIXED
-    collect_window: float | None = None
-    clock: Callable[[], float] = time.monotonic
-    early_detection: int = 0
-    cancel_upstream: bool = True
-    stream_arguments: bool = False
-    max_tokens_cap: int | None = None
-    max_calls: int | None = 128
-    max_collect_bytes: int | None = 10 * _MIB
-    max_buffer_bytes: int | None = 10 * _MIB
-    max_reply_bytes: int | None = 64 * _MIB
-    starts_in_reasoning: bool | None = None
-    keep_special_tokens: bool | None = None
-    blocked_tools: Collection[str] = ()
-    trusted_tools: Collection[str] = ()
-    drop_rejected: bool = False
-    dedupe_calls: bool = True
-    dedupe_paragraphs: bool = False
-    narrative_repair: NarrativeRepair | None = None
-    strict_format: bool = False
-    max_reasks: int = 1
-    reask_invalid: bool = False
-    constrain_calls: bool = False
-    trace: "str | os.PathLike[str] | Callable[[dict[str, Any]], object] | None" = None
-    on_metric: Callable[[Any], object] | None = None
-    logger: "logging.Logger | logging.LoggerAdapter[Any] | None" = None
+    mode: Literal["prompt", "native", "auto"] = option(
+        "prompt",
+        one_of("prompt", "native", "auto"),
+        "Whether tools are described in the prompt or sent as they are. `auto` asks the endpoint.",
+    )
+    protocol: ProtocolName | Literal["auto"] | Protocol = option(
+        "auto",
+        either(_AUTO, checks.PROTOCOL),
+        "The call format that the prompt teaches.",
+        _PROMPT,
+    )
+    profiles: Mapping[str, Profile] = option(
+        {},
+        Check(_is_profile_table, "a mapping from patterns of model names to Profile"),
+        "Your own profiles, under glob patterns of model names. They are tried first.",
+    )
+    prompt_template: str | None = option(
+        None,
+        optional(checks.TEMPLATE),
+        "The wording of the instructions. It holds `{tools}` once, and other braces are literal.",
+        _PROMPT,
+    )
+    after_results: str | None = option(
+        None, optional(checks.TEXT), "A sentence to put after each turn's tool results.", _PROMPT
+    )
+    tool_style: Literal["auto", "lines", "schema"] = option(
+        "auto",
+        either(_AUTO, checks.TOOL_STYLE),
+        "Whether a tool is listed as its JSON Schema, or as one plain line for each parameter.",
+        _PROMPT,
+    )
+    system_role: bool | Literal["auto", "existing"] = option(
+        "auto",
+        either(_AUTO, checks.SYSTEM_ROLE),
+        "Whether the instructions go in a system message. `existing` means only if there is one.",
+        adapts_tools=False,
+    )
+    worked_example: bool | Literal["auto"] = option(
+        "auto", either(_AUTO, FLAG), "Whether an example conversation comes before yours.", _PROMPT
+    )
+    trusted_tools: Collection[str] = option(
+        (), checks.NAMES, "Tools whose past calls and results are not escaped."
+    )
+    blocked_tools: Collection[str] = option(
+        (),
+        optional(checks.NAMES),
+        "Tools that are neither shown to the model nor called.",
+        adapts_tools=False,
+    )
+    constrain_calls: bool = option(
+        False,
+        FLAG,
+        "When a call is required, also send a `response_format` that allows nothing but calls.",
+        _PROMPT,
+    )
+    keep_special_tokens: bool | None = option(
+        None,
+        optional(FLAG),
+        "Ask vLLM and SGLang to leave the model's own call markers in its text.",
+        _PROMPT,
+    )
+    max_tokens_cap: int | None = option(
+        None, LIMIT, "Lower a request's larger `max_tokens` to this.", adapts_tools=False
+    )
+    policy: ToolPolicy | PolicyName = option(
+        ToolPolicy.ALLOW_MIXED,
+        one_of(*(policy.value for policy in ToolPolicy)),
+        "Which of a reply's calls and text you get.",
+    )
+    collect_window: float | None = option(
+        None,
+        optional(checks.SECONDS),
+        "In a stream, the seconds to wait after a call for another to begin.",
+        _STOPPING,
+    )
+    early_detection: int = option(
+        0,
+        COUNT,
+        "In a stream, the characters of opening text to hold back in case a call follows.",
+        _STOPPING,
+    )
+    stream_arguments: bool = option(
+        False,
+        FLAG,
+        "Send a call's name and arguments as the model writes them, and not in one piece.",
+        _policy("allow_mixed", "stop_on_first", "collect_then_stop"),
+    )
+    cancel_upstream: bool = option(
+        True,
+        FLAG,
+        "Close the endpoint's stream once no more of it will be used, which loses the usage.",
+    )
+    starts_in_reasoning: bool | None = option(
+        None,
+        optional(FLAG),
+        "Whether the chat template has already written `<think>`. If unknown, each reply shows it.",
+    )
+    drop_rejected: bool = option(
+        False, FLAG, "Remove a call that could not be accepted from the content."
+    )
+    dedupe_calls: bool = option(
+        False, FLAG, "Drop a call that has the same name and arguments as the one before it."
+    )
+    dedupe_paragraphs: bool = option(
+        False, FLAG, "Drop a paragraph of prose that repeats an earlier one exactly."
+    )
+    max_reasks: int = option(
+        1, COUNT, "How many times the model is asked again after a reply that cannot be used."
+    )
+    reask_invalid: bool = option(
+        False,
+        FLAG,
+        "Also ask again when arguments break the schema of a tool that is not strict.",
+        _REASKS,
+        _WHOLE_CALLS,
+    )
+    nudges: Collection[NudgeName] | Literal["auto"] = option(
+        "auto",
+        either(_AUTO, checks.NUDGE_NAMES),
+        f"The doubts about a well-formed call that earn a re-ask: {', '.join(checks.NUDGES)}.",
+        _REASKS,
+        _WHOLE_CALLS,
+    )
+    strict_format: bool = option(
+        False,
+        FLAG,
+        "Refuse a reply that is not exactly in the format that was taught.",
+        _PROMPT,
+        _WHOLE_CALLS,
+    )
+    narrative_repair: NarrativeRepair | None = option(
+        None,
+        either(_NARRATIVE, instance_of(type(None), called="None")),
+        'Turn a reply such as "I will read a.py" into a call to this shell tool.',
+    )
+    max_calls: int | None = option(128, LIMIT, "The most calls in one choice of a reply.")
+    max_collect_bytes: int | None = option(
+        10 * _MIB, LIMIT, "The most UTF-8 bytes in the calls of one choice together."
+    )
+    max_buffer_bytes: int | None = option(
+        10 * _MIB, LIMIT, "The most text that is held back at once. Past this, it is released."
+    )
+    max_reply_bytes: int | None = option(
+        64 * _MIB,
+        LIMIT,
+        "The largest body of a reply that is not streamed, after decompression.",
+        adapts_tools=False,
+    )
+    trace: "str | os.PathLike[str] | Callable[[dict[str, Any]], object] | None" = option(
+        None,
+        optional(either(_PATH, _CALLBACK))._replace(form="FILE", read=str),
+        "Where to record each request to the endpoint and its reply, message text included.",
+        adapts_tools=False,
+    )
+    on_metric: Callable[[Any], object] | None = option(
+        None, optional(_CALLBACK), "A function that is given metric events.", adapts_tools=False
+    )
+    logger: "logging.Logger | logging.LoggerAdapter[Any] | None" = option(
+        None,
+        optional(instance_of(logging.Logger, logging.LoggerAdapter, called="a Logger")),
+        "Where to log, if not to the `tooladapter` logger.",
+        adapts_tools=False,
+    )
+    clock: Callable[[], float] = option(
+        time.monotonic,
+        Check(callable, "a function that returns seconds"),
+        "What times `collect_window`, keep-alives and the expiry of lessons, for tests.",
+        adapts_tools=False,
+    )
 
     def __post_init__(self) -> None:
         checks.check_fields(self, _CHECKS)
@@ -80,61 +266,32 @@ class Options:
         object.__setattr__(self, "trusted_tools", frozenset(self.trusted_tools))
         if self.nudges != "auto":
             object.__setattr__(self, "nudges", frozenset(self.nudges))
-            if self.nudges and not self.max_reasks:
-                raise InvalidRequestError("nudges", "are re-asks, so max_reasks must be at least 1")
+        for name in in_use(self):
+            for need in OPTIONS[name].needs:
+                if not need.is_met(self):
+                    raise InvalidRequestError(name, need.problem)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: getattr(self, name) for name in OPTIONS}
 
 
-def _are_names(value: Any) -> bool:
-    return checks.NAMES.is_valid(value) and all(isinstance(name, str) for name in value)
+OPTIONS = declared(Options)
+_CHECKS = {name: one.check for name, one in OPTIONS.items()}
 
 
-def _is_profile_table(value: object) -> bool:
-    return isinstance(value, Mapping) and all(
-        isinstance(pattern, str) and isinstance(profile, Profile)
-        for pattern, profile in value.items()
-    )
+def in_use(options: Options) -> list[str]:
+    """The options that ask for something. One that is switched off needs nothing."""
+    values = ((name, getattr(options, name), one.default) for name, one in OPTIONS.items())
+    given = ((name, value) for name, value, default in values if value != default)
+    return [name for name, value in given if value or (name, value) == ("collect_window", 0)]
 
 
-_AUTO = one_of("auto")
-_CALLBACK = Check(
-    lambda value: callable(value) and not inspect.iscoroutinefunction(value),
-    "a function that is not async",
-)
-_CHECKS = {
-    "mode": one_of("prompt", "native", "auto"),
-    "protocol": either(_AUTO, checks.PROTOCOL),
-    "profiles": Check(_is_profile_table, "a mapping from patterns of model names to Profile"),
-    "prompt_template": optional(checks.TEMPLATE),
-    "after_results": optional(checks.TEXT),
-    "tool_style": either(_AUTO, checks.TOOL_STYLE),
-    "system_role": either(_AUTO, checks.SYSTEM_ROLE),
-    "worked_example": either(_AUTO, FLAG),
-    "nudges": either(_AUTO, checks.NUDGE_NAMES),
-    "policy": one_of(*(policy.value for policy in ToolPolicy)),
-    "collect_window": optional(
-        Check(lambda value: type(value) in (int, float) and value >= 0, "zero or more seconds")
-    ),
-    "clock": Check(callable, "a function that returns seconds"),
-    "early_detection": COUNT,
-    "cancel_upstream": FLAG,
-    "stream_arguments": FLAG,
-    "max_tokens_cap": LIMIT,
-    "max_calls": LIMIT,
-    "max_collect_bytes": LIMIT,
-    "keep_special_tokens": optional(FLAG),
-    "max_reply_bytes": LIMIT,
-    "blocked_tools": optional(checks.NAMES),
-    "trusted_tools": Check(_are_names, checks.NAMES.expected),
-    "dedupe_paragraphs": FLAG,
-    "narrative_repair": optional(instance_of(NarrativeRepair, called="a NarrativeRepair")),
-    "strict_format": FLAG,
-    "max_reasks": COUNT,
-    "reask_invalid": FLAG,
-    "constrain_calls": FLAG,
-    "trace": optional(either(instance_of(str, os.PathLike, called="a file's path"), _CALLBACK)),
-    "on_metric": optional(_CALLBACK),
-    "logger": optional(instance_of(logging.Logger, logging.LoggerAdapter, called="a Logger")),
-}
+def read_option(name: str, text: str) -> object:
+    """The value that a flag's text stands for. Text for anything but an option stays text."""
+    check = OPTIONS[name].check if name in OPTIONS else checks.TEXT
+    try:
+        return check.read(text)
+    except InvalidRequestError:
+        raise
+    except (KeyError, ValueError):
+        raise InvalidRequestError(name, f"expected {check.form}, not {text!r}") from None

@@ -7,7 +7,6 @@ from typing import Literal
 
 from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset
 from .._observer import LOGGER, Observer
-from .checks import CALL_NUDGES
 from .markup import markup_of
 from .options import Options, ToolPolicy
 from .profiles import Profile, find_profile
@@ -38,15 +37,10 @@ class Settings:
     """`max_buffer_bytes`, or infinity if there is no limit."""
 
     @property
-    def streams_arguments(self) -> bool:
-        """`stream_arguments` is set, and no other option has to see a call whole."""
-        options = self.options
-        return options.stream_arguments and not (
-            options.policy is ToolPolicy.DRAIN_ALL
-            or options.strict_format
-            or (options.reask_invalid and options.max_reasks)
-            or self.nudges & CALL_NUDGES
-        )
+    def acts_on_calls_early(self) -> bool:
+        """The options are of no use unless a call is acted on before the reply has ended."""
+        stops = (ToolPolicy.STOP_ON_FIRST, ToolPolicy.COLLECT_THEN_STOP)
+        return self.options.stream_arguments or self.options.policy in stops
 
     def new_scanner(
         self,
@@ -54,6 +48,7 @@ class Settings:
         rule: CallRule | None,
         *,
         starts_in_reasoning: bool | None,
+        expects_reasoning: bool = False,
         was_taught: bool,
         was_escaped: bool = True,
     ) -> ReplyScanner:
@@ -73,7 +68,9 @@ class Settings:
             options.max_buffer_bytes,
             self.protocol.render_calls([_EXAMPLE_CALL]) if is_strict else None,
             self.protocol.wraps_answer,
-            self.streams_arguments,
+            options.stream_arguments,
+            expects_reasoning,
+            self.acts_on_calls_early,
         )
 
 
@@ -83,7 +80,7 @@ class SettingsTable:
     def __init__(self, options: Options) -> None:
         self.options = options
         self._for_name = lru_cache(_MOST_MODELS)(self._resolve_name)
-        # The core checks the reading options, and that a strict protocol can be read back.
+        # The core checks that a strict protocol can be read back.
         for profile in (Profile(), *options.profiles.values()):
             self._resolve(profile).new_scanner(
                 None, None, starts_in_reasoning=options.starts_in_reasoning, was_taught=True
@@ -110,7 +107,7 @@ class SettingsTable:
         protocol = PROTOCOLS[chosen] if isinstance(chosen, str) else chosen
         nudges = profile.nudges if options.nudges == "auto" else options.nudges
         if options.nudges == "auto" and options.stream_arguments:
-            nudges = set(nudges) - CALL_NUDGES
+            nudges = ()  # A call that has begun to go out cannot be asked for again.
         has_example = options.worked_example
         return Settings(
             options=options,

@@ -6,10 +6,10 @@ from typing import ClassVar
 from .._chat.door import FrontDoor, Headers
 from .._errors import InvalidRequestError, UpstreamError
 from .._events import FrameEncoder
-from .._json import Json, dicts, dump_bytes
+from .._json import Json, dump_bytes
 from .._translation.fields import Fields, renamed
 from ._errors import from_chat_error, status_of
-from ._request import PREFILL_FIELDS, translate_request
+from ._request import translate_request
 from ._stream import MessagesEncoder
 from ._tokens import estimate_tokens
 from ._whole import encode_message, read_completion
@@ -23,7 +23,6 @@ _VERSION_IN_PATH = re.compile(r"/v\d+(?:alpha|beta)?\d*(?:/|$)")
 class MessagesDoor(FrontDoor):
     name, upstream_path = "messages", "/chat/completions"
     paths: ClassVar[tuple[str, ...]] = ("/messages",)
-    counts_last_prompt = True
     request_id_header = b"request-id"
 
     @classmethod
@@ -63,12 +62,6 @@ class MessagesDoor(FrontDoor):
         tools = self._toolbox.offered
         return renamed(error, tools, schema_key="input_schema", format_path="output_config.format")
 
-    def for_upstream(self, request: Json) -> Json:
-        """A correction or a reminder may have come after the text that was to be continued."""
-        if PREFILL_FIELDS.keys().isdisjoint(request) or _ends_with_assistant(request):
-            return request
-        return {key: request[key] for key in request if key not in PREFILL_FIELDS}
-
     def encode_response(self, response: Json) -> bytes:
         on_notice, is_checked = self.context.on_notice, self.context.adapts_tools
         message = read_completion(
@@ -104,7 +97,3 @@ class CountTokensDoor(MessagesDoor):
 
     def encode_response(self, response: Json) -> bytes:
         return dump_bytes({"input_tokens": estimate_tokens(response)})
-
-
-def _ends_with_assistant(request: Json) -> bool:
-    return any(last.get("role") == "assistant" for last in dicts(request.get("messages"))[-1:])

@@ -55,7 +55,7 @@ class Reask(MetricEvent):
     """The model is being asked again. The duration is that of the reply that was set aside.
 
     `reason` is `allowed_tools`, `required_call`, `strict_schema`, `strict_format`, `rejected`,
-    `invalid_arguments`, `broken_call`, or the name of a nudge.
+    `invalid_arguments`, `invalid_answer`, `empty`, `broken_call`, or the name of a nudge.
     """
 
     attempt: int

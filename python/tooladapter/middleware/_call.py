@@ -14,14 +14,11 @@ from .._chat.decode import ChunkDecoder
 from .._events import (
     Comment,
     Failure,
-    Logprobs,
-    Opaque,
-    Start,
     Update,
     UpdateStream,
-    Usage,
     ending_of,
     failure,
+    is_output,
 )
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json, dicts
@@ -150,10 +147,7 @@ class WrappedCall:
     def _is_output(self, update: Update) -> bool:
         if self._layer.kind != "language":
             return not _is_comment(update)
-        return any(
-            event.place == "delta" if isinstance(event, Opaque) else type(event) not in _PREAMBLE
-            for event in update.events
-        )
+        return any(map(is_output, update.events))
 
     async def _conclude(self, update: Update) -> list[Update]:
         """Resumes the generator with the stream's outcome, and gives the stream's last updates."""
@@ -179,9 +173,6 @@ class WrappedCall:
             # A generator that another thread is inside refuses. It is not resumed again.
             with suppress(ValueError):
                 self._steps.close()
-
-
-_PREAMBLE = (Start, Logprobs, Usage, Comment)
 
 
 def _is_comment(update: Update) -> bool:

@@ -11,6 +11,7 @@ from email.utils import parsedate_to_datetime
 from typing import Any
 
 from .._chat.refusals import is_lasting, status_of
+from .._errors import UpstreamError
 from .._json import Json
 from .._observer import LOGGER
 from ._base import IgnoresResponse, Kind, Middleware, Sleep
@@ -26,7 +27,8 @@ class Retry(IgnoresResponse, Middleware):
     `max_delay`, with up to a quarter taken off at random. A `Retry-After` header sets the wait
     instead, and one that asks for more than `max_delay` ends the retries.
 
-    Give the SDK's client `max_retries=0`, or its own retries multiply these.
+    The SDK does not retry a status that this has given up on. It does retry a lost connection,
+    unless it has `max_retries=0`.
     """
 
     def __init__(
@@ -60,7 +62,13 @@ class Retry(IgnoresResponse, Middleware):
                 yield Sleep(backoff * random.uniform(0.75, 1) if asked is None else asked)
                 LOGGER.info("retrying after %s", describe(error), extra={"event": "retry"})
             backoff = min(backoff * 2, self._max_delay)
-        return (yield from super().wrap_call(request))
+        try:
+            return (yield from super().wrap_call(request))
+        except UpstreamError as error:
+            if self._max_retries and self._should_retry(error):
+                # The SDK's own retries would multiply these.
+                error.headers = headers_of(error) | {"x-should-retry": "false"}
+            raise
 
 
 def _is_transient(error: Exception) -> bool:

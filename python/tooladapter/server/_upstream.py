@@ -56,7 +56,7 @@ class Upstream:
         self.keys = keys_in([], self._query) + ([self._key] if self._key else [])
         """The keys that the proxy holds for this endpoint."""
         self.conceal(self.keys)
-        self._timeout = timeout
+        self.timeout = timeout
         self._pools: dict[asyncio.AbstractEventLoop, _Pool] = {}
 
     def conceal(self, keys: Collection[str]) -> None:
@@ -94,7 +94,10 @@ class Upstream:
             content = secrets.hide_in_error(content)
         return Answer(incoming.status, for_new_body(incoming.headers), content)
 
-    async def send(self, method: str, url: URL, headers: Headers, content: bytes) -> Incoming:
+    async def send(
+        self, method: str, url: URL, headers: Headers, content: bytes, seconds: float = math.inf
+    ) -> Incoming:
+        """`seconds` is what remains of a call's timeout, if earlier requests have used some."""
         session = await self._session()
         sending = session.request(
             method,
@@ -104,7 +107,7 @@ class Upstream:
             allow_redirects=False,
         )
         try:
-            response = await asyncio.wait_for(sending, self._timeout)
+            response = await asyncio.wait_for(sending, self.timeout and min(self.timeout, seconds))
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             raise _as_failure(error) from None
         if 300 <= response.status < 400 and response.status != HTTPStatus.NOT_MODIFIED:
@@ -112,7 +115,7 @@ class Upstream:
             response.close()
             message = "The upstream endpoint redirects. Give the proxy its final URL."
             raise http_error(response.status, message, "upstream_redirect")
-        body: Body = _Body(response, self._timeout)
+        body: Body = _Body(response, self.timeout)
         # A key that the request holds is the caller's text, which a call may have to write back.
         if self._concealed and (keys := [key for key in self._concealed if key not in content]):
             body = BodyWithoutKeys(body, keys)
@@ -140,7 +143,7 @@ class Upstream:
         """A mounted app has no lifespan, but a loop closes its async generators as it ends."""
         session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS),
-            timeout=aiohttp.ClientTimeout(connect=min(_CONNECT_SECONDS, self._timeout or math.inf)),
+            timeout=aiohttp.ClientTimeout(connect=min(_CONNECT_SECONDS, self.timeout or math.inf)),
             cookie_jar=aiohttp.DummyCookieJar(),
         )
         try:
@@ -162,9 +165,13 @@ class UpstreamSender(NamedTuple):
     headers: Headers
     secrets: Secrets
 
+    @property
+    def timeout(self) -> float | None:
+        return self.upstream.timeout
+
     async def post(self, outgoing: Outgoing) -> Incoming:
-        headers = outgoing.headers(self.headers)
-        return await self.upstream.send("POST", self.url, headers, outgoing.content)
+        headers, seconds = outgoing.headers(self.headers), outgoing.seconds_left
+        return await self.upstream.send("POST", self.url, headers, outgoing.content, seconds)
 
 
 class _Body:

@@ -165,12 +165,11 @@ impl ReplyScanner {
         &mut self,
         name: &Bound<'py, PyString>,
         arguments: &Bound<'py, PyString>,
-        rejects_unreadable: bool,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, name, arguments) = (name.py(), bytes_of(name)?, bytes_of(arguments)?);
         let checker = self
             .checker
-            .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
+            .get_or_insert_with(|| CallChecker::new(self.options.clone()));
         let tools = &self.reading.tools;
         let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
         self.reading.tools.check(py)?;
@@ -182,12 +181,11 @@ impl ReplyScanner {
         &mut self,
         name: &Bound<'py, PyString>,
         piece: &Bound<'py, PyString>,
-        rejects_unreadable: bool,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, name, piece) = (name.py(), bytes_of(name)?, bytes_of(piece)?);
         let checker = self
             .checker
-            .get_or_insert_with(|| CallChecker::new(self.options.clone(), rejects_unreadable));
+            .get_or_insert_with(|| CallChecker::new(self.options.clone()));
         let tools = &self.reading.tools;
         let events = scan(py, piece.len(), || checker.stream_call(&name, &piece, tools));
         self.reading.tools.check(py)?;

@@ -25,9 +25,8 @@ struct Arriving {
 }
 
 impl CallChecker {
-    /// With `rejects_unreadable`, a call that cannot be read is dropped rather than passed on.
-    pub fn new(mut options: Options, rejects_unreadable: bool) -> Self {
-        options.drop_rejected |= rejects_unreadable;
+    pub fn new(mut options: Options) -> Self {
+        options.drop_rejected = true; // A native call has no text to fall back to.
         if let Some(demands) = &mut options.demands {
             demands.strict_format = None; // A native call has no markup to judge.
         }
@@ -56,9 +55,6 @@ impl CallChecker {
     }
 
     /// The events of one call: its notices, and then the call or a violation, unless it is dropped.
-    ///
-    /// A call that names no offered tool, or whose arguments cannot be read, has no text to fall
-    /// back to. Unless it breaks a demand, it goes on as it came, for the caller to refuse.
     pub fn check_call(&mut self, name: &[u8], arguments: &[u8], tools: &dyn Tools) -> Vec<Event> {
         let (blocked, mut repairs) = (&self.output.options.blocked_tools, Repairs::default());
         let offered = tools.toolset();
@@ -101,14 +97,8 @@ impl CallChecker {
             Demand::AllowedTools
         } else if tools.toolset().find(name).is_some_and(|tool| tool.is_strict()) {
             Demand::StrictSchema
-        } else if self.output.options.drop_rejected {
-            return self.output.notice(NoticeKind::Rejected, reason, arguments);
         } else {
-            self.output.notice(NoticeKind::InvalidArguments, reason, arguments);
-            self.output.abort_call();
-            let (name, arguments) = (name.to_vec(), arguments.to_vec());
-            let call = crate::Call { name, arguments, layout: Layout::default() };
-            return self.output.events.push(Event::Call(call.into()));
+            return self.output.notice(NoticeKind::Rejected, reason, arguments);
         };
         self.output.events.push(Event::Violation(Violation { broken, message: reason }));
     }

@@ -1,7 +1,7 @@
-"""Notices when a weak model is going off track, and says what to ask of it instead.
+"""Notices a call that is well formed but probably a mistake, and has the model look at it again.
 
-A nudge is a re-ask of a reply that is well formed but probably a mistake. It only advises: no call
-is written or changed for the model, and if the retry is no better the first reply is delivered.
+A nudge only raises a doubt. It never urges a change, names a tool or quotes a result, and a call
+that the model stands by is delivered.
 """
 
 from .rules import Nudge, Nudger

@@ -1,0 +1,386 @@
+"""Joins the tries of one call into one reply, and holds back what a re-ask might replace.
+
+Reasoning and text go out as they come, until a choice may have to be asked for again. From there on
+its events are held. If the try ends with the choice at fault, they are set aside, and the next try
+continues the same stream. Only the choices at fault are asked for again.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import Enum, auto
+from functools import reduce
+from typing import Any, NamedTuple
+
+from .._chat.wire import chunk_data
+from .._core import Notice
+from .._events import (
+    PROSE,
+    Call,
+    CallDelta,
+    CallStart,
+    Event,
+    Finish,
+    Logprobs,
+    MayBeReasked,
+    NativeReasoning,
+    Opaque,
+    Prose,
+    Start,
+    Update,
+    Usage,
+    end,
+)
+from .._json import Json
+from .._plan import Plan
+from .._reply.choice import ChoiceReader
+from .._reply.fault import Fault
+from .._reply.nudges import Nudger
+from .._reply.reader import ReplyReader, verdict
+from .._shapes import expected_choices
+from .._try import Try
+
+# About what a held update costs, beside its text.
+_UPDATE_BYTES = 256
+_PIECES = (*PROSE, CallDelta)
+_PARAGRAPH_BREAK = "\n\n"
+
+
+class _Hold(Enum):
+    NOT_YET = auto()
+    UNTIL_CALL = auto()
+    """A good call would make the choice usable."""
+    UNTIL_FINISH = auto()
+    NEVER = auto()
+    """A call or the finish has gone out, or too much was waiting. The choice is not asked again."""
+
+
+class _Draft:
+    """One choice of one try, with the updates that are held back."""
+
+    def __init__(
+        self, choice: ChoiceReader, reask: int, hold: _Hold, rules: "_Rules", has_rival: bool
+    ) -> None:
+        """`reask` numbers the try from 0. `has_rival` says that an earlier draft could be used."""
+        self.choice, self.reask, self.hold = choice, reask, hold
+        self.held: list[Update] = []
+        self.live_kinds: tuple[type, ...] = ()
+        """Event types that are already streaming, and so skip the hold-back check."""
+        self.stands = False
+        """A nudge has brought nothing better, so the choice is not asked for again."""
+        self._rules, self._room, self._has_rival = rules, rules.room, has_rival
+
+    @property
+    def is_final(self) -> bool:
+        return self.hold is _Hold.NEVER
+
+    @property
+    def is_usable(self) -> bool:
+        return not (self.choice.fault and self.choice.fault.error)
+
+    @property
+    def is_nudged(self) -> bool:
+        return bool(self.choice.fault and self.choice.fault.is_nudge)
+
+    def replaces(self, earlier: "_Draft") -> bool:
+        choice = self.choice
+        if self.is_final or not earlier.is_usable:
+            return True
+        if not self.is_usable or (earlier.is_nudged and choice.fault and not self.is_nudged):
+            return False
+        is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
+        return choice.has_calls or not (choice.is_empty or is_unfinished)
+
+    def admit(self, update: Update) -> list[Update]:
+        """The updates that may go out now."""
+        if self.is_final:
+            return [update]
+        if self._rules.waits_for_text and self.hold is _Hold.NOT_YET and _is_token_data(update):
+            return self._keep(update, update.events, [])
+        passed: list[Event] = []
+        kept: list[Event] = []
+        for event in update.events:
+            self.hold = self._hold_from(event)
+            # With several choices the role is never held, since the SDK needs them in order.
+            is_role = isinstance(event, Start) and not self._rules.holds_role
+            (passed if self.hold is _Hold.NOT_YET or is_role else kept).append(event)
+        if self.is_final or not (kept or self.hold is not _Hold.NOT_YET):
+            released, self.held = self.held, []
+            return [*released, update]
+        return self._keep(update, kept, passed)
+
+    def _keep(self, update: Update, kept: Sequence[Event], passed: list[Event]) -> list[Update]:
+        self.live_kinds = ()
+        self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, _PIECES))
+        if self._room < 0:
+            self.hold, released, self.held = _Hold.NEVER, self.held, []
+            return [*released, update]
+        if kept:
+            self.held.append(update.with_events(list(kept)))
+        return [update.with_events(passed)]
+
+    def _hold_from(self, event: Event) -> _Hold:
+        if self.is_final:
+            return self.hold
+        if isinstance(event, Finish):
+            return _Hold.UNTIL_FINISH if self.choice.fault or self._has_rival else _Hold.NEVER
+        if self.hold is _Hold.UNTIL_FINISH:
+            return self.hold
+        if isinstance(event, MayBeReasked) and event.reason != "rejected":
+            return _Hold.UNTIL_FINISH
+        if isinstance(event, MayBeReasked) and self._rules.may_reask:
+            return _Hold.UNTIL_CALL
+        if isinstance(event, Call) and self._rules.holds_calls:
+            return _Hold.UNTIL_FINISH
+        return _Hold.NEVER if isinstance(event, (Call, CallStart)) else self.hold
+
+
+class _Rules(NamedTuple):
+    """What the drafts of one try hold back."""
+
+    may_reask: bool
+    room: float
+    """The most bytes that each may hold."""
+    holds_calls: bool
+    """A later call could put the choice at fault, so a good one waits for the finish."""
+    waits_for_text: bool
+    """Log probabilities wait for the text that they describe, which may be set aside."""
+    holds_role: bool
+
+
+class _TryReader(ReplyReader):
+    """Reads one try. The verdict waits for the last."""
+
+    def conclude(self, ending: Update) -> list[Update]:
+        return [ending]
+
+
+class Holdback:
+    """The drafts of one call. Each try's updates go through `feed`, its ending included."""
+
+    def __init__(self, plan: Plan) -> None:
+        request, options = plan.request, plan.options
+        self._plan = plan.without_messages() if plan.adapts_tools else _unjudged(plan)
+        self._streaming = bool(request.get("stream"))
+        self._max_reasks = options.max_reasks if plan.adapts_tools else 0
+        self._nudger = Nudger(plan) if plan.settings.nudges and self._plan.shows_tools else None
+        self._holds_calls = bool(self._streaming and self._max_reasks and _has_demands(plan))
+        # The ids of the prompt's tokens come in the first chunk, and are those of one try only.
+        self._holds_all = not self._streaming or bool(
+            self._max_reasks and request.get("return_token_ids")
+        )
+        self._best: dict[int, _Draft] = {}
+        """For each choice, the draft that is delivered unless a later try does better."""
+        self._sent: defaultdict[int, dict[type, int]] = defaultdict(dict)
+        """For each choice and type of event, the last try from which one has gone out."""
+        self._first_chunk: object = None
+        self._usages: dict[int, Update] = {}
+        """For each re-ask, the last update that had a count of tokens."""
+        self.faulty: tuple[int, ...] = ()
+        """The choices to ask for again."""
+
+    def begin(self, attempt: Try) -> None:
+        self._reask, self._asked = len(attempt.corrections), attempt.choices
+        self._drafts: dict[int, _Draft] = {}
+        plan, may_reask = self._plan, self._reask < self._max_reasks
+        self._reader = _TryReader(
+            attempt._replace(plan=plan), streaming=self._streaming, nudger=self._nudger
+        )
+        self._reader.reads_past_violations = may_reask
+        self._rules = _Rules(
+            may_reask,
+            room=plan.settings.most_held if self._streaming else math.inf,
+            holds_calls=self._holds_calls,
+            waits_for_text=bool(plan.request.get("logprobs")),
+            holds_role=self._holds_all and expected_choices(plan.request) == 1,
+        )
+        self.is_settled = not may_reask
+        """It is certain that no more will be asked for."""
+
+    def seconds_until_tick(self) -> float | None:
+        return self._reader.seconds_until_tick()
+
+    def feed(self, updates: list[Update], /) -> list[Update]:
+        out: list[Update] = []
+        for update in self._reader.feed(self._continuing(updates) if self._reask else updates):
+            draft = None if (index := update.choice) is None else self._drafts.get(index)
+            if draft and update.has_only(draft.live_kinds):
+                out.append(update)
+                continue
+            if has_usage := bool(update.events) and isinstance(update.events[-1], Usage):
+                self._usages[self._reask] = update
+                if self._reask:
+                    update = update.with_events(list(update.events[:-1]))
+            if index is not None:
+                draft = draft or self._add_draft(index)
+                out += [self._deliver(draft, admitted) for admitted in draft.admit(update)]
+                if draft.is_final and len(self._drafts) == 1:
+                    self._reader.reads_past_violations = False
+                    self.is_settled |= self._reader.choice_count == 1
+            elif not has_usage:
+                out.append(update)
+        return out
+
+    def _continuing(self, updates: list[Update]) -> list[Update]:
+        """A re-ask's updates, with the choice numbers and the stream's id of the first try."""
+        out = []
+        for update in updates:
+            events, index = list(update.events), update.choice
+            if index is None and Usage not in map(type, events):
+                out.append(update)
+            elif index is None or index < len(self._asked):
+                chunk = self._as_continued(update.chunk) if self._streaming else update.chunk
+                out.append(Update(index if index is None else self._asked[index], events, chunk))
+        return out
+
+    def _as_continued(self, chunk: object) -> Json:
+        first = self._first_chunk = chunk_data(self._first_chunk or {})
+        return chunk_data(chunk) | {key: first[key] for key in ("id", "created") if key in first}
+
+    def _add_draft(self, index: int) -> _Draft:
+        choice = self._reader.choices[index]
+        has_rival = index in self._best and self._best[index].is_usable
+        if self._holds_all:
+            hold = _Hold.UNTIL_FINISH
+        elif self._plan.requires_call or has_rival:
+            hold = _Hold.UNTIL_CALL
+        else:
+            hold = _Hold.NOT_YET if self._max_reasks else _Hold.NEVER
+        self._first_chunk = self._first_chunk or choice.chunk
+        self._drafts[index] = _Draft(choice, self._reask, hold, self._rules, has_rival)
+        return self._drafts[index]
+
+    def _deliver(self, draft: _Draft, update: Update) -> Update:
+        """`update` as it goes out. A choice has one role, and a re-ask starts a new paragraph."""
+        sent = self._sent[draft.choice.index]
+        events: list[Event] = []
+        for event in update.events:
+            kind = type(event)
+            last, sent[kind] = sent.get(kind), draft.reask
+            if isinstance(event, _PIECES) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
+                draft.live_kinds = tuple({*draft.live_kinds, kind})
+            if isinstance(event, PROSE) and last not in (None, draft.reask):
+                events.append(_as_new_paragraph(event))
+            elif not (kind is MayBeReasked or (kind is Start and last is not None)):
+                events.append(event)
+        return update.with_events(events)
+
+    @property
+    def has_sent_output(self) -> bool:
+        """Whether the caller has seen anything of this try."""
+        kinds = (*PROSE, CallStart, Call, Finish)
+        return any(sent.get(kind) == self._reask for sent in self._sent.values() for kind in kinds)
+
+    @property
+    def began_in_reasoning(self) -> bool | None:
+        """What this try has shown of where the model's replies begin."""
+        return next((draft.choice.began_in_reasoning for draft in self._drafts.values()), None)
+
+    @property
+    def delivered_reask(self) -> int:
+        """The try that every delivered choice is from, or else the first."""
+        reasks = {draft.reask for draft in self._best.values()}
+        return reasks.pop() if len(reasks) == 1 else 0
+
+    def end_try(self) -> Fault | None:
+        """Keeps the better draft of each choice. The result is the fault to ask again about."""
+        for index, draft in self._drafts.items():
+            earlier = self._best.get(index)
+            if earlier is None or draft.replaces(earlier):
+                self._best[index] = draft
+            elif earlier.is_nudged:
+                earlier.stands = True
+            else:
+                self._note_earlier_stands("brought nothing better")
+        open_drafts = (one for one in self._best.values() if not (one.is_final or one.stands))
+        self.faulty = tuple(sorted(one.choice.index for one in open_drafts if one.choice.fault))
+        is_wanted = self.faulty and self._rules.may_reask
+        return self._best[self.faulty[0]].choice.fault if is_wanted else None
+
+    def conclude(self, ending: Update) -> list[Update]:
+        """The call's last updates: the best drafts, or their error."""
+        *failed, last = verdict(self._plan, [draft.choice for draft in self._best.values()], ending)
+        if last is not ending:
+            return [last]  # The error carries the text that was held.
+        return [*self._held_by(self._best), *failed, *self._usage(), last]
+
+    def fall_back(self, error: Exception) -> list[Update]:
+        """The call's last updates after a re-ask has failed, if an earlier draft can be used."""
+        if self.has_sent_output or not any(draft.is_usable for draft in self._best.values()):
+            return []
+        self._note_earlier_stands(f"failed with {type(error).__name__}")
+        return self.conclude(end())
+
+    def release(self) -> list[Update]:
+        """What this try has held, to go before its failure."""
+        return [*self._held_by(self._drafts), *self._usage()]
+
+    def _note_earlier_stands(self, outcome: str) -> None:
+        message = f"the re-ask {outcome}, so the earlier reply stands"
+        self._plan.observer.notice(Notice("discarded", message))
+
+    def _held_by(self, drafts: dict[int, _Draft]) -> list[Update]:
+        return [self._deliver(draft, update) for draft in drafts.values() for update in draft.held]
+
+    def _usage(self) -> list[Update]:
+        """The count of all tries together. Without a re-ask, it is upstream's own update."""
+        if not self._reask:
+            return [update for update in self._usages.values() if update.choice is None]
+        lasts = ((at, update.events[-1]) for at, update in self._usages.items())
+        counts = {at: last.counts for at, last in lasts if isinstance(last, Usage)}
+        if self._plan.is_translated:
+            # Those APIs' clients take the input tokens for the size of their context.
+            own = self.delivered_reask
+            counts = {at: one if at == own else _of_the_output(one) for at, one in counts.items()}
+        total = Usage(reduce(_add_usage, counts.values(), None))
+        return [Update(None, [total], update.chunk) for update in [*self._usages.values()][-1:]]
+
+
+def _unjudged(plan: Plan) -> Plan:
+    """The plan for a reply in which only calls to blocked tools are looked for."""
+    request = plan.without_messages().request
+    return Plan(plan.settings, plan.observer, request, shows_tools=False, adapts_tools=False)
+
+
+def _has_demands(plan: Plan) -> bool:
+    """Whether a call can put its whole choice at fault."""
+    options = plan.options
+    if options.strict_format or options.reask_invalid or plan.settings.nudges:
+        return True
+    is_limited = plan.rule is not None and plan.rule.allowed is not None
+    definitions = plan.request.get("tools") or plan.request.get("functions") or []
+    return is_limited or not isinstance(definitions, list) or any(map(_may_be_strict, definitions))
+
+
+def _may_be_strict(definition: object) -> bool:
+    function = definition.get("function", definition) if isinstance(definition, dict) else None
+    return not isinstance(function, dict) or bool(function.get("strict"))
+
+
+def _is_token_data(update: Update) -> bool:
+    """Whether an update describes tokens, and has none of their text."""
+    kinds = set(map(type, update.events))
+    return Logprobs in kinds and kinds <= {Logprobs, Opaque, Usage}
+
+
+def _as_new_paragraph(event: Prose) -> Prose:
+    text = _PARAGRAPH_BREAK + event.text
+    if isinstance(event, NativeReasoning):
+        return NativeReasoning(text, event.fields)
+    return type(event)(text)
+
+
+def _of_the_output(usage: Any) -> Any:
+    if not isinstance(usage, dict):
+        return None
+    output = {key: count for key, count in usage.items() if key.startswith("completion_tokens")}
+    return output | {"total_tokens": usage.get("completion_tokens")}
+
+
+def _add_usage(usage: Any, earlier: Any) -> Any:
+    """Sums the counts, at every level of detail."""
+    if isinstance(usage, dict) and isinstance(earlier, dict):
+        return {key: _add_usage(usage.get(key), earlier.get(key)) for key in usage | earlier}
+    if type(usage) in (int, float) and type(earlier) in (int, float):
+        return usage + earlier
+    return earlier if usage is None else usage

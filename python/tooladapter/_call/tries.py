@@ -1,0 +1,187 @@
+"""Decides what follows each try of a chat call. Whole replies and streams take the same rows.
+
+a try ends with        | condition                          | next
+-----------------------+------------------------------------+------------------------------------
+the endpoint's refusal | no output yet, and a remedy left   | send it again, with the workaround
+any other error        | an earlier draft can be delivered  | deliver that
+any other error        | otherwise                          | fail with the error
+the model's fault      | no call is out, and a re-ask left  | send it again, with the correction
+the model's fault      | otherwise                          | deliver the best draft, or its error
+a good reply           |                                    | deliver it
+
+One call therefore makes at most 1 + `MOST_RESENDS` + `max_reasks` requests.
+"""
+
+from .._chat.decode import no_reply
+from .._chat.refusals import complaint_of
+from .._core import Notice
+from .._endpoint.lessons import Lesson, Lessons
+from .._endpoint.refusal import RefusalHandler
+from .._events import End, Failure, NativeReasoning, Start, Step, Update, ending_of, is_output
+from .._json import Json
+from .._observer import SILENT_LOGGER, Observer, Stopwatch
+from .._plan import Plan
+from .._prompt.correction import describe_problem
+from .._prompt.request import upstream_request
+from .._reply.fault import Fault
+from .._try import Change, Correction, Route, Try, Workaround
+from .holdback import Holdback
+
+_RENAME_REASONING = Lesson(frozenset({Workaround(Change.RENAME_REASONING)}))
+
+
+class Tries(Step):
+    """Reads one try after another, and does no I/O.
+
+    While `has_next` is set, send the request that `begin_next` gives and feed this its updates. A
+    try's end is passed on only if it is the call's.
+    """
+
+    def __init__(self, plan: Plan, route: Route, lessons: Lessons, watch: Stopwatch | None) -> None:
+        """`watch` has timed the call from before its plan was made."""
+        request = plan.request
+        self._lessons, self._watch = lessons, watch
+        self._attempt = Try(
+            plan,
+            route,
+            lessons.workarounds(request),
+            can_be_resent=True,
+            began_in_reasoning=lessons.began_in_reasoning(request),
+        )
+        self.has_next = True
+        self.reads_reply = plan.is_active if plan.adapts_tools else bool(plan.options.blocked_tools)
+        self._holdback = Holdback(plan) if self.reads_reply else None
+        self._refusals: RefusalHandler | None = RefusalHandler(self._attempt, lessons)
+        """None once the endpoint has given output, since no later error is a refusal."""
+        self._first_refusal: tuple[int, Update] | None = None
+        """The error that began the guessing, with the number of its try."""
+        self._written_routes: set[Route] = set()
+        self._started: set[int | None] = set()
+        self._is_streamed, self._has_choice = bool(request.get("stream")), False
+        self._other_chunk: object = None
+        """The last chunk that held nothing of a reply, which may say why there is none."""
+        self._number = self._first = -1
+        self._failed: int | None = None
+
+    @property
+    def has_reached_caller(self) -> bool:
+        return self._holdback is not None and self._holdback.has_sent_output
+
+    @property
+    def first_and_delivered(self) -> tuple[int, int]:
+        """The try that the endpoint first answered, and the one that the call's outcome is from."""
+        if self._failed is not None:
+            return min(self._first, self._failed), self._failed
+        return self._first, self._first + (self._holdback.delivered_reask if self._holdback else 0)
+
+    def begin_next(self) -> Json:
+        """The request of the next try."""
+        attempt, self.has_next = self._attempt, False
+        self._number += 1
+        if self._refusals is not None:
+            self._first = self._number
+        if self._holdback is not None:
+            self._holdback.begin(attempt)
+        if attempt.route in self._written_routes:
+            request = self._request_again()
+        else:
+            self._written_routes.add(attempt.route)
+            request = upstream_request(attempt, self._watch)
+        self._watch = attempt.plan.observer.stopwatch()
+        return request
+
+    def _request_again(self) -> Json:
+        """A prompt is as large as its request and seldom needed twice, so none is kept."""
+        silent = self._attempt.plan._replace(observer=Observer(SILENT_LOGGER))
+        return upstream_request(self._attempt._replace(plan=silent))
+
+    def seconds_until_tick(self) -> float | None:
+        return self._holdback.seconds_until_tick() if self._holdback else None
+
+    def feed(self, updates: list[Update], /) -> list[Update]:
+        if self._refusals is not None:
+            updates = self._before_output(self._refusals, updates)
+        if self._holdback is not None:
+            updates = self._holdback.feed(updates)
+            if self._holdback.is_settled and self._refusals is None:
+                self._let_messages_go()
+        if updates and updates[-1].choice is None and (ending := ending_of(updates)):
+            error = ending.error if isinstance(ending, Failure) else None
+            return updates[:-1] + self._after_try(updates[-1], error)
+        return updates
+
+    def _before_output(self, refusals: RefusalHandler, updates: list[Update]) -> list[Update]:
+        """Watches for the first output, since some servers refuse with an error event."""
+        events = [event for update in updates for event in update.events]
+        ending = ending_of(updates)
+        for update in updates:
+            self._has_choice |= update.choice is not None or any(map(is_output, update.events))
+            self._other_chunk = self._other_chunk if update.events else update.chunk
+        if isinstance(ending, End) and self._is_streamed and not self._has_choice:
+            return [no_reply(self._other_chunk)]
+        if any(map(is_output, events)) or isinstance(ending, End):
+            self._refusals = None
+            refusals.accept()
+            for workaround in sorted(map(str, refusals.added)):
+                self._attempt.plan.observer.notice(
+                    Notice("unsupported", f"the endpoint {workaround}")
+                )
+            # A server that uses only this name reads no other back.
+            if any(type(e) is NativeReasoning and e.fields == ("reasoning",) for e in events):
+                self._lessons.learn(_RENAME_REASONING)
+            if self._holdback is None:
+                self._let_messages_go()
+        return updates if self._holdback else list(map(self._with_one_start, updates))
+
+    def _with_one_start(self, update: Update) -> Update:
+        """A stream that was refused may have given the role already."""
+        if Start not in map(type, update.events):
+            return update
+        if update.choice in self._started:
+            return update.with_events([e for e in update.events if type(e) is not Start])
+        self._started.add(update.choice)
+        return update
+
+    def _let_messages_go(self) -> None:
+        if self._attempt.plan.request["messages"]:
+            self._attempt = self._attempt._replace(plan=self._attempt.plan.without_messages())
+
+    def _after_try(self, last: Update, error: Exception | None) -> list[Update]:
+        """The table. `last` is the try's ending, and the result is the call's last updates."""
+        holdback = self._holdback
+        if error is None:
+            if holdback is None:
+                return [last]
+            fault = holdback.end_try()
+            if (began := holdback.began_in_reasoning) is not None:
+                self._lessons.note_opening(self._attempt.plan.request, began)
+            return self._reask(fault, holdback.faulty) if fault else holdback.conclude(last)
+        self._failed = self._number
+        if self._refusals is not None and self._resend(self._refusals, last, error):
+            self._failed = None
+            return []
+        if self._first_refusal and self._refusals is not None and complaint_of(error):
+            # No guess has helped, so the caller gets the answer to the request as they made it.
+            self._failed, last = self._first_refusal
+        if holdback is not None and (earlier := holdback.fall_back(error)):
+            self._failed = None
+            return earlier
+        return [*(holdback.release() if holdback else ()), last]
+
+    def _resend(self, refusals: RefusalHandler, last: Update, error: Exception) -> bool:
+        workarounds = refusals.answer(error, self._attempt, self._request_again)
+        if workarounds is None:
+            return False
+        if refusals.is_guessing:
+            self._first_refusal = self._first_refusal or (self._number, last)
+        self._attempt, self.has_next = self._attempt._replace(workarounds=workarounds), True
+        return True
+
+    def _reask(self, fault: Fault, choices: tuple[int, ...]) -> list[Update]:
+        attempt = self._attempt
+        told = fault.message if fault.is_nudge else describe_problem(attempt, fault.message)
+        corrections = (*attempt.corrections, Correction(fault.text, told))
+        attempt.plan.observer.reask(len(corrections), fault.reason, fault.message, self._watch)
+        self._attempt = attempt._replace(corrections=corrections, choices=choices)
+        self.has_next = True
+        return []

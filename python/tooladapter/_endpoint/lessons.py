@@ -1,0 +1,140 @@
+"""What has been learned of each model at each endpoint, which all callers share.
+
+No caller's input may change another's requests. So a lesson covers only the requests that have all
+that could have caused the refusal, and every lesson expires.
+"""
+
+from collections.abc import Callable
+from enum import Enum, auto
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from .._json import Json
+from .._plan import TOOL_FIELDS
+from .._settings.resolved import LONGEST_MODEL_NAME
+from .._try import Change, Workaround
+
+LIFETIME_SECONDS = 3600
+# Model names and all that a lesson holds come from callers, so their numbers are bounded.
+_MOST_ENDPOINTS = 1024
+_MOST_LESSONS = 32
+
+ROUTING_FIELDS = ("provider", "chat_template", "chat_template_kwargs", "enable_thinking")
+"""These choose the server or the template, so requests that differ in them share no lessons."""
+_THINKING_SWITCHES = (
+    *("reasoning_effort", "reasoning", "reasoning_format", "include_reasoning"),
+    *("thinking", "think"),
+)
+_SETTINGS = (*TOOL_FIELDS, "response_format", "reasoning_effort", "stream_options")
+
+
+class Scope(Enum):
+    """The requests that a lesson covers."""
+
+    ENDPOINT = auto()
+    """All of them."""
+    SETTINGS = auto()
+    """Those with the same system message, tools and formats."""
+    REQUEST = auto()
+    """The same request, as when a client retries."""
+
+
+class Lesson(NamedTuple):
+    workarounds: frozenset[Workaround]
+    scope: Scope = Scope.ENDPOINT
+    length: int = 0
+    """How many messages the request had. It spares most other requests the digest."""
+    digest: int = 0
+
+    @classmethod
+    def of(cls, workarounds: frozenset[Workaround], scope: Scope, request: Json) -> "Lesson":
+        if scope is Scope.ENDPOINT:
+            return cls(workarounds)
+        messages = request["messages"]
+        if scope is Scope.REQUEST:
+            return cls(workarounds, scope, len(messages), hash(repr(request)))
+        opening = [one for one in messages[:1] if _role_of(one) != "user"]
+        return cls(workarounds, scope, 0, hash(repr([opening, *map(request.get, _SETTINGS)])))
+
+    def covers(self, request: Json) -> bool:
+        is_possible = self.length in (0, len(request["messages"]))
+        return is_possible and self == Lesson.of(self.workarounds, self.scope, request)
+
+
+NO_TOOLS = Lesson(frozenset({Workaround(Change.USE_PROMPT)}))
+"""The endpoint has no working tools of its own."""
+
+
+def _role_of(message: object) -> object:
+    return message.get("role") if isinstance(message, dict) else None
+
+
+class Lessons:
+    """Those of one model at one endpoint.
+
+    Threads share it without a lock: each table is replaced and never changed, and a lesson that a
+    race loses is learned again.
+    """
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self.clock = clock
+        self._expiries: dict[Lesson, float] = {}
+        self._suspected: frozenset[Lesson] = frozenset()
+        self._openings: dict[int, tuple[bool, float]] = {}
+        self.checks: dict[int, Any] = {}
+        """The check of native tools that is under way, by the id of the process that makes it."""
+        self.checked_until = float("-inf")
+        """When the last check's verdict expires."""
+
+    def workarounds(self, request: Json) -> frozenset[Workaround]:
+        """What the endpoint is known to need for this request."""
+        if not self._expiries:
+            return frozenset()
+        now = self.clock()
+        current = (lesson for lesson, expiry in self._expiries.items() if expiry > now)
+        return frozenset().union(*(one.workarounds for one in current if one.covers(request)))
+
+    def learn(self, lesson: Lesson) -> None:
+        now = self.clock()
+        current = [entry for entry in self._expiries.items() if entry[1] > now]
+        # Lessons of the endpoint come last, so that no caller's own can crowd them out.
+        current.sort(key=lambda entry: entry[0].scope is Scope.ENDPOINT)
+        self._expiries = dict([*current[1 - _MOST_LESSONS :], (lesson, now + LIFETIME_SECONDS)])
+
+    def suspect(self, lesson: Lesson) -> None:
+        """Notes a guess that worked. The error may have been passing, so it must work twice."""
+        if lesson in self._suspected:
+            self.learn(lesson)
+        elif len(self._suspected) < _MOST_LESSONS:
+            self._suspected |= {lesson}
+
+    def clear_suspicions(self) -> None:
+        """A request has been taken as it was."""
+        self._suspected &= {NO_TOOLS}  # Only a check can clear that.
+
+    def began_in_reasoning(self, request: Json) -> bool | None:
+        """Whether the last reply to a request with these switches began inside a thought."""
+        if not self._openings:
+            return None
+        began, expiry = self._openings.get(_digest(request, _THINKING_SWITCHES), (None, 0.0))
+        return began if expiry > self.clock() else None
+
+    def note_opening(self, request: Json, began_in_reasoning: bool) -> None:
+        kept = self._openings if len(self._openings) < _MOST_LESSONS else {}
+        opening = began_in_reasoning, self.clock() + LIFETIME_SECONDS
+        self._openings = kept | {_digest(request, _THINKING_SWITCHES): opening}
+
+
+def lessons_finder(clock: Callable[[], float]) -> Callable[[str, Json], Lessons]:
+    """Gives what finds the lessons for an upstream and a request. The least used are forgotten."""
+    by_key = lru_cache(_MOST_ENDPOINTS)(lambda *key: Lessons(clock))
+
+    def find(upstream: str, request: Json) -> Lessons:
+        model = str(request.get("model"))[-LONGEST_MODEL_NAME:]
+        return by_key(upstream, model, _digest(request, ROUTING_FIELDS))
+
+    return find
+
+
+def _digest(request: Json, fields: tuple[str, ...]) -> int:
+    return 0 if request.keys().isdisjoint(fields) else hash(repr([*map(request.get, fields)]))

@@ -1,0 +1,144 @@
+"""One try of a call: a plan, and all that can vary between the requests that are made for it."""
+
+from enum import Enum
+from typing import Literal, NamedTuple
+
+from ._core import ReplyScanner
+from ._json import Json
+from ._plan import Plan
+
+Route = Literal["prompt", "native"]
+"""How tools and their history reach the model: written as text, or sent as they are."""
+
+
+class Change(Enum):
+    """A way to alter a request that the endpoint refuses. Each value is worded for a notice."""
+
+    USE_PROMPT = "cannot use its own tools for this request, so they go in the prompt"
+    MOVE_SYSTEM = "refuses a system message, so its text joins the first user message"
+    DROP_CONSTRAINT = "refuses the response_format of constrain_calls, so that is left out"
+    DROP_FIELD = "refuses {subject}, so that is left out"
+    DROP_REASONING = "refuses {subject} in past turns, so that is left out"
+    DROP_CALL_FIELD = "refuses a field of past calls, so that is left out"
+    SHORTEN_IDS = "wants call ids of nine characters, so it is sent those"
+    CHANGE_EFFORT = "refuses this reasoning_effort, so it is sent {replacement}"
+    DROP_ATTACHMENTS = "refuses an earlier attachment, so a sentence stands in for each"
+    RENAME_REASONING = "calls its reasoning `reasoning`, so past reasoning goes by that name"
+
+
+class Workaround(NamedTuple):
+    change: Change
+    subject: str = ""
+    """The field or the value that is refused, if the change does not say."""
+    replacement: str = ""
+
+    def __str__(self) -> str:
+        replacement = self.replacement or "without one"
+        return self.change.value.format(subject=self.subject, replacement=replacement)
+
+
+class Correction(NamedTuple):
+    reply: str
+    """What the model wrote in an earlier try."""
+    message: str
+    """What it is told about that."""
+
+
+class Try(NamedTuple):
+    """The request is written from this, and its reply is read against it."""
+
+    plan: Plan
+    preferred_route: Route
+    """What the mode has chosen. A workaround may overrule it."""
+    workarounds: frozenset[Workaround] = frozenset()
+    corrections: tuple[Correction, ...] = ()
+    choices: tuple[int, ...] = ()
+    """The choices that a re-ask is for."""
+    can_be_resent: bool = False
+    """The adapter sends the request itself, so it can meet a refusal or ask again."""
+    began_in_reasoning: bool | None = None
+    """Whether the model's last reply began inside its thinking block, if that is known."""
+
+    @classmethod
+    def first(cls, plan: Plan) -> "Try":
+        """The try that the options alone call for."""
+        is_native = plan.options.mode == "native" or not plan.adapts_tools
+        return cls(plan, "native" if is_native else "prompt")
+
+    def has(self, change: Change, subject: str = "") -> bool:
+        return bool(self.workarounds) and Workaround(change, subject) in self.workarounds
+
+    @property
+    def route(self) -> Route:
+        return "prompt" if self.has(Change.USE_PROMPT) else self.preferred_route
+
+    @property
+    def is_taught(self) -> bool:
+        """The prompt lists the tools, and teaches the protocol."""
+        return self.plan.shows_tools and self.route == "prompt"
+
+    @property
+    def is_constrained(self) -> bool:
+        """The server is asked to enforce the shape of the calls."""
+        is_wanted = self.plan.requires_call and self.plan.options.constrain_calls
+        return is_wanted and self.route == "prompt" and not self.has(Change.DROP_CONSTRAINT)
+
+    @property
+    def keeps_special_tokens(self) -> bool:
+        """Not every endpoint knows the field, so a profile sends it only where it can be undone."""
+        if (given := self.plan.options.keep_special_tokens) is not None:
+            return given
+        return self.can_be_resent and self.plan.settings.profile.keep_special_tokens
+
+    @property
+    def system_role(self) -> bool | Literal["existing"]:
+        """A profile's word on it concerns the prompt, and so does not change a native request."""
+        if self.has(Change.MOVE_SYSTEM):
+            return False
+        if self.route == "native":
+            return self.plan.options.system_role is not False
+        return self.plan.settings.system_role
+
+    def new_scanner(self, *, has_native_reasoning: bool = False) -> ReplyScanner:
+        """A scanner for one choice's text.
+
+        `has_native_reasoning` says that upstream sent reasoning in a field of its own before any
+        text, which therefore starts after the thinking block.
+        """
+        plan = self.plan
+        starts_in_reasoning = plan.options.starts_in_reasoning
+        # A model may answer once without closing its thought, so an earlier reply is trusted only
+        # where the caller has asked for calls to be acted on before the reply ends.
+        is_known = self.began_in_reasoning is False and plan.settings.acts_on_calls_early
+        if starts_in_reasoning is None and (
+            has_native_reasoning or is_known or self.is_constrained
+        ):
+            starts_in_reasoning = False
+        return plan.settings.new_scanner(
+            plan.tools,
+            plan.rule,
+            starts_in_reasoning=starts_in_reasoning,
+            expects_reasoning=self._expects_reasoning(),
+            was_escaped=self.route == "prompt",
+            was_taught=self.is_taught and not self.is_constrained,
+        )
+
+    def _expects_reasoning(self) -> bool:
+        if self.began_in_reasoning is not None:
+            return self.began_in_reasoning
+        if not self.plan.settings.profile.starts_in_reasoning:
+            return False
+        is_enforced_json = self.plan.answer_format is not None and not self.is_taught
+        return not is_enforced_json and not _may_hide_reasoning(self.plan.request)
+
+
+def _may_hide_reasoning(request: Json) -> bool:
+    """Whether the request has one of the switches by which servers skip or withhold reasoning."""
+    switches = ("reasoning_format", "chat_template_kwargs", "thinking", "think")
+    reasoning = request.get("reasoning")
+    return (
+        any(switch in request for switch in switches)
+        or request.get("include_reasoning") is False
+        or request.get("reasoning_effort") == "none"
+        or (isinstance(reasoning, dict) and bool(reasoning.get("exclude")))
+    )
