@@ -40,25 +40,25 @@ docs-serve: build .venv/has-docs
 	.venv/bin/mkdocs serve
 
 codex: build .venv/has-test .venv/has-codex
-	.venv/bin/pytest --quiet tests/check_codex.py
+	.venv/bin/pytest --quiet tests/docs/check_codex.py
 
 # LiteLLM pins its own versions of openai and others, so it is kept out of the environment.
 litellm: build .venv/has-test
 	rm -rf target/litellm
 	.venv/bin/python $(INSTALL) --target target/litellm litellm
-	PYTHONPATH=target/litellm .venv/bin/pytest --quiet tests/check_litellm.py
+	PYTHONPATH=target/litellm .venv/bin/pytest --quiet tests/docs/check_litellm.py
 
 # So do the other large libraries that have a recipe.
 recipes: litellm
 	rm -rf target/recipes
 	.venv/bin/python $(INSTALL) --target target/recipes --group recipes
-	PYTHONPATH=target/recipes .venv/bin/pytest --quiet tests/check_recipes.py
+	PYTHONPATH=target/recipes .venv/bin/pytest --quiet tests/docs/check_recipes.py
 
 # The oldest openai and pydantic that are declared, and each major version of openai.
 compat: build .venv/has-test
 	set -e; for pins in "openai==1.109.1 pydantic==2.7.0" "openai==2.*" "openai==3.*"; do \
 		rm -rf target/compat; set -f; .venv/bin/python $(INSTALL) --target target/compat $$pins; \
-		PYTHONPATH=target/compat .venv/bin/pytest --quiet tests/test_wrap.py tests/test_types.py; \
+		PYTHONPATH=target/compat .venv/bin/pytest --quiet tests/client/test_wrap.py tests/test_types.py; \
 	done
 
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) fuzz-python

@@ -14,7 +14,7 @@ from test_server_command import OPEN, paused_until
 
 from tooladapter.testing import ScriptedEndpoint
 
-EXAMPLE = Path(__file__).parents[1] / "examples" / "nginx.conf"
+EXAMPLE = Path(__file__).parents[2] / "examples" / "nginx.conf"
 TEMP_PATHS = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
 
 

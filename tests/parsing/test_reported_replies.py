@@ -8,7 +8,7 @@ from reading import read, whole
 
 from tooladapter import Toolset
 
-FILES = sorted((Path(__file__).parent / "cases").glob("replies*.jsonl"))
+FILES = sorted((Path(__file__).parents[1] / "cases").glob("replies*.jsonl"))
 LINES = [line for file in FILES for line in file.read_text(encoding="utf-8").splitlines()]
 
 

@@ -15,7 +15,7 @@ from pydantic import TypeAdapter
 from tooladapter import Adapter, InvalidRequestError
 from tooladapter.responses import from_chat_completion, to_chat_request
 
-CASES = Path(__file__).parent / "cases" / "requests"
+CASES = Path(__file__).parents[1] / "cases" / "requests"
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 SEARCH = {"type": "tool_search", "execution": "client", "parameters": SCHEMA}
 IMAGE = {"type": "input_image", "image_url": "data:image/png;base64,AAAA"}

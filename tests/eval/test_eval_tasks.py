@@ -19,7 +19,7 @@ from tooladapter._eval.results import Call
 from tooladapter.testing import Reply, ScriptedEndpoint
 
 TASKS = {task.id: task for task in TASKS_OF_SPLIT["all"]}
-VERSION_1 = Path(__file__).parent / "cases" / "eval-results-v1.jsonl"
+VERSION_1 = Path(__file__).parents[1] / "cases" / "eval-results-v1.jsonl"
 RESULTS = Path("tooladapter-eval.jsonl")
 
 

@@ -244,7 +244,7 @@ def test_unknown_fields_survive():
     assert (first["x"], call["reasoning_content"], answer["y"]) == (1, "Hm", 2)
 
 
-CAPTURED = sorted((Path(__file__).parent / "cases/requests").glob("*_chat.json"))
+CAPTURED = sorted((Path(__file__).parents[1] / "cases/requests").glob("*_chat.json"))
 
 
 @pytest.mark.parametrize("protocol", ["hermes", "tagged"])

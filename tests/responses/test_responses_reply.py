@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from tooladapter.responses import ResponsesStreamAdapter, from_chat_completion, to_chat_request
 
-CASES = Path(__file__).parent / "cases" / "requests"
+CASES = Path(__file__).parents[1] / "cases" / "requests"
 EVENT = TypeAdapter(ResponseStreamEvent)
 DONE = "data: [DONE]\n\n"
 REQUEST = {

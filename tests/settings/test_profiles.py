@@ -121,7 +121,7 @@ def test_nothing_invites_an_answer_when_a_call_is_required(model):
 
 
 def test_the_manual_shows_every_default_prompt_in_full():
-    page = (Path(__file__).parents[1] / "docs" / "prompts.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "prompts.md").read_text(encoding="utf-8")
     adapters = [Adapter(protocol=name) for name in ("hermes", "json", "tagged", "xml", "glm")]
     prompts = [adapter.build_tool_prompt(["f"]) for adapter in adapters]
     prompts += [Adapter().build_tool_prompt(["f"], model=pattern) for pattern in PROFILES]

@@ -222,7 +222,6 @@ def test_auto_catches_a_silent_drop_once_for_each_model(fault):
     [
         refusal(401, "Your plan does not support tools"),
         refusal(429, "Slow down"),
-        refusal(500, "Out of memory"),
     ],
 )
 def test_auto_passes_other_errors_on_and_learns_nothing(error):

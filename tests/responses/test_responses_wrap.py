@@ -18,7 +18,7 @@ import tooladapter
 from tooladapter.server import create_app
 from tooladapter.testing import Reply, ScriptedEndpoint
 
-CASES = Path(__file__).parent / "cases" / "requests"
+CASES = Path(__file__).parents[1] / "cases" / "requests"
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOLS = [
     {"type": "function", "name": "weather", "parameters": SCHEMA},

@@ -11,7 +11,7 @@ from tooladapter._eval.journal import read_results
 from tooladapter.server import create_app
 from tooladapter.testing import ScriptedEndpoint
 
-CASES = Path(__file__).parent / "cases"
+CASES = Path(__file__).parents[1] / "cases"
 RESULTS = CASES / "eval-results-v2.jsonl"
 
 

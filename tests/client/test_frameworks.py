@@ -29,7 +29,7 @@ import tooladapter
 from tooladapter.server import create_app
 from tooladapter.testing import ScriptedEndpoint
 
-EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+EXAMPLES = sorted((Path(__file__).parents[2] / "examples").glob("*.py"))
 QUESTION = "What is the weather in Lisbon?"
 
 
