@@ -19,6 +19,7 @@ from ._prompt.request import tool_instructions, upstream_request
 from ._reply.reader import ReplyReader
 from ._settings import Options, Profile, SettingsTable
 from ._shapes import expected_choices
+from ._signatures import WrapOptions, wraps_with
 from ._trace import TracedStep, observer_factory, trace_of
 from ._try import Try
 
@@ -94,7 +95,7 @@ class Adapter(Options):
         given = as_dict(response, "response")
         require_completion(given, "response")
         plan = make_plan(self._table, request, self._new_observer(), lazy=True)
-        if not plan.is_active:
+        if not plan.reads_reply:
             return response
         updates = _reader(plan, streaming=False).feed(decode_completion(given))
         ending = ending_of(updates)
@@ -119,7 +120,7 @@ class Adapter(Options):
         same kind. The result is also a context manager. Closing or cancelling it closes `chunks`.
         """
         plan = make_plan(self._table, request, self._new_observer())
-        if not plan.is_active:
+        if not plan.reads_reply:
             return drive(chunks, untouched(), "chunks")
         pipeline = Pipeline(ChunkDecoder(), _reader(plan, streaming=True), ChunkEncoder())
         return drive(chunks, pipeline, "chunks")
@@ -141,7 +142,7 @@ class Adapter(Options):
         while a long call is held back.
         """
         plan = make_plan(self._table, request, self._new_observer())
-        if not plan.is_active:
+        if not plan.reads_reply:
             return drive(byte_chunks, untouched(), "byte_chunks")
         decoder, encoder = SseDecoder(expected_choices(plan.request)), SseEncoder(self.clock)
         pipeline = Pipeline(decoder, _reader(plan, streaming=True), encoder)
@@ -183,27 +184,24 @@ class Adapter(Options):
         tools: Toolset | Iterable[Any] | None = None,
         *,
         model: str | None = None,
-        **options: Any,
+        truncated: bool = False,
+        tool_choice: object = None,
     ) -> Turn:
         """Does what `tooladapter.parse` does, to the reply to a prompt that this adapter wrote.
 
-        What the prompt escaped is unescaped, so that text which the model copies is exact.
-        `options` are those of `tooladapter.parse`. The adapter's own are their defaults.
+        It uses this adapter's options. What the prompt escaped is unescaped, so that text which the
+        model copies is exact.
         """
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        return parse(text, escaped_tools, **self._values_of(_OF_THE_PARSER) | options)
+        options = self._values_of((*_OF_THE_PARSER, "strict_format"))
+        return parse(text, escaped_tools, truncated=truncated, tool_choice=tool_choice, **options)
 
     def stream_parser(
-        self,
-        tools: Toolset | Iterable[Any] | None = None,
-        *,
-        model: str | None = None,
-        **options: Any,
+        self, tools: Toolset | Iterable[Any] | None = None, *, model: str | None = None
     ) -> StreamParser:
         """A `StreamParser` for one reply, which it reads as this adapter's `parse` would."""
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        given = self._values_of((*_OF_THE_PARSER, "stream_arguments"))
-        return StreamParser(escaped_tools, **given | options)
+        return StreamParser(escaped_tools, **self._values_of((*_OF_THE_PARSER, "stream_arguments")))
 
     def _values_of(self, options: Iterable[str]) -> dict[str, Any]:
         return {option: getattr(self, option) for option in options}
@@ -242,6 +240,7 @@ def _reader(plan: Plan, *, streaming: bool) -> Step:
     return reader if trace is None else TracedStep(trace, reader)
 
 
+@wraps_with(WrapOptions)
 def wrap(
     client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True, **options: Any
 ) -> T:
@@ -261,6 +260,7 @@ def wrap(
     return Adapter(**options).wrap(client, middleware=middleware, adapt_tools=adapt_tools)
 
 
+@wraps_with(WrapOptions)
 def wrap_http_client(
     http_client: T,
     *,

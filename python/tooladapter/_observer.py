@@ -1,7 +1,10 @@
 """Reports one call to the log and to `on_metric`. With no one listening, nothing is timed."""
 
 import logging
+import os
+import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +20,8 @@ SILENT_LOGGER = logging.Logger("tooladapter.silent", logging.CRITICAL + 1)
 _LOSSLESS = ("repaired", "invalid_arguments", "escaped")
 # A reply can give a notice for every few bytes, and must not be able to fill the log.
 _MOST_RECORDS_OF_A_KIND = 10
+_LONGEST_MODEL_NAME = 200
+_USABLE_ID = re.compile(r"[\w.:=/+-]{1,128}", re.ASCII)
 
 
 class Stopwatch:
@@ -52,6 +57,9 @@ class Observer:
     """Each call has its own, which limits how much that call can log."""
 
     listeners: tuple[Listener, ...] = ()
+    model: str | None = None
+    next_reason: str | None = None
+    """Why the next request to upstream is made, if it is not the caller's own."""
 
     def __init__(
         self,
@@ -61,6 +69,18 @@ class Observer:
         self._logger = logger
         self._on_metric = on_metric
         self._logged: dict[str, int] = {}
+
+    @cached_property
+    def request_id(self) -> str:
+        """The caller's id for the call, or else one that is made when first needed."""
+        return f"req_{os.urandom(12).hex()}"
+
+    def identify(self, model: object, request_id: object = None) -> None:
+        """Takes the caller's names for the call. An id that is not a plain word is not used."""
+        if self.model is None and isinstance(model, str):
+            self.model = printable(model[:_LONGEST_MODEL_NAME])
+        if isinstance(request_id, str) and _USABLE_ID.fullmatch(request_id):
+            self.request_id = request_id
 
     def stopwatch(self) -> Stopwatch | None:
         if self._on_metric is not None or self._logger.isEnabledFor(logging.DEBUG):
@@ -116,6 +136,13 @@ class Observer:
         self._log(logging.INFO, "reask", fields, "asking again: %s", message)
         self._measure("Reask", {**fields, "message": message}, watch)
 
+    def upstream_request(self, fields: Mapping[str, object], watch: Stopwatch | None) -> None:
+        reason, outcome = fields["reason"], fields["outcome"]
+        self._log(
+            logging.INFO, "upstream_request", fields, "asked upstream (%s): %s", reason, outcome
+        )
+        self._measure("UpstreamRequest", fields, watch)
+
     def _log(
         self, level: int, event: str, fields: Mapping[str, object], message: str, *values: object
     ) -> None:
@@ -136,7 +163,10 @@ class Observer:
             extra, logger = {**(added.get("extra") or {}), **extra}, logger.logger
         # A message can hold a name that a model or a caller chose, and must stay one line.
         values = tuple(printable(value) if isinstance(value, str) else value for value in values)
-        logger.log(level, message, *values, extra=extra)
+        logger.log(level, message, *values, extra=self._names() | extra)
+
+    def _names(self) -> dict[str, Any]:
+        return {"request_id": self.request_id, "model": self.model}
 
     def _count(self, kind: str) -> int:
         self._logged[kind] = self._logged.get(kind, 0) + 1
@@ -158,8 +188,9 @@ class Observer:
 
         try:
             built = getattr(metrics, event)
+            call = self._names()
             self._on_metric(
-                built.model_construct(**fields, duration_ns=duration, timings={**steps})
+                built.model_construct(**fields, **call, duration_ns=duration, timings={**steps})
             )
         except Exception:
             if self._count("on_metric") <= _MOST_RECORDS_OF_A_KIND:

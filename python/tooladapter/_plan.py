@@ -25,7 +25,7 @@ class Plan(NamedTuple):
     rule: CallRule | None = None
     """The request's `tool_choice`, unless it is "auto"."""
     is_active: bool = True
-    """The request has tools or tool history. If not, it and its reply pass untouched."""
+    """The request has tools or tool history. If not, it goes upstream as it came."""
     is_legacy: bool = False
     """The request has `functions` instead of `tools`."""
     shows_tools: bool = True
@@ -43,6 +43,17 @@ class Plan(NamedTuple):
     @property
     def options(self) -> Options:
         return self.settings.options
+
+    @property
+    def reads_calls(self) -> bool:
+        return self.is_active and self.adapts_tools
+
+    @property
+    def reads_reply(self) -> bool:
+        """Without tools, a reply may still need its JSON checked, or its thought split off."""
+        if not self.adapts_tools:
+            return bool(self.options.blocked_tools)
+        return self.is_active or self.is_translated or self.answer_format is not None
 
     def without_messages(self) -> "Plan":
         """All that reading the reply needs. A stream that holds it does not hold the history."""
@@ -69,6 +80,7 @@ def make_plan(
     if request is None:
         return Plan(table.for_model(None), observer, {})
     request = _capped(as_dict(request, "request"), table.options.max_tokens_cap)
+    observer.identify(request.get("model"), _request_id_in(request.get("extra_headers")))
     if not isinstance(request.get("messages"), (list, tuple)):
         raise InvalidRequestError("messages", "must be a list of messages")
     definitions, choice = request.get("tools"), request.get("tool_choice")
@@ -100,6 +112,12 @@ def make_plan(
         answer_format=_answer_format(request.get("response_format")),
         is_prefilled=any(map(_is_prefill, request["messages"][-1:])),
     )
+
+
+def _request_id_in(headers: object) -> object:
+    """A caller with no HTTP request of ours gives its id as it would to the SDK."""
+    pairs = headers.items() if isinstance(headers, Mapping) else ()
+    return next((value for name, value in pairs if str(name).lower() == "x-request-id"), None)
 
 
 def _capped(request: Json, cap: int | None) -> Json:

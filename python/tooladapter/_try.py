@@ -119,7 +119,8 @@ class Try(NamedTuple):
             plan.rule,
             starts_in_reasoning=starts_in_reasoning,
             expects_reasoning=self._expects_reasoning(),
-            was_escaped=self.route == "prompt",
+            was_escaped=self.route == "prompt" and plan.is_active,
+            reads_calls=plan.is_active,
             was_taught=self.is_taught and not self.is_constrained,
         )
 

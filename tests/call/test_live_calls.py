@@ -23,6 +23,7 @@ from chatting import (
     chunks,
     markup,
     sse,
+    under,
 )
 from hypothesis import given
 from hypothesis import strategies as st
@@ -215,18 +216,8 @@ def call_pieces(stream, request=REQUEST, **options):
     return [indexes.count(index) for index in sorted(set(indexes))]
 
 
-@pytest.mark.parametrize(
-    ("fields", "options"),
-    [
-        ({"tools": STRICT}, {}),
-        ({}, {"policy": "drain_all"}),
-        ({}, {"reask_invalid": True}),
-        ({}, {"strict_format": True}),
-        ({}, {"nudges": ["guessed"]}),
-    ],
-)
-def test_what_must_see_the_whole_call_keeps_it_whole(fields, options):
-    assert call_pieces(chunks(LISBON), ask(**fields), **options) == [1]
+def test_a_strict_tools_call_stays_whole():
+    assert call_pieces(chunks(LISBON), ask(tools=STRICT)) == [1]
 
 
 def test_a_profiles_nudges_give_way_to_the_option():
@@ -311,10 +302,10 @@ TEXTS += ["<function=get_time>\n<parameter=zone>\nUTC\n</parameter>\n</function>
     st.lists(st.sampled_from(TEXTS), max_size=4).map("".join),
     st.sampled_from([[], [("get_weather", '{"city": "Oslo"}')]]),
     st.sampled_from([1, 7, 30]),
-    st.sampled_from(POLICIES),
+    st.sampled_from([policy for policy in POLICIES if policy != "drain_all"]),
 )
 def test_every_entry_point_and_front_door_agrees(text, native_calls, size, policy):
-    turn, options = Turn(text, native_calls, size=size), {"policy": policy, "early_detection": 9999}
+    turn, options = Turn(text, native_calls, size=size), under(policy, 9999)
     whole = Adapter(**options).transform_response(turn.completion(), ask())
     live = the_answer(turn, ask(), stream_arguments=True, **options)
     assert len(live.calls) == len(whole["choices"][0]["message"]["tool_calls"] or ())

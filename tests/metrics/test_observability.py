@@ -159,7 +159,7 @@ def test_prometheus():
         for sample in samples
         if sample.name.endswith(("_total", "_seconds_count"))
     }
-    assert counts == COUNTS
+    assert {key: count for key, count in counts.items() if "upstream" not in key[0]} == COUNTS
 
 
 def test_opentelemetry():
@@ -172,7 +172,7 @@ def test_opentelemetry():
         for metric in reader.get_metrics_data().resource_metrics[0].scope_metrics[0].metrics
         for point in metric.data.data_points
     }
-    assert counts == COUNTS
+    assert {key: count for key, count in counts.items() if "upstream" not in key[0]} == COUNTS
 
 
 @pytest.mark.parametrize(

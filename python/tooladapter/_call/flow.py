@@ -26,6 +26,7 @@ from .._settings.options import OPTIONS, in_use
 from .._trace import observer_factory, trace_of, traced_call, traced_tries
 from .._try import Try
 from .loop import Loop
+from .meter import metered
 from .tries import Tries
 
 if TYPE_CHECKING:
@@ -93,6 +94,8 @@ class Flow:
         """`send` with the layers round it that calls of this kind go through."""
         runtime, options = call.runtime, self.options
         trace = trace_of(call.observer) if kind == "language" else None
+        if call.observer.is_listening:
+            send = metered(send, call.observer, runtime)
         if trace is not None:
             send = traced_tries(trace, send, runtime)
         if kind == "language":

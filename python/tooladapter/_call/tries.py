@@ -49,7 +49,7 @@ class Tries(Step):
             began_in_reasoning=lessons.began_in_reasoning(request),
         )
         self.has_next = True
-        self.reads_reply = plan.is_active if plan.adapts_tools else bool(plan.options.blocked_tools)
+        self.reads_reply = plan.reads_reply
         self._holdback = Holdback(plan) if self.reads_reply else None
         self._refusals: RefusalHandler | None = RefusalHandler(self._attempt, lessons)
         """None once the endpoint has given output, since no later error is a refusal."""
@@ -175,12 +175,14 @@ class Tries(Step):
         if refusals.is_guessing:
             self._first_refusal = self._first_refusal or (self._number, last)
         self._attempt, self.has_next = self._attempt._replace(workarounds=workarounds), True
+        self._attempt.plan.observer.next_reason = "refusal"
         return True
 
     def _reask(self, fault: Fault, choices: tuple[int, ...]) -> list[Update]:
         attempt = self._attempt
         told = fault.message if fault.is_nudge else describe_problem(attempt, fault.message)
         corrections = (*attempt.corrections, Correction(fault.text, told))
+        attempt.plan.observer.next_reason = "reask"
         attempt.plan.observer.reask(len(corrections), fault.reason, fault.message, self._watch)
         self._attempt = attempt._replace(corrections=corrections, choices=choices)
         self.has_next = True

@@ -1,13 +1,14 @@
 """Chooses the route of a call under `mode="auto"`, by one check that all callers share."""
 
 import os
+from collections.abc import Awaitable
 from dataclasses import dataclass
 
 from .._chat.refusals import status_of
 from .._core import Notice
 from .._io.deadline import Deadline
-from .._io.runtime import Runtime, Send
-from .._json import dicts
+from .._io.runtime import Reply, Runtime, Send
+from .._json import Json, dicts
 from .._plan import Plan
 from .._try import Change, Route, Workaround
 from .lessons import LIFETIME_SECONDS, NO_TOOLS, ROUTING_FIELDS, Lessons
@@ -55,11 +56,13 @@ async def choose_route(
 
 
 async def _run(check: _Check, plan: Plan, lessons: Lessons, send: Send) -> None:
+    def ask(request: Json) -> Awaitable[Reply]:
+        plan.observer.next_reason = "check"
+        return send(request)
+
     # No other field of the caller's goes with it, since any might sway the verdict.
     names = ("model", "extra_headers", "default_headers", *ROUTING_FIELDS)
-    questions = NativeCheck(
-        send, {name: plan.request[name] for name in names & plan.request.keys()}
-    )
+    questions = NativeCheck(ask, {name: plan.request[name] for name in names & plan.request.keys()})
     try:
         finding = await questions.tools()
         if finding.support is Support.SHOWN:

@@ -78,6 +78,7 @@ class Exchange:
 
     async def _answer(self, content: bytes, request: Json) -> Answer:
         self._report.check()
+        self._observer.identify(request.get("model"))
         self._content, self._body = content, request
         # Keys of these names in the caller's body are data, and must not become headers.
         self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}

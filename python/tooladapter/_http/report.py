@@ -1,4 +1,4 @@
-"""Tells an HTTP caller about its call: the notices if it asks, and the id of its trace.
+"""Tells an HTTP caller about its call: the notices if it asks, and the id that its records have.
 
 Notices travel in a field of the body or of an event, whichever API those belong to. Headers would
 not do, since a stream's are sent before its reply is read.
@@ -20,7 +20,6 @@ from .messages import Answer, Headers, overlaid
 _ASKS_FOR_NOTICES = b"x-tooladapter-notices"
 _NOTICES_FIELD = "tooladapter_notices"
 _REQUEST_ID = b"x-tooladapter-request-id"
-_USABLE_ID = re.compile(rb"[\w.:=/+-]{1,128}")
 # An SSE event, with its blank line.
 _EVENT = re.compile(rb".+?(?:\r\n\r\n|\n\n|\r\r|\Z)", re.DOTALL)
 
@@ -29,16 +28,16 @@ class Report:
     def __init__(self, observer: Observer, headers: Headers, secrets: Secrets) -> None:
         """`headers` are those that upstream is sent on the caller's behalf."""
         self._notices: NoticeList | None = None
-        self._trace = trace_of(observer)
+        self._observer, self._trace = observer, trace_of(observer)
         by_name = {name.lower(): value for name, value in headers}
         self._asked = by_name.get(_ASKS_FOR_NOTICES, b"false").lower()
         if self._asked in (b"true", b"1"):
             self._notices = NoticeList()
             observer.listeners += (self._notices,)
+        if given := by_name.get(b"x-request-id"):
+            observer.identify(None, given.decode("latin-1"))
         if self._trace is not None:
-            self._trace.redactor.secrets = secrets
-            if _USABLE_ID.fullmatch(given := by_name.get(b"x-request-id", b"")):
-                self._trace.request_id = given.decode()
+            self._trace.redactor.secrets, self._trace.request_id = secrets, observer.request_id
 
     def check(self) -> None:
         if self._notices is None and self._asked not in (b"false", b"0"):
@@ -50,8 +49,8 @@ class Report:
 
     def added_to(self, answer: Answer) -> Answer:
         status, headers, body = answer
-        if self._trace is not None:
-            headers = overlaid(headers, [(_REQUEST_ID, self._trace.request_id.encode())])
+        if self._observer.is_listening:
+            headers = overlaid(headers, [(_REQUEST_ID, self._observer.request_id.encode())])
         if self._notices is None:
             return Answer(status, headers, body)
         if isinstance(body, bytes):

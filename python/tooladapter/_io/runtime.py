@@ -10,7 +10,7 @@ from collections.abc import AsyncIterable, Awaitable, Callable, Coroutine, Gener
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
-from .._events import Decoder, Encoder, Pipeline, Step, UpdateStream
+from .._events import Decoder, Encoder, Pipeline, Step, Update, UpdateStream
 from .._json import Json
 from .streams import AsyncStream, running_loop
 
@@ -41,6 +41,18 @@ class Runtime:
         if isinstance(source, AsyncStream) and not decoder and source.extend(*pipeline[1:]):
             return source
         return AsyncStream(source, pipeline, timed=self.is_async)
+
+    def watched(
+        self,
+        source: UpdateStream,
+        watcher: Callable[[list[Update]], None],
+        on_close: Callable[[], None] | None = None,
+    ) -> AsyncStream[Any]:
+        """`source`, whose updates `watcher` is shown. Stages can still be added to it."""
+        stream = self.stream(source)
+        stream.watchers += (watcher,)
+        stream.on_close = on_close or stream.on_close
+        return stream
 
     async def sleep(self, seconds: float) -> None:
         if not self.is_async:

@@ -109,6 +109,9 @@ class AsyncStream(_Driver[Out]):
 
     _reader: "TaskReader | None" = None
     """The background reader, which is started by the first read if a stage needs a timeout."""
+    watchers: tuple[Callable[[list[Update]], None], ...] = ()
+    """Each is shown the decoded updates, before any step has changed them."""
+    on_close: Callable[[], None] | None = None
 
     def __init__(self, source: AsyncIterable[Any], pipeline: Pipeline, timed: bool = True) -> None:
         """`timed=False` is for a source whose reads block, and which has no event loop."""
@@ -144,6 +147,8 @@ class AsyncStream(_Driver[Out]):
                         updates = self._decoder.feed(item)
                     except Exception as error:
                         updates = self._last_updates(error)
+                for watcher in self.watchers:
+                    watcher(updates)
                 out: list[Out] = encoder.feed(self._step.feed(updates))
             except BaseException:
                 await self.aclose()
@@ -184,6 +189,8 @@ class AsyncStream(_Driver[Out]):
         return None
 
     async def _close_source(self) -> None:
+        if self.on_close is not None:
+            self.on_close()
         if self._reader is not None:
             await self._reader.aclose()
         else:

@@ -8,7 +8,7 @@ import json
 
 from .._core import Toolset, list_tools
 from .._errors import InvalidRequestError
-from .._json import dumps
+from .._json import Json, dumps
 from .._plan import Plan
 from .._settings import Settings
 from .._try import Try
@@ -29,12 +29,13 @@ def standing_rules(plan: Plan, escaper: Escaper) -> str:
     rules = "\n\nMake at most one tool call in each reply." if plan.is_single_call else ""
     if plan.answer_format:
         rules += "\n\nWhen you answer instead of calling a tool, write only JSON, with no fence"
-        described = _describe_answer(plan.answer_format.get("json_schema") or plan.answer_format)
-        rules += escaper.text(described, "response_format")
+        rules += escaper.text(describe_format(plan.answer_format), "response_format")
     return rules
 
 
-def _describe_answer(described: object) -> str:
+def describe_format(answer_format: Json) -> str:
+    """The end of a sentence that asks for JSON."""
+    described = answer_format.get("json_schema") or answer_format
     if not isinstance(described, dict) or not described.get("schema"):
         return "."
     try:

@@ -1,6 +1,7 @@
-"""Checks an answer against a `response_format` that the server was not left to enforce."""
+"""Checks an answer against its `response_format`, which the server may not have enforced."""
 
 from .._core import Notice, Toolset, validate_answer
+from .._errors import InvalidRequestError
 from .._json import Json, size_of
 from .._try import Try
 from .fault import Fault
@@ -16,6 +17,8 @@ class AnswerCheck:
         self._schema = schema if isinstance(schema, dict) else {}
         self.reason = "strict_schema" if described.get("strict") is True else "invalid_answer"
         """Only a strict format makes an error of an answer that stays wrong."""
+        self._is_only_check = attempt.is_taught
+        """The format was kept from the server, so what cannot be checked here is unchecked."""
         self._notify = attempt.plan.observer.notice
         self._room = attempt.plan.settings.most_held
         self._pieces: list[str] = []
@@ -23,9 +26,9 @@ class AnswerCheck:
 
     @classmethod
     def of(cls, attempt: Try) -> "AnswerCheck | None":
-        """None unless the request has a format, which the prompt has taken over."""
+        """None unless the reply is to be a whole answer in a format."""
         plan = attempt.plan
-        if not (plan.answer_format and attempt.is_taught) or plan.requires_call:
+        if not plan.answer_format or plan.requires_call or plan.is_prefilled:
             return None
         return cls(attempt, plan.answer_format)
 
@@ -41,9 +44,12 @@ class AnswerCheck:
             self._notify(Notice("limit", "did not check an answer that is over max_buffer_bytes"))
             return None
         # The validator knows schemas only as the parameters of tools.
-        stand_in = Toolset([{"name": _NAME, "parameters": self._schema, "strict": True}])
-        problem, unchecked = validate_answer(stand_in, _NAME, "".join(self._pieces))
-        if unchecked and self.reason == "strict_schema":
+        stand_in = {"name": _NAME, "parameters": self._schema, "strict": True}
+        try:
+            problem, unchecked = validate_answer(Toolset([stand_in]), _NAME, "".join(self._pieces))
+        except InvalidRequestError as error:
+            problem, unchecked = None, error.problem
+        if unchecked and self._is_only_check and self.reason == "strict_schema":
             return Fault(
                 self.reason, f"the reply cannot be checked against response_format: {unchecked}"
             )

@@ -101,7 +101,11 @@ class CallReader:
             if not (self._unscanned or self.scanner.in_call):
                 # Only what follows the last call shows that the token limit did not end it.
                 yield from self._check_native(but_last=not self._assembler.is_waiting)
-                if self._streaming and self._plan.options.stream_arguments:
+                if (
+                    self._streaming
+                    and self._plan.options.stream_arguments
+                    and self._plan.reads_calls
+                ):
                     yield from self._stream_native()
             return
         if isinstance(event, ToolCall) and self._live and self._live.is_native:
@@ -125,7 +129,7 @@ class CallReader:
         yield from lost
         if self._unchecked or self._first_checked:
             events = _without_trailing_space(events)
-        elif not (is_cut or may_be_stopped):
+        elif self._plan.reads_calls and not (is_cut or may_be_stopped):
             events = self.scanner.calls_in_reasoning() or events
         # The scanner has not seen every call, so whether one is missing is not its to say.
         for event in takewhile(lambda event: not _is_missing_call(event), events):
@@ -141,7 +145,7 @@ class CallReader:
         for call in calls:
             if len(self._first_checked) < _MOST_QUOTED_CALLS:
                 self._first_checked.append(call)
-            if not self._plan.adapts_tools:
+            if not self._plan.reads_calls:
                 message = f"dropped a call to {call.name!r}, which is in blocked_tools"
                 is_blocked = self._is_blocked(call)
                 yield Notice("discarded", message, call.arguments) if is_blocked else call

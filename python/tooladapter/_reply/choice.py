@@ -309,7 +309,7 @@ class ChoiceReader:
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
             self._out.append(finish if is_alone else Finish(self._finish_reason(reason)))
         self._advance(Trigger.FINISH)
-        if (observer := self._plan.observer).is_listening and self._plan.adapts_tools:
+        if (observer := self._plan.observer).is_listening and self._plan.reads_calls:
             if self._watch:
                 self._watch.lap("policy")
             seen = (self._calls.scanner.length, self._calls.scanner.candidates, self._streaming)
@@ -345,7 +345,12 @@ class ChoiceReader:
             self._violate(fault.reason, fault.message)
         elif self._fault is None and fault:
             self._record_fault(fault)
-        elif self._fault is None and self.is_empty and not self._plan.is_prefilled:
+        elif (
+            self._fault is None
+            and self.is_empty
+            and self._plan.reads_calls
+            and not self._plan.is_prefilled
+        ):
             self._record_fault(Fault("empty", "it has neither an answer nor a call"))
 
     def _finish_reason(self, upstream: str | None) -> str | None:

@@ -22,9 +22,9 @@ class ContentFilter:
         plan, options = attempt.plan, attempt.plan.options
         self._out, self._notify, self._deliver = out, notify, deliver
         self._filter: JsonAnswer | ParagraphFilter | None = None
-        if plan.answer_format:
+        if plan.answer_format and not plan.is_prefilled:
             self._filter = JsonAnswer(options.max_buffer_bytes)
-        elif options.dedupe_paragraphs:
+        elif options.dedupe_paragraphs and plan.reads_calls:
             self._filter = ParagraphFilter(options.max_buffer_bytes)
         self._answer_check = AnswerCheck.of(attempt)
         self.narration = Narration(options.narrative_repair) if options.narrative_repair else None

@@ -19,7 +19,7 @@ class Profile:
     Each field supplies the `Adapter` option of the same name, unless you give that option.
     """
 
-    protocol: str | Protocol = "hermes"
+    protocol: checks.ProtocolName | Protocol = "hermes"
     """The call format that the prompt teaches."""
     tool_style: Literal["lines", "schema"] = "schema"
     """Whether a tool is listed as its JSON Schema, or as one plain line for each parameter."""
@@ -31,7 +31,7 @@ class Profile:
     """A sentence to follow tool results. It too is used only with this profile's protocol."""
     worked_example: bool = False
     """Whether an example conversation comes before the real one."""
-    nudges: Collection[str] = ()
+    nudges: Collection[checks.NudgeName] = ()
     """The rules by which a reply that is well formed, but probably a mistake, is re-asked."""
     starts_in_reasoning: bool = False
     """The chat template usually opens the thinking block, so text waits for the closing tag."""

@@ -51,6 +51,7 @@ class Settings:
         expects_reasoning: bool = False,
         was_taught: bool,
         was_escaped: bool = True,
+        reads_calls: bool = True,
     ) -> ReplyScanner:
         """`was_taught` says that the prompt asked for the protocol, so it can be insisted on.
 

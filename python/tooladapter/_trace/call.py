@@ -1,6 +1,5 @@
 """Gathers what happens in each try of one call, and writes it as a line."""
 
-import os
 import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timezone
@@ -89,8 +88,8 @@ class CallTrace(Listener):
     """A try's line is written when the next try begins or the call ends, since only then is it
     known what became of its reply."""
 
-    def __init__(self, sink: Sink) -> None:
-        self.request_id = f"req_{os.urandom(12).hex()}"
+    def __init__(self, sink: Sink, request_id: str) -> None:
+        self.request_id = request_id
         self.redactor = Redactor()
         self.latest: Try | None = None
         """The try whose line is still to be written."""
@@ -160,7 +159,7 @@ def observer_factory(table: SettingsTable) -> Callable[[], Observer]:
 
     def new_observer() -> Observer:
         observer = table.new_observer()
-        observer.listeners = (CallTrace(sink),)
+        observer.listeners = (CallTrace(sink, observer.request_id),)
         return observer
 
     return new_observer

@@ -4,7 +4,7 @@ from .._chat.decode import decode_completion
 from .._events import Failure, Step, Update, UpdateStream, ending_of
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json
-from .call import CallTrace, Try
+from .call import CallTrace
 
 
 def traced_tries(trace: CallTrace, send: Send, runtime: Runtime) -> Send:
@@ -18,7 +18,7 @@ def traced_tries(trace: CallTrace, send: Send, runtime: Runtime) -> Send:
             this_try.error = error
             raise
         if not isinstance(reply, dict):
-            return runtime.stream(reply, step=_Listening(this_try))
+            return runtime.watched(reply, this_try.hear)
         this_try.hear(decode_completion(reply))
         return reply
 
@@ -40,15 +40,6 @@ def traced_call(trace: CallTrace, send: Send) -> Send:
         return reply
 
     return recorded
-
-
-class _Listening(Step):
-    def __init__(self, this_try: Try) -> None:
-        self._try = this_try
-
-    def feed(self, updates: list[Update], /) -> list[Update]:
-        self._try.hear(updates)
-        return updates
 
 
 class _TracedStream:

@@ -1,7 +1,14 @@
 """The events that `on_metric` is given, and ready callbacks for Prometheus and OpenTelemetry."""
 
 from ._callbacks import OpenTelemetryCallback, PrometheusCallback
-from ._events import CallDetection, MetricEvent, NoticeEvent, Reask, ToolTransformation
+from ._events import (
+    CallDetection,
+    MetricEvent,
+    NoticeEvent,
+    Reask,
+    ToolTransformation,
+    UpstreamRequest,
+)
 
 __all__ = [
     "CallDetection",
@@ -11,4 +18,5 @@ __all__ = [
     "PrometheusCallback",
     "Reask",
     "ToolTransformation",
+    "UpstreamRequest",
 ]

@@ -1,6 +1,7 @@
 """What is measured."""
 
 from collections.abc import Mapping
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -9,10 +10,14 @@ class MetricEvent(BaseModel):
     """The base of the events that `on_metric` is given.
 
     `duration_ns` is how long the operation took, and `timings` has the nanoseconds of each step.
+    All the events of one call have the same `request_id`, which is the caller's `X-Request-Id` if
+    it sent one, and the `model` that it asked for.
     """
 
     model_config = ConfigDict(frozen=True)
 
+    request_id: str | None = None
+    model: str | None = None
     duration_ns: int
     timings: Mapping[str, int] = Field(default_factory=dict)
 
@@ -61,3 +66,18 @@ class Reask(MetricEvent):
     attempt: int
     reason: str
     message: str
+
+
+class UpstreamRequest(MetricEvent):
+    """One request to the endpoint has ended. Each count of tokens is None if it gave none.
+
+    `reason` is `first`, `refusal` (sent again in another form), `reask`, `check` (of the endpoint),
+    or `retry` (by middleware). The `outcome` is `closed` if the reply was not read to its end.
+    """
+
+    reason: str
+    outcome: Literal["ok", "error", "closed"]
+    error_status: int | None = None
+    prompt_tokens: int | None = None
+    completion_tokens: int | None = None
+    cached_tokens: int | None = None

@@ -21,6 +21,7 @@ from .._http.exchange import Exchange
 from .._http.messages import Answer, overlaid
 from .._http.request import read_request
 from .._io.runtime import ASYNC
+from .._signatures import AppOptions, takes
 from ._access import KeyCheck, OriginCheck, checked_origins
 from ._body import BodyLimits
 from ._metrics import Metrics
@@ -43,6 +44,7 @@ _NO_ROUTE = (
 _AS_JSON = [(b"content-type", b"application/json")]
 
 
+@takes(AppOptions)
 def create_app(
     upstream: str | None = None,
     *,
