@@ -42,7 +42,11 @@ class Reasoning:
 @final
 class ToolCall:
     __match_args__ = ("id", "name", "arguments")
-    def __new__(cls, id: str, name: str, arguments: str) -> ToolCall: ...
+    def __new__(
+        cls, id: str, name: str, arguments: str, span: tuple[int, int] | None = None
+    ) -> ToolCall: ...
+    @property
+    def span(self) -> tuple[int, int] | None: ...
     @property
     def id(self) -> str: ...
     @property
@@ -120,6 +124,16 @@ class CallRule:
 
 @final
 class Turn:
+    def __new__(
+        cls,
+        content: str | None = None,
+        reasoning: str | None = None,
+        tool_calls: Sequence[ToolCall] = ...,
+        notices: Sequence[Notice] = ...,
+        truncated: bool = False,
+    ) -> Turn: ...
+    def __eq__(self, other: object, /) -> bool: ...
+    def to_dict(self) -> dict[str, Any]: ...
     @property
     def content(self) -> str | None: ...
     @property
@@ -160,6 +174,8 @@ class StreamParser:
         max_buffer_bytes: int | None = 10485760,
         stream_arguments: bool = False,
     ) -> StreamParser: ...
+    @property
+    def should_stop(self) -> bool: ...
     def feed(self, delta: str) -> list[_Event]: ...
     def finish(self, truncated: bool = False) -> list[_Event]: ...
 
@@ -179,6 +195,7 @@ class ReplyScanner:
         stream_arguments: bool,
         expects_reasoning: bool = False,
         trusts_opening_call: bool = False,
+        reads_calls: bool = True,
     ) -> ReplyScanner: ...
     def read(self, update: Update, /) -> Update: ...
     def finish(

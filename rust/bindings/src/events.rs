@@ -6,12 +6,17 @@ use tooladapter_core::{self as core, IdSource};
 
 use crate::text::string_of;
 
+/// A field after `beside` is optional, and has no part in comparing or showing the record.
 macro_rules! record {
-    ($(#[$doc:meta])* $name:ident in $module:literal { $($field:ident $(= $default:expr)?),* }) => {
+    (
+        $(#[$doc:meta])* $name:ident in $module:literal { $($field:ident $(= $default:expr)?),* }
+        $(beside $extra:ident: $type:ty)?
+    ) => {
         $(#[$doc])*
         #[pyclass(frozen, get_all, module = $module)]
         pub struct $name {
-            $(pub $field: Py<PyString>),*
+            $(pub $field: Py<PyString>,)*
+            $(pub $extra: Option<$type>,)?
         }
 
         impl $name {
@@ -23,9 +28,9 @@ macro_rules! record {
         #[pymethods]
         impl $name {
             #[new]
-            #[pyo3(signature = ($($field $(= $default)?),*))]
-            fn new($($field: Py<PyString>),*) -> Self {
-                Self { $($field),* }
+            #[pyo3(signature = ($($field $(= $default)?),* $(, $extra = None)?))]
+            fn new($($field: Py<PyString>,)* $($extra: Option<$type>)?) -> Self {
+                Self { $($field,)* $($extra)? }
             }
 
             #[classattr]
@@ -47,7 +52,7 @@ macro_rules! record {
             }
 
             fn __reduce__<'py>(&self, py: Python<'py>) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
-                Ok((py.get_type::<Self>(), self.fields(py)?))
+                Ok((py.get_type::<Self>(), ($(&self.$field,)* $(self.$extra,)?).into_pyobject(py)?))
             }
         }
     };
@@ -65,7 +70,9 @@ record! {
     /// A complete call to the tool `name`.
     ///
     /// `arguments` is the valid JSON text of an object. Send `id` back with the tool's result.
-    ToolCall in "tooladapter" { id, name, arguments }
+    /// From `parse` and `StreamParser`, `span` is the call's start and end in the reply, as Python
+    /// indexes it. Otherwise it is None.
+    ToolCall in "tooladapter" { id, name, arguments } beside span: (usize, usize)
 }
 record! {
     /// With `stream_arguments`, says that a call to the tool `name` has begun.
@@ -104,7 +111,8 @@ impl ToolCall {
     #[inline]
     pub fn of(py: Python<'_>, call: &core::Call, id: Py<PyString>) -> PyResult<Self> {
         let string = |bytes| string_of(py, bytes).map(Bound::unbind);
-        Ok(Self { id, name: string(&call.name)?, arguments: string(&call.arguments)? })
+        let span = Some((call.span.start, call.span.end));
+        Ok(Self { id, name: string(&call.name)?, arguments: string(&call.arguments)?, span })
     }
 }
 

@@ -84,7 +84,12 @@ impl Markup {
                 let name = self.escape_scope(call.name.bind(py), scope)?.unbind();
                 let arguments = self.escape_scope(call.arguments.bind(py), scope)?.unbind();
                 let is_same = name.is(&call.name) && arguments.is(&call.arguments);
-                Ok((!is_same).then(|| ToolCall { id: call.id.clone_ref(py), name, arguments }))
+                Ok((!is_same).then(|| ToolCall {
+                    id: call.id.clone_ref(py),
+                    name,
+                    arguments,
+                    span: None,
+                }))
             };
             let mut safe_call = escaped(Scope::All)?;
             if safe_call.is_some() && trusted.contains(&call.name)? {

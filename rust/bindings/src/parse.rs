@@ -2,7 +2,7 @@
 
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyList, PyString};
+use pyo3::types::{PyDict, PyList, PyString, PyTuple, PyType};
 use tooladapter_core::{Demands, Event, Scanner, StrictFormat, Tools, Unescaper};
 
 use crate::errors::violated;
@@ -30,8 +30,39 @@ fn or_empty<'py>(py: Python<'py>, list: Option<&Py<PyList>>) -> Bound<'py, PyLis
     list.map_or_else(|| PyList::empty(py), |list| list.bind(py).clone())
 }
 
+fn unless_empty(list: Bound<'_, PyList>) -> Option<Py<PyList>> {
+    (!list.is_empty()).then(|| list.unbind())
+}
+
+/// The attributes of `record` that have these `names`.
+fn as_dict<'py>(record: &Bound<'py, PyAny>, names: &[&str]) -> PyResult<Bound<'py, PyDict>> {
+    let fields = PyDict::new(record.py());
+    names.iter().try_for_each(|name| fields.set_item(name, record.getattr(name)?))?;
+    Ok(fields)
+}
+
+const FIELDS: [&str; 5] = ["content", "reasoning", "tool_calls", "finish_reason", "notices"];
+
 #[pymethods]
 impl Turn {
+    #[new]
+    #[pyo3(signature = (
+        content = None, reasoning = None, tool_calls = Vec::new(), notices = Vec::new(),
+        truncated = false,
+    ))]
+    fn new(
+        py: Python<'_>,
+        content: Option<Py<PyString>>,
+        reasoning: Option<Py<PyString>>,
+        tool_calls: Vec<Py<ToolCall>>,
+        notices: Vec<Py<Notice>>,
+        truncated: bool,
+    ) -> PyResult<Self> {
+        let (calls, notices) = (PyList::new(py, tool_calls)?, PyList::new(py, notices)?);
+        let (calls, notices) = (unless_empty(calls), unless_empty(notices));
+        Ok(Self { content, reasoning, calls, notices, truncated })
+    }
+
     /// The calls, in order.
     #[getter]
     fn tool_calls<'py>(&self, py: Python<'py>) -> Bound<'py, PyList> {
@@ -70,9 +101,39 @@ impl Turn {
         Ok(message)
     }
 
+    /// All its fields as plain data, for `json.dumps`. A call's `arguments` stays JSON text.
+    fn to_dict<'py>(turn: &Bound<'py, Self>) -> PyResult<Bound<'py, PyDict>> {
+        let py = turn.py();
+        let call = |call: Bound<'py, PyAny>| {
+            let fields = as_dict(&call, &["id", "name", "arguments"])?;
+            fields.set_item("span", call.cast::<ToolCall>()?.get().span.map(<[usize; 2]>::from))?;
+            Ok(fields)
+        };
+        let calls: PyResult<Vec<_>> = turn.get().tool_calls(py).iter().map(call).collect();
+        let notice = |notice| as_dict(&notice, &["kind", "message", "raw"]);
+        let notices: PyResult<Vec<_>> = turn.get().notices(py).iter().map(notice).collect();
+        let fields = as_dict(turn, &FIELDS)?;
+        fields.set_item("tool_calls", calls?)?;
+        fields.set_item("notices", notices?)?;
+        Ok(fields)
+    }
+
+    fn __eq__(turn: &Bound<'_, Self>, other: &Bound<'_, Self>) -> PyResult<bool> {
+        as_dict(turn, &FIELDS)?.eq(as_dict(other, &FIELDS)?)
+    }
+
+    fn __reduce__<'py>(
+        &self,
+        py: Python<'py>,
+    ) -> PyResult<(Bound<'py, PyType>, Bound<'py, PyTuple>)> {
+        let (calls, notices) = (self.tool_calls(py), self.notices(py));
+        let arguments = (&self.content, &self.reasoning, calls, notices, self.truncated);
+        Ok((py.get_type::<Self>(), arguments.into_pyobject(py)?))
+    }
+
     fn __repr__(turn: &Bound<'_, Self>) -> PyResult<String> {
         let show = |name: &str| Ok(format!("{name}={}", turn.getattr(name)?.repr()?));
-        let fields = ["content", "reasoning", "tool_calls", "finish_reason", "notices"].map(show);
+        let fields = FIELDS.map(show);
         Ok(format!("Turn({})", fields.into_iter().collect::<PyResult<Vec<_>>>()?.join(", ")))
     }
 }
@@ -141,6 +202,7 @@ pub fn parse<'py>(
         }));
     }
     let (bytes, mut events) = (bytes_of(text)?, Vec::with_capacity(4));
+    options.spans_in_characters = bytes.len() != text.len()?;
     scan(py, bytes.len(), || Scanner::new(options).finish(&bytes, truncated, &tools, &mut events));
     if let Some(markup) = tools.markup() {
         Unescaper::default().feed_events(markup, &mut events, true);

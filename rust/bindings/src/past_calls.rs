@@ -107,7 +107,12 @@ impl PastCallReader {
             arguments => arguments?,
         };
         let id = id.unwrap_or_else(|| PyString::new(py, ""));
-        Ok(ToolCall { id: id.unbind(), name: name.unbind(), arguments: arguments.unbind() })
+        Ok(ToolCall {
+            id: id.unbind(),
+            name: name.unbind(),
+            arguments: arguments.unbind(),
+            span: None,
+        })
     }
 
     /// An object's JSON. Text that is not one is shown as the JSON string that holds it.

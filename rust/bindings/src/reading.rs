@@ -2,7 +2,7 @@
 
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use tooladapter_core::{Event, Options, Scanner, Tools, Unescaper};
+use tooladapter_core::{Call, Event, Options, Scanner, Tools, Unescaper};
 
 use crate::errors::ToolAdapterError;
 use crate::events::{
@@ -123,6 +123,11 @@ impl LiveCalls {
     ) -> PyResult<Bound<'py, PyList>> {
         let (list, mut ids) = (PyList::empty(py), None);
         let string = |bytes: &[u8]| string_of(py, bytes).map(Bound::unbind);
+        // The adapter reads only part of a reply as text, so it has nothing for a span to index.
+        let finished = |call: &Call, id| {
+            ToolCall::of(py, call, id)
+                .map(|it| ToolCall { span: it.span.filter(|_| !internal), ..it })
+        };
         for event in events {
             match event {
                 Event::Text(text) => list.append(Text { text: string(&text)? }),
@@ -131,7 +136,7 @@ impl LiveCalls {
                 Event::CallDelta(piece) => self.delta(&list, &piece),
                 Event::CallAbort => list.append(ToolCallAbort { id: self.end() }),
                 Event::Call(call) if self.started.is_none() && !self.spells_out_all => {
-                    list.append(ToolCall::of(py, &call, next_id(py, &mut ids)?)?)
+                    list.append(finished(&call, next_id(py, &mut ids)?)?)
                 }
                 Event::Call(call) => {
                     if self.started.is_none() {
@@ -141,7 +146,7 @@ impl LiveCalls {
                     {
                         self.delta(&list, &call.arguments[*given..])?;
                     }
-                    list.append(ToolCall::of(py, &call, self.end())?)
+                    list.append(finished(&call, self.end())?)
                 }
                 Event::Notice(notice) => list.append(Notice::of(py, &notice)?),
                 Event::Violation(violation) => list.append(Violation::of(py, &violation)),

@@ -69,11 +69,12 @@ impl ReplyScanner {
     /// `strict_example` is a call as the protocol writes it, and turns the strict format on.
     /// `expects_reasoning` holds all text back while `starts_in_reasoning` is unknown.
     /// With `trusts_opening_call` or `stream_arguments`, a call that opens the reply does not wait.
+    /// Without `reads_calls`, only the reasoning that begins the reply is split off.
     #[new]
     #[pyo3(signature = (
         tools, rule, starts_in_reasoning, blocked_tools, drop_rejected, dedupe_calls,
         max_buffer_bytes, strict_example, wraps_answer, stream_arguments, expects_reasoning = false,
-        trusts_opening_call = false,
+        trusts_opening_call = false, reads_calls = true,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are the adapter's options")]
     fn new<'py>(
@@ -89,6 +90,7 @@ impl ReplyScanner {
         stream_arguments: bool,
         expects_reasoning: bool,
         trusts_opening_call: bool,
+        reads_calls: bool,
     ) -> PyResult<Self> {
         let mut options = reading_options(
             starts_in_reasoning,
@@ -100,6 +102,7 @@ impl ReplyScanner {
         (options.stream_arguments, options.expects_reasoning) =
             (stream_arguments, expects_reasoning);
         options.trusts_opening_call = trusts_opening_call || stream_arguments;
+        options.reads_calls = reads_calls;
         let strict_format = strict_example.map(|example| {
             StrictFormat::from_example(example.as_bytes(), wraps_answer)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))
@@ -167,9 +170,7 @@ impl ReplyScanner {
         arguments: &Bound<'py, PyString>,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, name, arguments) = (name.py(), bytes_of(name)?, bytes_of(arguments)?);
-        let checker = self
-            .checker
-            .get_or_insert_with(|| CallChecker::new(self.options.clone()));
+        let checker = self.checker.get_or_insert_with(|| CallChecker::new(self.options.clone()));
         let tools = &self.reading.tools;
         let events = scan(py, arguments.len(), || checker.check_call(&name, &arguments, tools));
         self.reading.tools.check(py)?;
@@ -183,9 +184,7 @@ impl ReplyScanner {
         piece: &Bound<'py, PyString>,
     ) -> PyResult<Bound<'py, PyList>> {
         let (py, name, piece) = (name.py(), bytes_of(name)?, bytes_of(piece)?);
-        let checker = self
-            .checker
-            .get_or_insert_with(|| CallChecker::new(self.options.clone()));
+        let checker = self.checker.get_or_insert_with(|| CallChecker::new(self.options.clone()));
         let tools = &self.reading.tools;
         let events = scan(py, piece.len(), || checker.stream_call(&name, &piece, tools));
         self.reading.tools.check(py)?;

@@ -54,7 +54,7 @@ impl StreamParser {
             dedupe_calls,
             max_buffer_bytes,
         )?;
-        options.stream_arguments = stream_arguments;
+        (options.stream_arguments, options.spans_in_characters) = (stream_arguments, true);
         let mut reading = Reading::new(options, ToolsArgument::of(tools)?);
         reading.calls.spells_out_all = stream_arguments;
         Ok(Self(reading))
@@ -63,6 +63,15 @@ impl StreamParser {
     /// Reads the next piece of the reply, and returns the events that it completes.
     fn feed<'py>(&mut self, delta: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyList>> {
         self.0.events(expect_string(delta, "delta")?, None, false)
+    }
+
+    /// Whether the rest of the reply will be dropped, because the model has begun to invent a
+    /// tool's result or another turn. Stop generating then, and call `finish`.
+    ///
+    /// It stays False for as long as calls wait, so pass `starts_in_reasoning` if you know it.
+    #[getter]
+    fn should_stop(&self) -> bool {
+        self.0.scanner.drops_the_rest()
     }
 
     /// Ends the reply, and returns its last events. Pass `truncated=True` if it was cut off.

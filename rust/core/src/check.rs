@@ -83,7 +83,7 @@ impl CallChecker {
             {
                 self.unreadable(name, arguments, reason, tools);
             }
-            verdict => self.output.verdict(verdict, Layout::default(), arguments),
+            verdict => self.output.verdict(verdict, Layout::default(), 0..0, arguments),
         }
         self.arriving = None;
         self.output.abort_call();

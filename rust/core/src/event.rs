@@ -1,6 +1,7 @@
 //! What the scanner reports. Text is bytes: UTF-8, or UTF-8 with the lone surrogates that a Python
 //! string can hold. No event ends inside a character.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -38,6 +39,9 @@ pub struct Call {
     /// Strict JSON text of an object.
     pub arguments: Vec<u8>,
     pub layout: Layout,
+    /// Where it is in the reply, with the markup that is its alone. See
+    /// [`spans_in_characters`](crate::Options). It is empty for a call that was not read from text.
+    pub span: Range<usize>,
 }
 
 /// The names of the outermost and the innermost format round a call.

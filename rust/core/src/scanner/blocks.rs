@@ -39,6 +39,20 @@ impl Scanner {
         self.block.is_some_and(|block| std::ptr::eq(block, &PREOPENED_THOUGHT))
     }
 
+    /// Whether a marker with this effect may show where the reasoning ends and the answer begins.
+    fn bears_on_reasoning(&self, effect: &Effect) -> bool {
+        let (is_first, is_unsure) =
+            (!self.output.content.has_started(), self.start.is_open_question);
+        match effect {
+            Effect::Opens(block) if block.channel == Channel::Reasoning => is_first || is_unsure,
+            Effect::Opens(block) => block.channel == Channel::Content && is_first,
+            Effect::BeginsAnswer => is_first,
+            Effect::ClosesThought => is_first || is_unsure,
+            Effect::ClosesPromptedThought => is_unsure,
+            _ => false,
+        }
+    }
+
     /// Whether a marker with this effect would mean anything here.
     pub(super) fn could_act(&self, effect: &Effect) -> bool {
         let (prose, has_called) = (&self.prose, self.output.has_called);
@@ -52,6 +66,8 @@ impl Scanner {
                     }
                     effect => matches!(effect, Effect::ClosesPromptedThought),
                 };
+        } else if !self.output.options.reads_calls && !self.bears_on_reasoning(effect) {
+            return false;
         }
         match effect {
             Effect::Opens(_) | Effect::Nothing | Effect::BeginsAnswer | Effect::EndsTurn => true,
@@ -214,6 +230,12 @@ impl Scanner {
                 self.hide(text);
                 self.mode = Mode::Discard;
                 self.output.events.push(Event::TurnEnd);
+            }
+            Effect::Opens(_)
+                if !self.output.options.reads_calls && self.output.content.has_started() =>
+            {
+                self.note_thought(Some(false));
+                return self.release_unread(text);
             }
             Effect::Opens(block) => {
                 self.open_block(block);

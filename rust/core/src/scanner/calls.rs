@@ -128,7 +128,7 @@ impl Scanner {
                 _ => {}
             }
         }
-        self.output.findings(markup.input.bytes, findings);
+        self.output.findings(markup.input.bytes, self.offset, findings);
     }
 
     fn trip_limit(&mut self, view: &View<'_>) -> usize {

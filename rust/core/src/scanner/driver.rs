@@ -93,6 +93,7 @@ impl Scanner {
             && self.output.content.passes(chunk)
             && self.prose.pass_if_ordinary(chunk);
         if passes {
+            self.output.count_to(self.offset + chunk.len(), chunk, self.offset);
             self.offset += chunk.len();
             self.recent.push(chunk);
         }
@@ -158,6 +159,12 @@ impl Scanner {
         self.end != End::NotYet
     }
 
+    /// Whether all the rest of the reply will be dropped, whatever it is. While the reply may have
+    /// begun inside reasoning, a closer could still show an invented result to be part of a draft.
+    pub fn drops_the_rest(&self) -> bool {
+        matches!(self.mode, Mode::Discard) && !self.start.is_open_question
+    }
+
     /// Whether text is being held because it may be a call.
     pub fn is_in_call(&self) -> bool {
         !trim_start(self.held.bytes()).is_empty()
@@ -202,7 +209,10 @@ impl Scanner {
             let view = View { input, tools, work: &work };
             let step = match self.mode {
                 Mode::Text => self.text(&view),
-                Mode::Candidate(_) => self.candidate(&view),
+                Mode::Candidate(_) => {
+                    self.output.count_to(self.offset, text, base);
+                    self.candidate(&view)
+                }
                 Mode::Overflow(_) => self.overflow(&view),
                 Mode::Discard => self.discard(&view),
             };
@@ -217,6 +227,7 @@ impl Scanner {
         let used = self.offset - base;
         if self.end != End::Normal || self.needs_text_at_end() {
             self.keep_waiting_text(&text[..used], base);
+            self.output.count_to(self.offset, text, base);
         }
         used
     }

@@ -8,8 +8,16 @@ use crate::repair::Repairs;
 
 pub struct Item {
     pub span: Range<usize>,
+    /// `span`, with the wrappers that hold nothing else.
+    pub extent: Range<usize>,
     pub verdict: Verdict,
     pub layout: Layout,
+}
+
+impl Item {
+    pub fn new(span: Range<usize>, verdict: Verdict, layout: Layout) -> Self {
+        Self { extent: span.clone(), span, verdict, layout }
+    }
 }
 
 /// What has been found since the last handover.
@@ -57,9 +65,21 @@ impl Findings {
                 broken @ Verdict::Broken(_) => broken,
                 _ => Verdict::two_readings(),
             };
-            return self.items.push(Item { span: name.span.start..item.span.end, verdict, ..item });
+            return self.items.push(Item::new(
+                name.span.start..item.span.end,
+                verdict,
+                item.layout,
+            ));
         }
         self.items.push(item);
+    }
+
+    /// Counts `markup` as part of the last item, if it holds no other and no list of calls.
+    pub fn extend_last(&mut self, markup: Range<usize>) {
+        let mut inside = self.items.iter_mut().rev().take_while(|it| it.span.start >= markup.start);
+        if let (Some(item), None, false) = (inside.next(), inside.next(), self.section_closed) {
+            item.extent = markup;
+        }
     }
 
     /// Turns the calls that begin at or after `start` into text, for this `reason`.

@@ -15,6 +15,7 @@ mod blocks;
 mod brackets;
 mod calls;
 mod candidate;
+mod characters;
 mod constraints;
 mod driver;
 mod enclosure;

@@ -12,6 +12,8 @@ pub struct Options {
     pub expects_reasoning: bool,
     /// Where it is unknown, a call that opens a stream is taken to show that it is not so.
     pub trusts_opening_call: bool,
+    /// If not, only the reasoning that begins the reply is split off, and the rest is text.
+    pub reads_calls: bool,
     pub blocked_tools: Vec<Vec<u8>>,
     pub drop_rejected: bool,
     /// Drop a call that is the same as the one before it.
@@ -20,6 +22,8 @@ pub struct Options {
     pub max_buffer_bytes: usize,
     /// Report a call's name and arguments as they arrive, where that is safe.
     pub stream_arguments: bool,
+    /// Count a call's span in characters. If not, it is in bytes, which costs nothing.
+    pub spans_in_characters: bool,
     pub demands: Option<Box<Demands>>,
 }
 
@@ -29,11 +33,13 @@ impl Default for Options {
             starts_in_reasoning: None,
             expects_reasoning: false,
             trusts_opening_call: false,
+            reads_calls: true,
             blocked_tools: Vec::new(),
             drop_rejected: false,
             dedupe_calls: false,
             max_buffer_bytes: 10 << 20,
             stream_arguments: false,
+            spans_in_characters: false,
             demands: None,
         }
     }

@@ -1,7 +1,9 @@
 //! Turns what the scanner has decided into events. Whatever is removed or changed gets its notice.
 
+use std::ops::Range;
 use std::sync::Arc;
 
+use super::characters::Position;
 use super::constraints::{ConstraintChecker, Seen, strict_schema_problem};
 use super::findings::{Findings, Item};
 use super::options::Options;
@@ -9,7 +11,7 @@ use super::repeats::repeats;
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Fault, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
-use crate::input::trim_start;
+use crate::input::{trim_end, trim_start};
 use crate::repair::Repairs;
 
 /// The name and the arguments so far of the call that has been announced.
@@ -36,6 +38,8 @@ pub struct Output {
     /// The reply was cut off, so what is still undecided cannot be held against it.
     pub is_cut: bool,
     pub started_call: Option<StartedCall>,
+    /// How far characters have been counted, if spans are in characters.
+    pub counted: Option<Position>,
     last_call: Option<Arc<Call>>,
     constraints: ConstraintChecker,
 }
@@ -44,6 +48,7 @@ impl Output {
     pub fn new(options: Options) -> Self {
         let (events, content, reasoning, last_call, constraints) = Default::default();
         Self {
+            counted: options.spans_in_characters.then(Position::default),
             options,
             events,
             content,
@@ -54,6 +59,14 @@ impl Output {
             started_call: None,
             last_call,
             constraints,
+        }
+    }
+
+    /// Counts characters up to `offset`. `text` begins at `base`, and has all that is not counted.
+    #[inline]
+    pub fn count_to(&mut self, offset: usize, text: &[u8], base: usize) {
+        if let Some(counted) = &mut self.counted {
+            counted.seek(offset, text, base);
         }
     }
 
@@ -158,8 +171,18 @@ impl Output {
         }
     }
 
-    /// Reports what was found in `markup`.
-    pub fn findings(&mut self, markup: &[u8], findings: Findings) {
+    /// Where `item` is in the reply, if it is a call. `markup` holds it, and begins at `offset`.
+    #[inline]
+    fn span(&mut self, item: &Item, markup: &[u8], offset: usize) -> Range<usize> {
+        let own = item.extent.start..trim_end(&markup[..item.extent.end]).len();
+        match (&item.verdict, &mut self.counted) {
+            (Verdict::Call(_), Some(counted)) => counted.span(own, markup, offset),
+            _ => offset + own.start..offset + own.end,
+        }
+    }
+
+    /// Reports what was found in `markup`, which begins at `offset` in the reply.
+    pub fn findings(&mut self, markup: &[u8], offset: usize, findings: Findings) {
         let Findings { mut items, continues, repairs, section_closed, .. } = findings;
         items.iter_mut().for_each(|item| self.enforce_strict_schema(&mut item.verdict));
         // Wrappers are markup only if something in them is.
@@ -172,11 +195,12 @@ impl Output {
             let own = &markup[item.span.clone()];
             let (raw, start) = if alone { (markup, 0) } else { (own, item.span.start) };
             let stays_text = self.stays_text(&item.verdict);
+            let span = self.span(&item, markup, offset);
             match item.verdict {
                 Verdict::Broken(fault) => {
                     self.notice(NoticeKind::Rejected, fault.message(markup, start), raw)
                 }
-                verdict => self.verdict(verdict, item.layout, raw),
+                verdict => self.verdict(verdict, item.layout, span, raw),
             }
             self.abort_call();
             if stays_text && !all_text {
@@ -198,11 +222,11 @@ impl Output {
     pub fn unfinished(&mut self, markup: &[u8], cut: bool) {
         let fault = Fault::new("an opening marker that is unfinished", markup.len());
         let verdict = if cut { Verdict::Cut } else { Verdict::Broken(fault) };
-        let item = Item { span: 0..markup.len(), verdict, layout: Layout::default() };
-        self.findings(markup, Findings { items: vec![item], ..Findings::default() });
+        let item = Item::new(0..markup.len(), verdict, Layout::default());
+        self.findings(markup, 0, Findings { items: vec![item], ..Findings::default() });
     }
 
-    pub fn verdict(&mut self, verdict: Verdict, layout: Layout, raw: &[u8]) {
+    pub fn verdict(&mut self, verdict: Verdict, layout: Layout, span: Range<usize>, raw: &[u8]) {
         let (kind, message) = match verdict {
             Verdict::Call(Accepted { name, .. }) | Verdict::Rejected { name: Some(name), .. }
                 if self.is_blocked(&name) =>
@@ -210,7 +234,7 @@ impl Output {
                 self.has_called = true;
                 (NoticeKind::Rejected, format!("{} is blocked", quoted(&name)))
             }
-            Verdict::Call(call) => return self.call(call, layout, raw),
+            Verdict::Call(call) => return self.call(call, layout, span, raw),
             Verdict::Rejected { reason, .. } => (NoticeKind::Rejected, reason),
             Verdict::Broken(fault) => (NoticeKind::Rejected, fault.message(raw, 0)),
             Verdict::Doubtful(reason) => (NoticeKind::Rejected, reason.into()),
@@ -223,7 +247,7 @@ impl Output {
         self.notice(kind, message, raw);
     }
 
-    fn call(&mut self, call: Accepted, layout: Layout, raw: &[u8]) {
+    fn call(&mut self, call: Accepted, layout: Layout, span: Range<usize>, raw: &[u8]) {
         self.has_called = true;
         let name = || quoted(&call.name);
         if let Some(demands) = &self.options.demands
@@ -244,7 +268,7 @@ impl Output {
             self.notice(NoticeKind::InvalidArguments, message, raw);
         }
         self.see(Seen::Call(layout));
-        let call = Arc::new(Call { name: call.name, arguments: call.arguments.json, layout });
+        let call = Arc::new(Call { name: call.name, arguments: call.arguments.json, layout, span });
         self.started_call.take_if(|started| started.is_start_of(&call.name, &call.arguments));
         self.abort_call();
         self.last_call = Some(call.clone());

@@ -78,7 +78,8 @@ impl LoopFilter {
 
     /// Remembers `call`, and says whether it repeats a recent one.
     fn record(&mut self, call: &Arc<Call>) -> bool {
-        let is_repeat = self.follows_itself(call) || self.earlier.contains(call);
+        let is_same = |it: &Arc<Call>| it.name == call.name && it.arguments == call.arguments;
+        let is_repeat = self.follows_itself(call) || self.earlier.iter().any(is_same);
         if let Some(last) = self.last.replace(call.clone()) {
             self.earlier.truncate(LONGEST_CYCLE - 2);
             self.earlier.push_front(last);

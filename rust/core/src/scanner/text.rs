@@ -9,7 +9,8 @@ use crate::event::NoticeKind;
 use crate::formats::index::{self, first_of};
 use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker};
 use crate::input::{More, Wait};
-use crate::pattern::{Match, View};
+use crate::pattern::Step::{BeforeByte, Gap, Is, OneOf};
+use crate::pattern::{Match, Pattern, View};
 
 enum Opening {
     Call(&'static Format, Match),
@@ -28,6 +29,9 @@ impl Scanner {
         let bytes = view.input.bytes;
         if bytes.is_empty() {
             return Err(More);
+        } else if !self.output.options.reads_calls && self.is_past_reasoning(view)? {
+            self.output.text(bytes);
+            return Ok(bytes.len());
         } else if self.offset == 0
             && let Some(opening) = self.first_opening(view)?
         {
@@ -62,6 +66,18 @@ impl Scanner {
         Ok(pos + call.map_or(0, |call| self.act(call, &view.from(pos))))
     }
 
+    /// Whether the answer has begun, and nothing can show it to be reasoning. JSON is an answer.
+    fn is_past_reasoning(&mut self, view: &View<'_>) -> Wait<bool> {
+        const JSON: Pattern = &[Gap, OneOf(&[&[Is("{")], &[Is("["), Gap, BeforeByte(b"\"{")]])];
+        let has_started = self.output.content.has_started();
+        if self.block.is_some() {
+            return Ok(false);
+        } else if self.offset == 0 && view.with_end(self.end != End::NotYet).has(JSON, 0)? {
+            self.start.settle(Some(false));
+        }
+        Ok(has_started && !self.start.is_open_question)
+    }
+
     /// Whether the start of `view`, where nothing known opens, is a bracket outside code and data.
     #[inline]
     fn may_begin_unknown_format(&self, view: &View<'_>, offset: usize) -> bool {
@@ -94,6 +110,7 @@ impl Scanner {
     #[cold]
     fn first_opening(&self, view: &View<'_>) -> Wait<Option<Opening>> {
         if self.block.is_some()
+            || !self.output.options.reads_calls
             || self.refused_at == Some(0)
             || self.quiet_until > 0
             || !view.input.bytes[0].is_ascii_alphanumeric()
@@ -129,7 +146,8 @@ impl Scanner {
     }
 
     fn may_hold_call(&self, offset: usize) -> bool {
-        offset >= self.quiet_until.max(self.thought_quiet_until)
+        self.output.options.reads_calls
+            && offset >= self.quiet_until.max(self.thought_quiet_until)
             && !self.prose.is_quoted()
             && !self.prose.is_cited()
             && self.block.is_none_or(|block| block.may_end_in_calls)
@@ -160,7 +178,8 @@ impl Scanner {
         {
             return Ok(Some(opening));
         }
-        let may_hold_calls = self.block.is_none_or(|block| block.may_end_in_calls);
+        let may_hold_calls = self.output.options.reads_calls
+            && self.block.is_none_or(|block| block.may_end_in_calls);
         if may_hold_calls && (view.input.bytes[0] == b'<' || self.enclosure.is_sure()) {
             self.enclosure.pass(&self.prose, view)?;
         }

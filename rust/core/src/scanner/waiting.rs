@@ -117,7 +117,7 @@ impl Scanner {
             (old.end, old.may_be_stopped, old.output.is_cut);
         (self.work, self.candidates, self.output.events) =
             (old.work, old.candidates, old.output.events);
-        self.start.began_in_reasoning = None;
+        (self.start.began_in_reasoning, self.output.counted) = (None, old.output.counted);
         let Some(waiting) = old.start.waiting else { return Vec::new() };
         self.output.events.truncate(waiting.first_event);
         if old.start.has_live_call {

@@ -79,6 +79,8 @@ pub fn check_reply(flags: u8, size: u8, text: &str) {
         starts_in_reasoning: (is_set(2) || !is_set(3)).then_some(is_set(2) && is_set(3)),
         expects_reasoning: true,
         dedupe_calls: size % 4 == 3,
+        spans_in_characters: true,
+        reads_calls: size % 8 != 5,
         drop_rejected: is_set(4),
         blocked_tools: if is_set(5) { vec![b"g".to_vec()] } else { Vec::new() },
         max_buffer_bytes: if is_set(6) && is_set(7) { 1 + usize::from(size) } else { 1 << 20 },
@@ -95,17 +97,21 @@ pub fn check_reply(flags: u8, size: u8, text: &str) {
             show(&streamed)
         );
     }
+    let mut last_end = 0;
     for event in &whole {
         match event {
             Event::Call(call) => {
                 assert!(call.arguments.starts_with(b"{") && is_json(&call.arguments), "{text:?}");
                 assert!(is_set(1) || tools.get(&call.name).is_some(), "{text:?}");
+                assert!(last_end <= call.span.start && !call.span.is_empty(), "{text:?}");
+                last_end = call.span.end;
             }
             Event::Text(piece) | Event::Reasoning(piece) => assert!(str::from_utf8(piece).is_ok()),
             Event::Notice(notice) => assert!(str::from_utf8(&notice.raw).is_ok(), "{text:?}"),
             _ => {}
         }
     }
+    assert!(last_end <= text.chars().count(), "{text:?}");
     let live = Options { stream_arguments: true, ..options.clone() };
     let outcomes = [1, 2 + usize::from(size) % 30, usize::MAX].map(|size| {
         let (events, _) = read(split(text, size), "", truncated, tools, &live);

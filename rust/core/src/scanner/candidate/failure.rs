@@ -137,7 +137,7 @@ impl Candidate {
         }
         let span = start..view.input.bytes.len();
         if !trim_start(view.text(span.clone())).is_empty() {
-            self.findings.push(Item { span, verdict: Verdict::Cut, layout: Layout::default() });
+            self.findings.push(Item::new(span, Verdict::Cut, Layout::default()));
         }
         Progress::Whole(view.input.bytes.len())
     }

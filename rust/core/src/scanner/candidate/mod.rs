@@ -242,7 +242,7 @@ impl Candidate {
         let (span, layout) =
             (self.top().start..self.pos, (self.outermost.name, self.top().format.name));
         self.provisos.add(&verdict, span.start, &mut self.findings);
-        self.findings.push(Item { span, verdict, layout });
+        self.findings.push(Item::new(span, verdict, layout));
         self.frames.iter_mut().for_each(|frame| frame.has_items = true);
         self.state = State::Between;
         self.end_markup();
@@ -382,7 +382,10 @@ impl Candidate {
 
     /// Pops the top frame.
     fn leave(&mut self) -> Option<Progress> {
-        let format = self.frames.pop().expect("a frame is open").format;
+        let Frame { format, start, is_continued, .. } = self.frames.pop().expect("a frame is open");
+        if !format.section && !is_continued {
+            self.findings.extend_last(start..self.markup_end);
+        }
         if !self.frames.is_empty() {
             return None;
         }
