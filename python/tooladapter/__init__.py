@@ -35,15 +35,18 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ._adapter import Adapter, wrap, wrap_http_client
-    from ._settings import PROFILES, Profile, Protocol, ToolPolicy
+    from ._dialect import DIALECTS, Dialect, Protocol
+    from ._settings import PROFILES, Profile, ToolPolicy
     from ._settings.narrative import NarrativeRepair
 del TYPE_CHECKING
 
 __version__ = _VERSION
 
 __all__ = [
+    "DIALECTS",
     "PROFILES",
     "Adapter",
+    "Dialect",
     "InvalidRequestError",
     "NarrativeRepair",
     "Notice",
@@ -76,7 +79,8 @@ __all__ = [
 _SUBMODULES = ("messages", "metrics", "middleware", "responses", "server", "testing", "types")
 _HOMES = {
     **dict.fromkeys(("Adapter", "wrap", "wrap_http_client"), "._adapter"),
-    **dict.fromkeys(("PROFILES", "Profile", "Protocol", "ToolPolicy"), "._settings"),
+    **dict.fromkeys(("DIALECTS", "Dialect", "Protocol"), "._dialect"),
+    **dict.fromkeys(("PROFILES", "Profile", "ToolPolicy"), "._settings"),
     "NarrativeRepair": "._settings.narrative",
 }
 

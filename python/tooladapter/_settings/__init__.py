@@ -6,7 +6,6 @@ the two together, and a `SettingsTable` finds them by a request's model name.
 
 from .options import Options, ToolPolicy
 from .profiles import PROFILES, Profile
-from .protocols import Protocol
 from .resolved import Settings, SettingsTable
 
-__all__ = ["PROFILES", "Options", "Profile", "Protocol", "Settings", "SettingsTable", "ToolPolicy"]
+__all__ = ["PROFILES", "Options", "Profile", "Settings", "SettingsTable", "ToolPolicy"]

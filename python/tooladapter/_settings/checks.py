@@ -3,12 +3,26 @@
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, Literal, NamedTuple, get_args
 
+from .._dialect import DIALECTS, Dialect, Protocol
 from .._errors import InvalidRequestError
 from .._files import read_text
-from .protocols import PROTOCOLS, Protocol
 
 NudgeName = Literal["guessed", "repeated"]
-ProtocolName = Literal["hermes", "qwen3_coder", "glm", "xml", "json", "tagged"]
+ProtocolName = Literal[
+    "hermes",
+    "qwen3_coder",
+    "glm",
+    "xml",
+    "json",
+    "tagged",
+    "mistral",
+    "llama",
+    "deepseek",
+    "kimi",
+    "gpt_oss",
+    "gemma",
+    "granite",
+]
 
 _WORDS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -95,6 +109,8 @@ def _is_template(value: object) -> bool:
 
 
 def _is_protocol(value: object) -> bool:
+    if isinstance(value, Dialect):
+        return True
     if not isinstance(value, Protocol):
         return False
     if not _is_template(value.template):
@@ -128,6 +144,6 @@ NUDGE_NAMES = Check(
     lambda text: [] if text.lower() == "none" else _names(text),
 )
 TEMPLATE = Check(_is_template, "a str that holds {tools} exactly once", "FILE", read_text)
-PROTOCOL = either(one_of(*PROTOCOLS), Check(_is_protocol, "a Protocol instance"))
+PROTOCOL = either(one_of(*DIALECTS), Check(_is_protocol, "a Dialect or a Protocol instance"))
 TOOL_STYLE = one_of("lines", "schema")
 SYSTEM_ROLE = either(FLAG, one_of("existing"))

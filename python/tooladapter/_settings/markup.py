@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from .._core import Markup, ToolCall
-from .protocols import Protocol
+from .._dialect import Protocol
 
 _CLOSING_TAG = re.compile(r"</([^\s<>]+)>")
 _CALL = ToolCall("", "name", '{"key": "value"}')

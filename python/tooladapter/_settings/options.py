@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal
 
+from .._dialect import Protocol
 from .._errors import InvalidRequestError
 from . import checks
 from .checks import (
@@ -28,7 +29,6 @@ from .checks import (
 from .declaration import Need, declared, option
 from .narrative import NarrativeRepair
 from .profiles import Profile
-from .protocols import Protocol
 
 _MIB = 1 << 20
 

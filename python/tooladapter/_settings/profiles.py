@@ -6,8 +6,8 @@ from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import Literal
 
+from .._dialect import Protocol
 from . import checks
-from .protocols import Protocol
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,11 +6,11 @@ from functools import lru_cache
 from typing import Literal
 
 from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset
+from .._dialect import DIALECTS, Protocol
 from .._observer import LOGGER, Observer
 from .markup import markup_of
 from .options import Options, ToolPolicy
 from .profiles import Profile, find_profile
-from .protocols import PROTOCOLS, Protocol
 
 # Model names come from callers, so both their number and their length are bounded.
 _MOST_MODELS = 256
@@ -105,7 +105,7 @@ class SettingsTable:
         if chosen == profile.protocol:
             template = profile.prompt_template if template is None else template
             after_results = profile.after_results if after_results is None else after_results
-        protocol = PROTOCOLS[chosen] if isinstance(chosen, str) else chosen
+        protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
         nudges = profile.nudges if options.nudges == "auto" else options.nudges
         if options.nudges == "auto" and options.stream_arguments:
             nudges = ()  # A call that has begun to go out cannot be asked for again.

@@ -1,0 +1,97 @@
+"""The ways of writing one call's arguments.
+
+Each writer takes them as JSON, and gives None if its syntax has no way to write one of the keys.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Literal
+
+from .._core import json_members, json_string
+from .._json import dumps, loads
+from .patterns import filler
+
+Syntax = Literal["json", "json_string", "python", "tags", "cdata", "json_values", "quoted"]
+Writer = Callable[[str], str | None]
+
+WITH_PATTERN = ("tags", "cdata", "json_values")
+"""The syntaxes that write each argument by a dialect's `argument` pattern."""
+
+# A name or key with anything else in it could end its tag, or lose the spaces at its ends.
+_FITS_IN_TAG = re.compile(r"""[^\s<>"'&/=]+(?: [^\s<>"'&/=]+)*""")
+_TYPES = {'"': "string", "[": "array", "{": "object", "t": "boolean", "f": "boolean", "n": "null"}
+
+
+def fits_in_tag(name: str) -> bool:
+    return name.isidentifier() or _FITS_IN_TAG.fullmatch(name) is not None
+
+
+def writer_of(syntax: Syntax, argument: str, separator: str, quote: str) -> Writer:
+    if syntax in WITH_PATTERN:
+        fill = filler(argument, "key", "value", "type", "is_string")
+        return partial(_each_by_pattern, syntax, fill, separator)
+    if syntax == "python":
+        return partial(_keywords, separator or ", ")
+    if syntax == "quoted":
+        return partial(_quoted_object, quote)
+    return json_string if syntax == "json_string" else str
+
+
+def _members(arguments: str) -> list[tuple[str, str, str | None]]:
+    """Each key, its value's JSON, and a string's text. Malformed arguments count as one value."""
+    members = json_members(arguments)
+    return [("arguments", arguments, None)] if members is None else members
+
+
+def _each_by_pattern(
+    syntax: Syntax, fill: Callable[..., str], separator: str, arguments: str
+) -> str | None:
+    written = []
+    for key, json, text in _members(arguments):
+        if not fits_in_tag(key):
+            return None
+        if text is None or syntax == "json_values":
+            # In JSON a `<` can only be inside a string, where an escape means the same.
+            value = json.replace("<", "\\u003c")
+        elif syntax == "cdata":
+            value = f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
+        else:
+            value = text
+        is_string = "false" if text is None else "true"
+        written.append(fill(key, value, _TYPES.get(json[0], "number"), is_string))
+    return separator.join(written)
+
+
+def _keywords(separator: str, arguments: str) -> str | None:
+    given = _as_object(arguments)
+    if given is None or not all(key.isidentifier() for key in given):
+        return None
+    return separator.join(f"{key}={value!r}" for key, value in given.items())
+
+
+def _quoted_object(quote: str, arguments: str) -> str | None:
+    given = _as_object(arguments)
+    return None if given is None else _quoted(quote, given)
+
+
+def _quoted(quote: str, value: object) -> str:
+    if isinstance(value, str):
+        return f"{quote}{value}{quote}"
+    if isinstance(value, list):
+        return f"[{','.join(_quoted(quote, item) for item in value)}]"
+    if isinstance(value, dict):
+        keys = (key if key.isidentifier() else _quoted(quote, key) for key in value)
+        members = (
+            f"{key}:{_quoted(quote, item)}" for key, item in zip(keys, value.values(), strict=True)
+        )
+        return f"{{{','.join(members)}}}"
+    return dumps(value)
+
+
+def _as_object(arguments: str) -> dict[str, Any] | None:
+    try:
+        given = loads(arguments)
+    except ValueError:
+        return None
+    return given if isinstance(given, dict) else None
