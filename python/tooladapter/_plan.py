@@ -14,6 +14,19 @@ TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "functions", "func
 _NO_TOOLS = Toolset([])
 
 
+class EndpointFacts(NamedTuple):
+    """What an endpoint has said of the model that it serves. It outranks the model's name.
+
+    Only `mode="auto"` and `mode="template"` ask. The facts of its chat template are in `Settings`.
+    """
+
+    server: str = ""
+    """The program, such as "vLLM", if it is one whose raw route is known."""
+    context_length: int | None = None
+    """The tokens that one request's prompt and reply may have together."""
+    parameter_count: int | None = None
+
+
 class Plan(NamedTuple):
     """A checked summary of one request. The defaults describe a request that is not known."""
 
@@ -39,6 +52,7 @@ class Plan(NamedTuple):
     """If not, tools are left to the endpoint, and only calls to blocked ones are looked for."""
     is_translated: bool = False
     """A front door wrote the request, from one in another API."""
+    endpoint: EndpointFacts = EndpointFacts()
 
     @property
     def options(self) -> Options:
