@@ -157,6 +157,8 @@ def test_the_chunks_of_a_text_completion_are_refused():
         [("a", "get_weather", '{"ci'), (None, None, '{"city": "O'), (None, None, OSLO_JSON)],
         [("a", "get_weather", '{"city": '), (None, None, '"Oslo"}'), (None, None, OSLO_JSON)],
         [("a", "get_weather", OSLO_JSON), ("a", "get_weather", OSLO_JSON)],
+        [("a", "get_weather", '{"city": "O"}'), (None, None, OSLO_JSON)],
+        [("a", "get_weather", '{"city": "O"}'), ("a", "get_weather", OSLO_JSON)],
     ],
 )
 def test_padding_round_a_native_call_is_no_second_call(fragments):

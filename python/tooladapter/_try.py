@@ -107,12 +107,7 @@ class Try(NamedTuple):
         """
         plan = self.plan
         starts_in_reasoning = plan.options.starts_in_reasoning
-        # A model may answer once without closing its thought, so an earlier reply is trusted only
-        # where the caller has asked for calls to be acted on before the reply ends.
-        is_known = self.began_in_reasoning is False and plan.settings.acts_on_calls_early
-        if starts_in_reasoning is None and (
-            has_native_reasoning or is_known or self.is_constrained
-        ):
+        if starts_in_reasoning is None and (has_native_reasoning or self.is_constrained):
             starts_in_reasoning = False
         return plan.settings.new_scanner(
             plan.tools,
@@ -125,6 +120,7 @@ class Try(NamedTuple):
         )
 
     def _expects_reasoning(self) -> bool:
+        """Only a hint, since one reply that had no thought does not show that the next has none."""
         if self.began_in_reasoning is not None:
             return self.began_in_reasoning
         if not self.plan.settings.profile.starts_in_reasoning:

@@ -125,6 +125,8 @@ def picky(request):
         return refusal(400, f"Invalid schema: {json.dumps(request['tools'])}")
     if "tools" in request and "response_format" in request:
         return refusal(400, "Function calling is not enabled with a JSON response")
+    if "reasoning_effort" in request and "temperature" in request:
+        return refusal(400, "temperature is not supported when reasoning_effort is set")
     if "BAD" in json.dumps(request.get("response_format")):
         return refusal(400, "Invalid response_format")
     return None
@@ -148,6 +150,7 @@ MISTAKES = [
     ask(**bad_tool("This model does not support tools. System role not supported.")),
     ask(**bad_tool(""), tool_choice="required"),
     ask(response_format={"type": "json_object"}),
+    ask(reasoning_effort="high", temperature=0.2),
     ask(extra_body={"truncate_prompt_tokens": 1}),
 ]
 
@@ -172,7 +175,9 @@ def test_whatever_one_caller_sends_anothers_requests_stay_the_same(mistake, opti
                     continue
             server.asked.clear()
             past = {"role": "system", "content": "Be kind."}, user(), SIGNED, result("c0", "noon")
-            client.chat.completions.create(**ask(*past, model="devstral", tool_choice="required"))
+            client.chat.completions.create(
+                **ask(*past, model="devstral", tool_choice="required", reasoning_effort="high")
+            )
         return server.asked
 
     assert requests_after(mistake, mistake, mistake) == requests_after()
@@ -282,6 +287,34 @@ def test_an_old_image_does_not_end_a_conversation_but_a_new_one_is_refused():
         client.chat.completions.create(**ask(user([IMAGE]), *THOUGHT[1:]))
     assert "An attachment was here" in json.dumps(server.asked[-1])
     assert ["attachment" in notice.message for notice in notices] == [True]
+
+
+@pytest.mark.parametrize(
+    "past",
+    [
+        [
+            user(
+                [
+                    IMAGE,
+                    {"type": "text", "text": "What is it?"},
+                    {"type": "text", "text": "Skip it."},
+                ]
+            )
+        ],
+        [*HISTORY, user([IMAGE])],
+    ],
+)
+def test_an_image_is_old_in_joined_messages_and_after_a_result(past):
+    error = refusal(400, "This model has no vision")
+    with Server(refuses=lambda it: "base64" in json.dumps(it) and error).running() as endpoint:
+        assert create(wrapped(endpoint), ask(*past)) == Answer("Hello.")
+
+
+@pytest.mark.parametrize("options", [{"stream_arguments": True}, {"policy": "stop_on_first"}])
+def test_a_reply_without_a_thought_does_not_end_the_wait_for_drafts(options):
+    with ScriptedEndpoint(["Sunny.", DRAFT]) as endpoint, wrapped(endpoint, **options) as client:
+        for _ in range(2):
+            assert gathered(client.chat.completions.create(**ask(), stream=True)).calls == []
 
 
 @either_way

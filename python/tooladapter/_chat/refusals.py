@@ -9,6 +9,7 @@ from typing import Any
 
 from .._errors import ToolAdapterError, UpstreamError
 from .._json import Json, loads
+from .._plan import TOOL_FIELDS
 from .errors import cause_of, describe
 from .overflow import overflow_in
 
@@ -76,7 +77,6 @@ ATTACHMENTS = _any_of(r"\b(?:image|vision|multi-?modal|audio|video|mmproj)")
 
 # Another form of the request would not help with these, and must not be used to get round them.
 _FINAL_CODES = _any_of(r"filter|policy|moderation|safety|key|auth|quota|billing|model_not")
-_NOT_SETTINGS = ("messages", "model", "tools", "tool_choice", "parallel_tool_calls", "functions")
 
 
 def of_field(name: str) -> re.Pattern[str]:
@@ -90,14 +90,16 @@ def word(name: str) -> re.Pattern[str]:
     return _any_of(rf"\b{re.escape(name)}\b")
 
 
+def settings_named(error: Exception, sent: Json) -> set[str]:
+    """The fields of the request `sent` that the error names, apart from its model and messages."""
+    # A short name, such as `user` or `stop`, may be just a word of the message.
+    words = {one for one in re.findall(r"\w+", complaint_of(error)) if len(one) > 4}
+    return {*words, str(_fields_of(error).get("param"))} & sent.keys() - {"model", "messages"}
+
+
 def is_unexplained(error: Exception, sent: Json) -> bool:
     """Whether `error` rejects the request `sent`, and names no cause that the caller must mend."""
-    if status_of(error) not in (400, 422):
-        return False
-    # A short name, such as `user` or `stop`, may be just a word of the message.
-    settings = {name for name in sent if name not in _NOT_SETTINGS}
-    words = {one for one in re.findall(r"\w+", complaint_of(error)) if len(one) > 6 or "_" in one}
-    return settings.isdisjoint({*words, str(_fields_of(error).get("param"))})
+    return status_of(error) in (400, 422) and settings_named(error, sent) <= {*TOOL_FIELDS}
 
 
 def complaint_of(error: Exception) -> str:

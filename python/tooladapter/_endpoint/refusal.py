@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from .._chat import refusals
 from .._json import Json
+from .._plan import TOOL_FIELDS
 from .._try import Change, Try, Workaround
 from .lessons import Lesson, Lessons, Scope
 from .remedies import Remedy, remedies
@@ -51,7 +52,9 @@ class RefusalHandler:
         sent = write_request()
         found = remedies(attempt, sent, complaint)
         if remedy := next((one for one in found if _is_stated(one, complaint, sent)), None):
-            self._stated = remedy
+            # If it is refused only beside another setting, other requests may go on having it.
+            is_alone = refusals.settings_named(error, sent) <= _fields_changed_by(remedy)
+            self._stated = remedy if is_alone else remedy._replace(scope=Scope.REQUEST)
         elif remedy := next((one for one in found if one.mention.search(complaint)), None):
             self._hints.append(remedy)
         elif not (refusals.is_unexplained(error, sent) and self._guess_again(found)):
@@ -90,6 +93,15 @@ def _is_stated(remedy: Remedy, complaint: str, sent: Json) -> bool:
     words = remedy.refusal.search(complaint) if remedy.refusal else None
     callers_text = (sent.get(field) for field in ("messages", "tools", "response_format"))
     return words is not None and words[0].lower() not in repr([*callers_text]).lower()
+
+
+def _fields_changed_by(remedy: Remedy) -> set[str]:
+    own = {
+        Change.USE_PROMPT: (*TOOL_FIELDS, "response_format"),
+        Change.DROP_CONSTRAINT: ("response_format",),
+        Change.CHANGE_EFFORT: ("reasoning_effort",),
+    }
+    return {name for one in remedy.workarounds for name in own.get(one.change, (one.subject,))}
 
 
 def _union(found: list[Remedy]) -> frozenset[Workaround]:

@@ -87,8 +87,8 @@ def _nearest_effort(asked: str, complaint: str) -> str:
 def _of_past_turns(messages: list[Json], calls: list[Json]) -> Iterator[Remedy]:
     for name in REASONING_FIELDS:
         if holders := [message for message in messages if name in message]:
-            kind = str if name.startswith("reasoning") and name != "reasoning_details" else list
-            is_usual = all(m.get("role") == "assistant" and type(m[name]) is kind for m in holders)
+            # A list has items that a caller can get wrong, and text has none.
+            is_usual = all(m.get("role") == "assistant" and type(m[name]) is str for m in holders)
             scope = Scope.ENDPOINT if is_usual else Scope.REQUEST
             yield _dropping(Change.DROP_REASONING, name, scope)
     unknown = dict.fromkeys(str(key) for call in calls for key in call if key not in CALL_KEYS)

@@ -44,17 +44,22 @@ class _Draft:
             self.name += fragment.name
         elif fragment.name and self.is_closed:
             self.is_named_again = not fragment.arguments.strip()
-        if self.is_placeholder and fragment.arguments.lstrip().startswith("{"):
+        if self.is_replaced_by(text := fragment.arguments):
             self._pieces.clear()
-        if (text := fragment.arguments) and not self.is_repeated_by(text):
+        if text:
             self._is_cumulative &= not self._pieces or text.startswith(self._pieces[-1])
             self._pieces.append(text)
             self._opener = self._opener or text.lstrip()[:1]
             self._follow_braces(text)
 
-    def is_repeated_by(self, text: str) -> bool:
-        """Whether `text` is these arguments over again, as some endpoints end a call."""
-        return self.is_closed and text not in ("", "{}") and text == self._arguments()
+    def is_replaced_by(self, text: str) -> bool:
+        """Whether `text` begins these closed arguments over again, and so takes their place.
+
+        Some endpoints send `{}` first, some end with a repeat, and some close each longer version.
+        """
+        if self.is_released or not (self.is_closed and text.lstrip().startswith("{")):
+            return False
+        return text.lstrip().startswith(self._arguments().strip().rstrip('"]} '))
 
     def _follow_braces(self, text: str) -> None:
         token = ""
@@ -134,8 +139,6 @@ class CallAssembler:
         self._size.add(fragment)
         draft = self._draft_continued_by(fragment)
         has_arguments = bool(fragment.arguments.strip())
-        if draft is not None and draft.is_released and draft.is_repeated_by(fragment.arguments):
-            has_arguments = False
         if draft is not None and draft.is_named_again and has_arguments:
             fragment = fragment._replace(name=draft.name)
         elif draft is not None and not (draft.is_released and has_arguments):
@@ -148,8 +151,7 @@ class CallAssembler:
         self._by_key[fragment.id if fragment.position is None else fragment.position] = draft
         self._waiting.append(draft)
         draft.add(fragment)
-        # Any other call that came in one piece is whole.
-        return calls if draft.is_placeholder else calls + self.release()
+        return calls
 
     def release(self) -> list[Call]:
         """The calls whose arguments have closed, now that the model has gone on to other things."""
@@ -208,8 +210,8 @@ class CallAssembler:
             return draft
         if draft.is_closed:
             # Once the arguments have closed, a name can only repeat this call's or begin another.
-            is_resent = draft.is_placeholder or draft.is_repeated_by(fragment.arguments)
-            has_room = not fragment.arguments.strip() or (has_same_id and is_resent)
+            is_resent = has_same_id and draft.is_replaced_by(fragment.arguments)
+            has_room = is_resent or not fragment.arguments.strip()
             return draft if fragment.name == draft.name and has_room and not has_other_id else None
         if has_same_id:
             return draft

@@ -55,9 +55,16 @@ def without_stale_prefill(request: Json) -> Json:
 def without_old_attachments(messages: list[Any]) -> list[Any]:
     """What the user has just attached stays, since no answer without it would be of use."""
     messages = list(map(plain, messages))
-    is_users_turn = any(last.get("role") == "user" for last in dicts(messages[-1:]))
-    older = messages[:-1] if is_users_turn else messages
+    older = messages[:-1] if _ends_with_new_question(dicts(messages[-2:])) else messages
     return [*map(_without_attachments, older), *messages[len(older) :]]
+
+
+def _ends_with_new_question(last_two: list[Json]) -> bool:
+    """A user's message may instead hold a result's image, or several messages that were joined."""
+    roles = [message.get("role") for message in last_two]
+    if roles[-1:] != ["user"] or "tool" in roles:
+        return False
+    return sum(map(is_text, dicts(last_two[-1].get("content")))) <= 1
 
 
 def _without_attachments(message: object) -> object:
