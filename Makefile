@@ -54,11 +54,13 @@ recipes: litellm
 	.venv/bin/python $(INSTALL) --target target/recipes --group recipes
 	PYTHONPATH=target/recipes .venv/bin/pytest --quiet tests/docs/check_recipes.py
 
-# The oldest openai and pydantic that are declared, and each major version of openai.
+# The oldest openai and pydantic that are declared, and each major version of both SDKs.
 compat: build .venv/has-test
-	set -e; for pins in "openai==1.109.1 pydantic==2.7.0" "openai==2.*" "openai==3.*"; do \
+	set -e; for pins in "openai==1.109.1 anthropic==0.* pydantic==2.7.0" \
+		"openai==2.* anthropic==1.*" "openai==3.* anthropic==2.*"; do \
 		rm -rf target/compat; set -f; .venv/bin/python $(INSTALL) --target target/compat $$pins; \
-		PYTHONPATH=target/compat .venv/bin/pytest --quiet tests/client/test_wrap.py tests/test_types.py; \
+		PYTHONPATH=target/compat .venv/bin/pytest --quiet \
+			tests/client/test_wrap.py tests/client/test_shortcut.py tests/test_types.py; \
 	done
 
 fuzz: $(FUZZ_TARGETS:%=fuzz-%) fuzz-python

@@ -17,6 +17,7 @@ from .._http.doors import DOORS
 from .._io.runtime import ASYNC, SYNC, run_now
 from .._settings.options import OPTIONS, in_use
 from .call import ClientCall
+from .shortcut import add_shortcuts
 
 Client = TypeVar("Client")
 
@@ -44,6 +45,7 @@ def _copy(sdk: Any, flow: Flow, *, http_client: Any = None, **options: Any) -> A
         http_client = adapt_http_client(http_client, flow, sdk)
     copied = type(sdk).copy(sdk, http_client=http_client, **options)
     copied.copy = copied.with_options = partial(_copy, copied, flow)
+    add_shortcuts(copied)
     return copied
 
 
