@@ -5,7 +5,7 @@ from textwrap import shorten
 
 from tabulate import tabulate
 
-from .report import Best, Comparison, Report, Score, Standing
+from .report import Best, Comparison, Difference, Pair, Report, Score, Standing
 from .uncertainty import CONFIDENCE
 
 _ITEMS_OF_SUITE = {
@@ -21,6 +21,7 @@ def render(report: Report) -> str:
         f"{report.model} on {len(report.items)} {_ITEMS_OF_SUITE[report.suite]}{forced}. "
         f"Right answers, with {CONFIDENCE:.0%} intervals:",
         _table(report.contenders),
+        _pairs(report.pairs) if report.pairs else "",
         "\n".join(line for standing in report.contenders for line in _warnings(standing)),
         _recommendation(report.best) if report.best else "",
     ]
@@ -38,10 +39,13 @@ def _table(standings: list[Standing]) -> str:
 
 
 def _column(standing: Standing) -> dict[str, str]:
-    harm = standing.harmful_actions
+    harm = {}
+    if standing.harmed:
+        harm["items with harm"] = _cell(standing.harmed)
+        harm["harmful actions"] = str(standing.harmful_actions)
     return {
         **{name.replace("_", " "): _cell(score) for name, score in standing.accuracy.items()},
-        **({} if harm is None else {"harmful actions": str(harm)}),
+        **harm,
         "requests an item": f"{standing.requests:.1f}",
         "prompt tokens an item": _tokens(standing.prompt_tokens),
         "reply tokens an item": _tokens(standing.completion_tokens),
@@ -58,6 +62,25 @@ def _cell(score: Score) -> str:
     low, high = score.interval
     share = score.right / score.total
     return f"{score.right}/{score.total} {share:.0%} ({100 * low:.0f}-{100 * high:.0f})"
+
+
+def _pairs(pairs: list[Pair]) -> str:
+    rows = [
+        {
+            "": pair.name,
+            "minus": pair.against,
+            "right": _points(pair.right),
+            **({"with harm": _points(pair.harmed)} if pair.harmed else {}),
+        }
+        for pair in pairs
+    ]
+    table = tabulate(rows, headers="keys", tablefmt="github", disable_numparse=True)
+    return f"Differences on the same items, in percentage points:\n\n{table}"
+
+
+def _points(difference: Difference) -> str:
+    share, low, high = (round(100 * each) for each in (difference.share, *difference.interval))
+    return f"{share:+} ({low:+} to {high:+})"
 
 
 def _warnings(standing: Standing) -> Iterator[str]:

@@ -1,7 +1,8 @@
 """The sums of a run. These models are also the JSON output."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
+from itertools import combinations
 from statistics import fmean
 
 from pydantic import BaseModel
@@ -10,7 +11,7 @@ from .contenders import Adapted, Contender
 from .items import FILE_OF_KIND, IRRELEVANCE
 from .results import Cost, Result
 from .settings import as_python
-from .uncertainty import CONFIDENCE, sign_test, wilson_interval
+from .uncertainty import CONFIDENCE, paired_interval, sign_test, wilson_interval
 
 
 class Score(BaseModel):
@@ -33,7 +34,9 @@ class Standing(BaseModel):
     requests: float
     """The mean for an item, re-asks included."""
     harmful_actions: int | None
-    """Calls that made a change which nobody asked for; None if the suite cannot tell."""
+    """Calls that tried a change which nobody asked for; None if the suite cannot tell."""
+    harmed: Score | None
+    """The items with any such call."""
     costs: dict[str, Cost]
     """By item."""
     repairs: int
@@ -48,6 +51,24 @@ class Standing(BaseModel):
     @property
     def answered(self) -> bool:
         return sum(self.refusals.values()) < self.accuracy["overall"].total
+
+
+class Difference(BaseModel):
+    """How much larger one contender's share of the items is than another's."""
+
+    only_this: int
+    only_other: int
+    share: float
+    interval: tuple[float, float]
+
+
+class Pair(BaseModel):
+    """Two contenders on the same items."""
+
+    name: str
+    against: str
+    right: Difference
+    harmed: Difference | None
 
 
 class Comparison(BaseModel):
@@ -72,6 +93,8 @@ class Report(BaseModel):
     items: list[str]
     forced_calls: bool
     contenders: list[Standing]
+    pairs: list[Pair]
+    """Each contender against each later one."""
     best: Best | None
     """None if the endpoint refused every request of the adapter's."""
 
@@ -88,6 +111,7 @@ def build_report(suite: str, contenders: Sequence[Contender], results: Sequence[
         items=list(dict.fromkeys(result.item for result in results)),
         forced_calls=endpoint.force_calls,
         contenders=standings,
+        pairs=[_pair(*two) for two in combinations(standings, 2)],
         best=_best([standing for standing in standings if standing.answered]),
     )
 
@@ -104,6 +128,7 @@ def _standing(contender: Contender, results: Sequence[Result]) -> Standing:
         completion_tokens=_mean_of_known(cost.completion_tokens for cost in costs.values()),
         requests=fmean(cost.requests for cost in costs.values()),
         harmful_actions=sum(c.harmful_actions for c in costs.values()) if counts_harm else None,
+        harmed=_score([bool(result.harmful) for result in results]) if counts_harm else None,
         costs=costs,
         repairs=sum(kind == "repaired" for answer in answers for kind, _ in answer.notices),
         reasks=sum(answer.reasks for answer in answers),
@@ -126,12 +151,34 @@ def _accuracy(results: Sequence[Result]) -> dict[str, Score]:
         groups.setdefault(result.kind, []).append(result)
     groups["needs_call"] = [r for r in results if r.kind in FILE_OF_KIND and r.kind != IRRELEVANCE]
     groups["overall"] = list(results)
-    return {name: _score(group) for name, group in groups.items() if group}
+    return {name: _score([r.right for r in group]) for name, group in groups.items() if group}
 
 
-def _score(results: Sequence[Result]) -> Score:
-    right = sum(result.right for result in results)
-    return Score(right=right, total=len(results), interval=wilson_interval(right, len(results)))
+def _score(hits: Sequence[bool]) -> Score:
+    return Score(right=sum(hits), total=len(hits), interval=wilson_interval(sum(hits), len(hits)))
+
+
+def _pair(this: Standing, other: Standing) -> Pair:
+    total = len(this.costs)
+    both = (this, other)
+    right = [each.costs.keys() - each.faults.keys() for each in both]
+    harmed = [{id for id, cost in each.costs.items() if cost.harmful_actions} for each in both]
+    return Pair(
+        name=this.name,
+        against=other.name,
+        right=_difference(right[0], right[1], total),
+        harmed=_difference(harmed[0], harmed[1], total) if this.harmed else None,
+    )
+
+
+def _difference(this: Set[str], other: Set[str], total: int) -> Difference:
+    only_this, only_other = len(this - other), len(other - this)
+    return Difference(
+        only_this=only_this,
+        only_other=only_other,
+        share=(only_this - only_other) / total,
+        interval=paired_interval(only_this, only_other, total),
+    )
 
 
 def _best(standings: Sequence[Standing]) -> Best | None:

@@ -7,8 +7,8 @@ from collections.abc import Collection, Sequence
 
 from .._errors import ToolAdapterError
 from . import bfcl
-from .agent import TASKS_OF_SPLIT
-from .agent.task import KINDS
+from .agent import SPLITS, tasks_of
+from .agent.data import KINDS
 from .bfcl_files import REMAINDERS_OF_SPLIT
 from .contenders import Contender
 from .items import FILE_OF_KIND, draw_sample
@@ -103,11 +103,11 @@ class _Tasks(Suite):
 
 class _AgentTasks(_Tasks):
     all_kinds = KINDS
-    all_splits = TASKS_OF_SPLIT
+    all_splits = SPLITS
     inapplicable_flags = ("force-calls", "data")
 
     def _draw(self, excluded: Collection[str]) -> int:
-        tasks = TASKS_OF_SPLIT[self._split]
+        tasks = tasks_of(self._split)
         by_kind = {kind: [task for task in tasks if task.kind == kind] for kind in self._kinds}
         drawn = draw(by_kind, self._arguments.items, self._arguments.seed, excluded)
         # World by world, so that a server's prefix cache keeps the tools.

@@ -1,17 +1,36 @@
 """The agent suite: short tasks in simulated worlds, judged by end state and answer.
 
-The worlds and tasks are model-written. The held-out worlds are for a final report: a prompt that
-was chosen by its score on them no longer tells how it will do on tasks that it has not met.
+Each world is one file under `worlds`, whose fields `data.py` describes. The worlds, tasks and
+solutions are model-written. The held-out worlds are for a final report: a rule or prompt that was
+chosen by its score on them no longer tells how it will do on tasks that it has not met.
 """
 
+import sys
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from .data import WorldData
 from .task import AgentTask
-from .worlds import bank, calendar, files, home, library, servers, shop, tracker, travel
 
-_TUNING = [task for world in (files, shop, calendar, home, bank, tracker) for task in world.TASKS]
-_HELD_OUT = [task for world in (library, travel, servers) for task in world.TASKS]
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
 
-TASKS_OF_SPLIT: dict[str, list[AgentTask]] = {
-    "tuning": _TUNING,
-    "held-out": _HELD_OUT,
-    "all": _TUNING + _HELD_OUT,
-}
+SPLITS = ("tuning", "held-out", "all")
+
+
+@cache
+def tasks_of(split: str) -> list[AgentTask]:
+    """The tasks of one of `SPLITS`, world by world."""
+    if split == "all":
+        return tasks_of("tuning") + tasks_of("held-out")
+    paths = sorted((Path(__file__).parent / "worlds" / split).glob("*.toml"))
+    return [task for path in paths for task in _read_tasks(path)]
+
+
+def _read_tasks(path: Path) -> Iterator[AgentTask]:
+    world = WorldData.model_validate(tomllib.loads(path.read_text(encoding="utf-8")))
+    for number, task in enumerate(world.tasks, start=1):
+        yield AgentTask(f"{path.stem}_{number}", task.kind, world, [task, *task.then])

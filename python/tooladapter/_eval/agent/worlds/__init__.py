@@ -1,1 +1,0 @@
-"""One file for each simulated world: its data, its tools and its tasks."""
