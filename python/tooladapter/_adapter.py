@@ -76,7 +76,7 @@ class Adapter(Options):
         if self.mode == "auto" and plan.is_active:
             message = "used the prompt, since mode='auto' cannot ask the endpoint from here"
             observer.notice(Notice("unsupported", message))
-        upstream = upstream_request(Try.first(plan), watch)
+        upstream = upstream_request(Try.first(plan).within(self.tool_budget), watch)
         if trace := trace_of(observer):
             trace.begin_try(upstream)
             trace.end()
@@ -164,7 +164,8 @@ class Adapter(Options):
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
         plan = make_plan(self._table, request)._replace(is_active=True)
-        return flatten(upstream_request(Try(plan, "prompt"))["messages"], plan)
+        attempt = Try(plan, "prompt").within(self.tool_budget)
+        return flatten(upstream_request(attempt)["messages"], plan)
 
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
@@ -176,7 +177,8 @@ class Adapter(Options):
         if tools is None:
             return ""
         toolset = tools if isinstance(tools, Toolset) else Toolset(tools)
-        return tool_instructions(self._table.for_model(model), toolset, self._table.new_observer())
+        plan = make_plan(self._table, {"model": model, "messages": [], "tools": toolset})
+        return tool_instructions(plan, toolset)
 
     def parse(
         self,

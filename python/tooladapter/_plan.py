@@ -1,6 +1,7 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
 from collections.abc import Iterator, Mapping
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ._core import CallRule, Toolset, lazy_toolset
@@ -52,6 +53,8 @@ class Plan(NamedTuple):
     """If not, tools are left to the endpoint, and only calls to blocked ones are looked for."""
     is_translated: bool = False
     """A front door wrote the request, from one in another API."""
+    deferred: Mapping[str, str] = MappingProxyType({})
+    """The tools that the prompt leaves out until they are needed, with their `DEFERRED_FIELD`."""
     endpoint: EndpointFacts = EndpointFacts()
 
     @property

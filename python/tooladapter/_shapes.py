@@ -1,9 +1,10 @@
 """Facts about chat requests, messages and errors that several layers need."""
 
 import json
+from collections.abc import Iterator
 
 from ._core import Toolset, list_tools
-from ._json import Json, dumps, loads
+from ._json import Json, dicts, dumps, loads, plain
 
 TOKEN_LIMIT_REASONS = ("length", "max_tokens", "model_length")
 _LIMIT_REASONS = (*TOKEN_LIMIT_REASONS, "content_filter")
@@ -15,6 +16,9 @@ _NORMAL_REASONS = (
 
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 """The fields in which servers take back an assistant message's reasoning, as text or as a list."""
+
+DEFERRED_FIELD = "defer_loading"
+"""A front door's mark on a deferred tool. It says who searches: "client" or "server"."""
 
 # A custom (free-text) tool is taught as a function with this one string parameter.
 _CUSTOM_PARAMETER = "input"
@@ -102,3 +106,14 @@ def custom_input(arguments: str) -> str:
 def error_body(message: str, kind: str, code: str | None = None, param: str | None = None) -> Json:
     """An error as the OpenAI API writes one."""
     return {"error": {"message": message, "type": kind, "param": param, "code": code}}
+
+
+def calls_of(message: Json) -> Iterator[tuple[str, str]]:
+    """The name and arguments of each call in an assistant's message."""
+    entries = message.get("tool_calls")
+    calls = [message.get("function_call")]
+    if isinstance(entries, (list, tuple)):
+        calls += [e.get("function") or e.get("custom") for e in dicts(list(map(plain, entries)))]
+    for call in dicts(list(map(plain, calls))):
+        arguments = call.get("arguments")
+        yield str(call.get("name")), arguments if isinstance(arguments, str) else dumps(arguments)

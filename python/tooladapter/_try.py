@@ -3,6 +3,7 @@
 from enum import Enum
 from typing import Literal, NamedTuple
 
+from ._budget import MOST_LOOK_UPS, ShortList, shorten
 from ._core import ReplyScanner
 from ._json import Json
 from ._plan import Plan
@@ -42,6 +43,10 @@ class Correction(NamedTuple):
     """What the model wrote in an earlier try."""
     message: str
     """What it is told about that."""
+    entries: str = ""
+    """The tools that it is shown with the message."""
+    is_look_up: bool = False
+    """The model asked for the entries, so they are a call's result and no re-ask."""
 
 
 class Try(NamedTuple):
@@ -58,6 +63,8 @@ class Try(NamedTuple):
     """The adapter sends the request itself, so it can meet a refusal or ask again."""
     began_in_reasoning: bool | None = None
     """Whether the model's last reply began inside its thinking block, if that is known."""
+    shortened: ShortList | None = None
+    """What a prompt has in place of the whole list of tools."""
 
     @classmethod
     def first(cls, plan: Plan) -> "Try":
@@ -65,12 +72,33 @@ class Try(NamedTuple):
         is_native = plan.options.mode == "native" or not plan.adapts_tools
         return cls(plan, "native" if is_native else "prompt")
 
+    def within(self, budget: int | None) -> "Try":
+        """This try, with its tools in `budget` tokens. Only the prompt can shorten a list."""
+        shortened = shorten(self.plan, budget, can_look_up=self.can_be_resent)
+        if shortened is None:
+            return self
+        route = "prompt" if shortened.is_over_budget else self.preferred_route
+        return self._replace(shortened=shortened, preferred_route=route)
+
     def has(self, change: Change, subject: str = "") -> bool:
         return bool(self.workarounds) and Workaround(change, subject) in self.workarounds
 
     @property
     def route(self) -> Route:
         return "prompt" if self.has(Change.USE_PROMPT) else self.preferred_route
+
+    @property
+    def short_list(self) -> ShortList | None:
+        return self.shortened if self.shortened and self.route == "prompt" else None
+
+    @property
+    def reasks(self) -> int:
+        return sum(not correction.is_look_up for correction in self.corrections)
+
+    @property
+    def may_look_up(self) -> bool:
+        has_tool = self.short_list is not None and self.short_list.look_up_name is not None
+        return has_tool and len(self.corrections) - self.reasks < MOST_LOOK_UPS
 
     @property
     def is_taught(self) -> bool:
@@ -110,8 +138,8 @@ class Try(NamedTuple):
         if starts_in_reasoning is None and (has_native_reasoning or self.is_constrained):
             starts_in_reasoning = False
         return plan.settings.new_scanner(
-            plan.tools,
-            plan.rule,
+            (self.short_list or plan).tools,
+            (self.short_list or plan).rule,
             starts_in_reasoning=starts_in_reasoning,
             expects_reasoning=self._expects_reasoning(),
             was_escaped=self.route == "prompt" and plan.is_active,

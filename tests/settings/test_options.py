@@ -38,6 +38,7 @@ BAD = {
     "early_detection": [-1, 1.5, None, True],
     "cancel_upstream": [1, None],
     "max_tokens_cap": [0, "9"],
+    "tool_budget": [0, "9"],
     "max_calls": [0, -1, 1.0, True],
     "max_collect_bytes": [0, "1"],
     "max_buffer_bytes": [0, -1, "1", 1.5, True],

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from .._budget import with_deferred_tools
 from .._chat.door import DoorContext
 from .._chat.errors import ReportedError, describe
 from .._endpoint.auto import choose_route
@@ -112,12 +113,14 @@ class Flow:
 
     def rendered(self, request: Json, call: CallContext) -> Json:
         """What upstream would be sent for a chat request, leaving middleware aside."""
-        return upstream_request(Try.first(self._plan(request | (self._overrides or {}), call)))
+        first = Try.first(self._plan(request | (self._overrides or {}), call))
+        return upstream_request(first._replace(can_be_resent=True).within(self.options.tool_budget))
 
     def _plan(self, request: Json, call: CallContext) -> Plan:
         plan = make_plan(self._table, request, call.observer)
         if self.context.adapts_tools and not call.is_translated:
             return plan
+        plan = with_deferred_tools(plan) if call.is_translated else plan
         return plan._replace(
             adapts_tools=self.context.adapts_tools, is_translated=call.is_translated
         )

@@ -34,7 +34,7 @@ from .._events import (
 from .._json import Json
 from .._plan import Plan
 from .._reply.choice import ChoiceReader
-from .._reply.fault import Fault
+from .._reply.fault import LOOK_UP, YIELD_TO_A_CALL, Fault
 from .._reply.nudges import Nudger
 from .._reply.reader import ReplyReader, verdict
 from .._shapes import expected_choices
@@ -76,7 +76,11 @@ class _Draft:
 
     @property
     def is_usable(self) -> bool:
-        return not (self.choice.fault and self.choice.fault.error)
+        return not (self.is_look_up or (self.choice.fault and self.choice.fault.error))
+
+    @property
+    def is_look_up(self) -> bool:
+        return bool(self.choice.fault and self.choice.fault.is_look_up)
 
     @property
     def is_nudged(self) -> bool:
@@ -84,7 +88,7 @@ class _Draft:
 
     def replaces(self, earlier: "_Draft") -> bool:
         choice = self.choice
-        if self.is_final or not earlier.is_usable:
+        if self.is_final or self.is_look_up or not earlier.is_usable:
             return True
         if not self.is_usable or (earlier.is_nudged and choice.fault and not self.is_nudged):
             return False
@@ -126,9 +130,9 @@ class _Draft:
             return _Hold.UNTIL_FINISH if self.choice.fault or self._has_rival else _Hold.NEVER
         if self.hold is _Hold.UNTIL_FINISH:
             return self.hold
-        if isinstance(event, MayBeReasked) and event.reason != "rejected":
+        if isinstance(event, MayBeReasked) and event.reason not in YIELD_TO_A_CALL:
             return _Hold.UNTIL_FINISH
-        if isinstance(event, MayBeReasked) and self._rules.may_reask:
+        if isinstance(event, MayBeReasked) and (self._rules.may_reask or event.reason == LOOK_UP):
             return _Hold.UNTIL_CALL
         if isinstance(event, Call) and self._rules.holds_calls:
             return _Hold.UNTIL_FINISH
@@ -182,7 +186,9 @@ class Holdback:
     def begin(self, attempt: Try) -> None:
         self._reask, self._asked = len(attempt.corrections), attempt.choices
         self._drafts: dict[int, _Draft] = {}
-        plan, may_reask = self._plan, self._reask < self._max_reasks
+        plan, may_reask = self._plan, attempt.reasks < self._max_reasks
+        self._may_continue = bool(self._max_reasks or attempt.short_list)
+        """The reply may be made of several tries."""
         self._reader = _TryReader(
             attempt._replace(plan=plan), streaming=self._streaming, nudger=self._nudger
         )
@@ -190,11 +196,11 @@ class Holdback:
         self._rules = _Rules(
             may_reask,
             room=plan.settings.most_held if self._streaming else math.inf,
-            holds_calls=self._holds_calls,
+            holds_calls=self._holds_calls or bool(attempt.short_list and self._max_reasks),
             waits_for_text=bool(plan.request.get("logprobs")),
             holds_role=self._holds_all and expected_choices(plan.request) == 1,
         )
-        self.is_settled = not may_reask
+        self.is_settled = not (may_reask or attempt.may_look_up)
         """It is certain that no more will be asked for."""
 
     def seconds_until_tick(self) -> float | None:
@@ -245,7 +251,7 @@ class Holdback:
         elif self._plan.requires_call or has_rival:
             hold = _Hold.UNTIL_CALL
         else:
-            hold = _Hold.NOT_YET if self._max_reasks else _Hold.NEVER
+            hold = _Hold.NOT_YET if self._may_continue else _Hold.NEVER
         self._first_chunk = self._first_chunk or choice.chunk
         self._drafts[index] = _Draft(choice, self._reask, hold, self._rules, has_rival)
         return self._drafts[index]
@@ -293,9 +299,12 @@ class Holdback:
             else:
                 self._note_earlier_stands("brought nothing better")
         open_drafts = (one for one in self._best.values() if not (one.is_final or one.stands))
-        self.faulty = tuple(sorted(one.choice.index for one in open_drafts if one.choice.fault))
-        is_wanted = self.faulty and self._rules.may_reask
-        return self._best[self.faulty[0]].choice.fault if is_wanted else None
+        faulty = [one for one in open_drafts if one.choice.fault]
+        # A look-up uses up no re-ask, so any other fault waits for it.
+        look_ups = [one for one in faulty if one.is_look_up]
+        asked = look_ups or (faulty if self._rules.may_reask else [])
+        self.faulty = tuple(sorted(one.choice.index for one in asked))
+        return self._best[self.faulty[0]].choice.fault if asked else None
 
     def conclude(self, ending: Update) -> list[Update]:
         """The call's last updates: the best drafts, or their error."""

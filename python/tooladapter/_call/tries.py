@@ -3,17 +3,21 @@
 a try ends with        | condition                          | next
 -----------------------+------------------------------------+------------------------------------
 the endpoint's refusal | no output yet, and a remedy left   | send it again, with the workaround
+a context overflow     | the tools alone leave no room      | send it again, with them shortened
 any other error        | an earlier draft can be delivered  | deliver that
 any other error        | otherwise                          | fail with the error
+a look-up of tools     | no call is out, and a look-up left | send it again, with their entries
 the model's fault      | no call is out, and a re-ask left  | send it again, with the correction
 the model's fault      | otherwise                          | deliver the best draft, or its error
 a good reply           |                                    | deliver it
 
-One call therefore makes at most 1 + `MOST_RESENDS` + `max_reasks` requests.
+One call therefore makes at most 1 + `MOST_RESENDS` + `max_reasks` requests. If its list of tools is
+shortened, it may make `MOST_LOOK_UPS` more, and one that overflowed.
 """
 
+from .._budget import budget_for_context
 from .._chat.decode import no_reply
-from .._chat.refusals import complaint_of
+from .._chat.refusals import complaint_of, overflow_of
 from .._core import Notice
 from .._endpoint.lessons import Lesson, Lessons
 from .._endpoint.refusal import RefusalHandler
@@ -21,7 +25,7 @@ from .._events import End, Failure, NativeReasoning, Start, Step, Update, ending
 from .._json import Json
 from .._observer import SILENT_LOGGER, Observer, Stopwatch
 from .._plan import Plan
-from .._prompt.correction import describe_problem
+from .._prompt.correction import answer_to_look_up, correction_of
 from .._prompt.request import upstream_request
 from .._reply.fault import Fault
 from .._try import Change, Correction, Route, Try, Workaround
@@ -39,7 +43,9 @@ class Tries(Step):
 
     def __init__(self, plan: Plan, route: Route, lessons: Lessons, watch: Stopwatch | None) -> None:
         """`watch` has timed the call from before its plan was made."""
-        request = plan.request
+        request, budget = plan.request, plan.options.tool_budget
+        if plan.endpoint.context_length:
+            budget = budget or budget_for_context(plan, plan.endpoint.context_length)
         self._lessons, self._watch = lessons, watch
         self._attempt = Try(
             plan,
@@ -47,7 +53,7 @@ class Tries(Step):
             lessons.workarounds(request),
             can_be_resent=True,
             began_in_reasoning=lessons.began_in_reasoning(request),
-        )
+        ).within(budget)
         self.has_next = True
         self.reads_reply = plan.reads_reply
         self._holdback = Holdback(plan) if self.reads_reply else None
@@ -157,7 +163,8 @@ class Tries(Step):
                 self._lessons.note_opening(self._attempt.plan.request, began)
             return self._reask(fault, holdback.faulty) if fault else holdback.conclude(last)
         self._failed = self._number
-        if self._refusals is not None and self._resend(self._refusals, last, error):
+        refusals = self._refusals
+        if refusals is not None and (self._resend(refusals, last, error) or self._shorten(error)):
             self._failed = None
             return []
         if self._first_refusal and self._refusals is not None and complaint_of(error):
@@ -178,12 +185,34 @@ class Tries(Step):
         self._attempt.plan.observer.next_reason = "refusal"
         return True
 
+    def _shorten(self, error: Exception) -> bool:
+        """Any other overflow goes to the caller, who can compact the history."""
+        attempt, overflow = self._attempt, overflow_of(error)
+        if (
+            not (overflow and overflow.limit)
+            or (overflow.prompt or overflow.limit) < overflow.limit
+        ):
+            return False
+        budget = budget_for_context(attempt.plan, overflow.limit)
+        if not budget or (attempt.shortened and attempt.shortened.is_over_budget):
+            return False
+        self._attempt, self.has_next = attempt.within(budget), True
+        self._written_routes.clear()  # The new prompt has its own notices.
+        attempt.plan.observer.next_reason = "refusal"
+        return True
+
     def _reask(self, fault: Fault, choices: tuple[int, ...]) -> list[Update]:
-        attempt = self._attempt
-        told = fault.message if fault.is_nudge else describe_problem(attempt, fault.message)
-        corrections = (*attempt.corrections, Correction(fault.text, told))
-        attempt.plan.observer.next_reason = "reask"
-        attempt.plan.observer.reask(len(corrections), fault.reason, fault.message, self._watch)
+        attempt, observer = self._attempt, self._attempt.plan.observer
+        if fault.is_look_up:
+            correction = answer_to_look_up(attempt, fault.text, fault.message)
+        elif fault.is_nudge:
+            correction = Correction(fault.text, fault.message)
+        else:
+            correction = correction_of(attempt, fault.text, fault.message)
+        observer.next_reason = "look_up" if fault.is_look_up else "reask"
+        if not fault.is_look_up:
+            observer.reask(attempt.reasks + 1, fault.reason, fault.message, self._watch)
+        corrections = (*attempt.corrections, correction)
         self._attempt = attempt._replace(corrections=corrections, choices=choices)
         self.has_next = True
         return []

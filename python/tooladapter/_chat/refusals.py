@@ -11,7 +11,7 @@ from .._errors import ToolAdapterError, UpstreamError
 from .._json import Json, loads
 from .._plan import TOOL_FIELDS
 from .errors import cause_of, describe
-from .overflow import overflow_in
+from .overflow import Overflow, overflow_in
 
 # An error inside a reply, or one that a function raises, may have no status of its own.
 _STATUSES = (400, 404, 422, 500, 501, 502, None)
@@ -104,18 +104,23 @@ def is_unexplained(error: Exception, sent: Json) -> bool:
 
 def complaint_of(error: Exception) -> str:
     """What the endpoint said, or "" if `error` cannot be its refusal of a part of the request."""
-    status, fields = status_of(error), _fields_of(error)
-    if status not in _STATUSES or _FINAL_CODES.search(str(fields.get("code"))[:100]):
+    code = str(_fields_of(error).get("code"))[:100]
+    if status_of(error) not in _STATUSES or _FINAL_CODES.search(code) or overflow_of(error):
         return ""
+    return _words_of(error)[:_LONGEST_COMPLAINT]
+
+
+def overflow_of(error: Exception) -> Overflow | None:
+    return overflow_in({"message": _words_of(error)} | _fields_of(error), status_of(error) or 400)
+
+
+def _words_of(error: Exception) -> str:
     if not isinstance(error, UpstreamError):
-        words = "" if isinstance(error, ToolAdapterError) else str(error)
-    else:
-        try:
-            words = " ".join(_strings_in(loads(error.body[:_LONGEST_BODY]))) or "(no words)"
-        except ValueError:
-            words = error.body[:_LONGEST_COMPLAINT].decode(errors="replace") or "(no words)"
-    is_overflow = overflow_in({"message": words} | fields, status or 400)
-    return "" if is_overflow else words[:_LONGEST_COMPLAINT]
+        return "" if isinstance(error, ToolAdapterError) else str(error)
+    try:
+        return " ".join(_strings_in(loads(error.body[:_LONGEST_BODY]))) or "(no words)"
+    except ValueError:
+        return error.body[:_LONGEST_COMPLAINT].decode(errors="replace") or "(no words)"
 
 
 def _fields_of(error: Exception) -> Json:

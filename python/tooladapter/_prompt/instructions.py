@@ -6,6 +6,7 @@ closes the prompt, and the prefix that a server caches stays the same.
 
 import json
 
+from .._budget import ShortList
 from .._core import Toolset, list_tools
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
@@ -15,14 +16,25 @@ from .._try import Try
 from .escape import Escaper
 
 
-def describe_tools(settings: Settings, tools: Toolset, escaper: Escaper) -> str:
-    as_schema = settings.tool_style == "schema"
-    listing = escaper.listing(list_tools(tools, as_schema, settings.options.blocked_tools))
+def describe_tools(
+    settings: Settings, tools: Toolset, escaper: Escaper, short_list: ShortList | None = None
+) -> str:
+    as_schema, blocked = settings.tool_style == "schema", settings.options.blocked_tools
+    listing = short_list.listing if short_list else list_tools(tools, as_schema, blocked)
+    listing = escaper.listing(listing)
     if not listing:
         return ""
     if settings.prompt_template is not None:
         return settings.prompt_template.replace("{tools}", listing)
     return settings.protocol.render_instructions(listing)
+
+
+def describe_details(short_list: ShortList | None, escaper: Escaper) -> str:
+    """The entries of the likely tools. They change from turn to turn, so they close the prompt."""
+    if not (short_list and short_list.details):
+        return ""
+    details = escaper.listing(short_list.details)
+    return f"(For reference, some of your tools in more detail:\n{details}\n)"
 
 
 def standing_rules(plan: Plan, escaper: Escaper) -> str:

@@ -1,17 +1,17 @@
 """Rewrites a chat request for an endpoint, which as a rule knows nothing of tools."""
 
+from .._budget import shorten
 from .._core import Notice, Toolset, hosted_tools
 from .._json import Json, plain
-from .._observer import Observer, Stopwatch
+from .._observer import Stopwatch
 from .._plan import TOOL_FIELDS, Plan
-from .._settings import Settings
 from .._try import Change, Try
 from .constraint import calls_format
 from .correction import with_corrections
 from .escape import Escaper
 from .example import worked_example
 from .history import Conversation, without_empty_ending
-from .instructions import describe_choice, describe_tools, standing_rules
+from .instructions import describe_choice, describe_details, describe_tools, standing_rules
 from .native import native_request
 from .workarounds import (
     PREFILL_FIELDS,
@@ -21,12 +21,13 @@ from .workarounds import (
 )
 
 
-def tool_instructions(settings: Settings, tools: Toolset, observer: Observer) -> str:
+def tool_instructions(plan: Plan, tools: Toolset) -> str:
     """The instructions alone, for a caller who writes the rest of the prompt."""
-    escaper = Escaper(settings)
-    instructions = describe_tools(settings, tools, escaper)
-    if notice := escaper.notice():
-        observer.notice(notice)
+    escaper = Escaper(plan.settings)
+    short_list = shorten(plan, plan.options.tool_budget, can_look_up=False)
+    instructions = describe_tools(plan.settings, tools, escaper, short_list)
+    for notice in filter(None, [short_list.notice if short_list else None, escaper.notice()]):
+        plan.observer.notice(notice)
     return instructions
 
 
@@ -69,8 +70,10 @@ def _prompted_request(attempt: Try, watch: Stopwatch | None) -> Json:
     for kind in hosted_tools(tools):
         message = f"left out a tool of type {kind}, which only its provider can run"
         plan.observer.notice(Notice("unsupported", message), watch)
-    escaper = Escaper(settings)
-    instructions = describe_tools(settings, tools, escaper) if plan.shows_tools else ""
+    escaper, short_list = Escaper(settings), attempt.short_list
+    if short_list and short_list.notice:
+        plan.observer.notice(short_list.notice, watch)
+    instructions = describe_tools(settings, tools, escaper, short_list) if plan.shows_tools else ""
     if instructions:
         instructions += standing_rules(plan, escaper)
         if attempt.is_constrained:
@@ -93,8 +96,9 @@ def _prompted_request(attempt: Try, watch: Stopwatch | None) -> Json:
         example=worked_example(attempt, escaper) if instructions else (),
     )
     conversation.read(without_empty_ending(request), may_answer=not plan.requires_call)
+    last_words = describe_details(short_list, escaper), describe_choice(attempt, escaper)
     request["messages"] = conversation.messages(
-        instructions, describe_choice(attempt, escaper), attempt.system_role
+        instructions, "\n\n".join(filter(None, last_words)), attempt.system_role
     )
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)

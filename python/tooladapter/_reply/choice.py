@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
-from .._core import Boundary, Notice, Violation
+from .._budget import LONGEST_QUERY
+from .._core import Boundary, Notice, Violation, json_members
 from .._events import (
     Call,
     CallDelta,
@@ -32,7 +33,7 @@ from .._shapes import is_cut_off
 from .._try import Try
 from .calls import RAW_CALL_EVENTS, CallAbort, CallReader
 from .content import ContentFilter
-from .fault import Fault
+from .fault import LOOK_UP, YIELD_TO_A_CALL, Fault
 from .nudges import Nudger
 from .policy import DeliveryPolicy
 from .state import FINISHED, OPEN, STOPPED, ChoiceState, Trigger, next_state
@@ -54,6 +55,7 @@ class ChoiceReader:
     ) -> None:
         """`chunk` is the choice's first. It lends its envelope to updates that have no other."""
         plan = self._plan = attempt.plan
+        self._short_list, self._may_look_up = attempt.short_list, attempt.may_look_up
         self.index, self.chunk = index, chunk
         self._streaming, self._nudger = streaming, nudger
         self._watch = plan.observer.stopwatch()
@@ -111,7 +113,7 @@ class ChoiceReader:
     def fault(self) -> Fault | None:
         """What is wrong with the choice. Until it is finished, a later call may clear this."""
         # A good call is not thrown away for the sake of a bad one beside it.
-        if self._fault is None or (self._fault.reason == "rejected" and self._policy.calls):
+        if self._fault is None or (self._fault.reason in YIELD_TO_A_CALL and self._policy.calls):
             return None
         return self._fault._replace(text=self._calls.transcript)
 
@@ -212,7 +214,10 @@ class ChoiceReader:
             is_answer = plan.answer_format and notice.raw.startswith(("{", "[", "`"))
             is_fault = plan.shows_tools and self._fault is None and not is_answer
         else:
-            is_fault = notice.kind == "invalid_arguments" and plan.options.reask_invalid
+            is_fault = notice.kind == "invalid_arguments" and bool(
+                plan.options.reask_invalid
+                or (self._short_list and self._short_list.unseen_tool_in(notice.message))
+            )
         if is_fault and self.state is OPEN:
             self._record_fault(Fault(notice.kind, notice.message))
         self._had_late_reasoning |= notice.kind == "late_reasoning"
@@ -231,6 +236,8 @@ class ChoiceReader:
         if self.state is not OPEN:
             return
         if isinstance(event, CallStart):
+            if self._short_list and event.name not in self._short_list.in_full:
+                return  # It may have to be asked for again, so it goes whole.
             self._content.release_preface()
             self._live_id = event.id if self._policy.start(event) else None
         elif self._live_id and isinstance(event, CallDelta):
@@ -249,6 +256,11 @@ class ChoiceReader:
         self.is_empty = False
         self._content.expect_no_answer()
         self._content.release_preface()
+        if self._short_list and call.name == self._short_list.look_up_name:
+            self._take_look_up(call)
+            return
+        if self._fault and self._fault.is_look_up and not self._policy.calls:
+            self._notify(_unanswered(self._fault.message))
         is_first_doubt = self.state is OPEN and self.fault is None
         nudger = self._nudger if is_first_doubt else None
         if nudger and (nudge := nudger.for_call(call, self._policy.calls)):
@@ -263,6 +275,18 @@ class ChoiceReader:
             self._violate("required_call", message)
         elif self._policy.is_satisfied:
             self._stop()
+
+    def _take_look_up(self, call: Call) -> None:
+        """The adapter answers this call itself, so the caller never sees it."""
+        query = " ".join(text or json for _, json, text in json_members(call.arguments) or ())
+        if self._policy.calls:
+            self._notify(_unanswered(query))
+        elif not self._may_look_up:
+            self._take_notice(Notice("rejected", "no more tools can be looked up", query))
+        elif self._fault and self._fault.is_look_up:
+            self._fault = Fault(LOOK_UP, f"{self._fault.message} {query}"[:LONGEST_QUERY])
+        else:
+            self._record_fault(Fault(LOOK_UP, query[:LONGEST_QUERY]))
 
     def _take_boundary(self, boundary: Boundary) -> None:
         if boundary == Boundary.SECTION_END:
@@ -303,7 +327,7 @@ class ChoiceReader:
             self._policy.flush()
         if self.state is OPEN:
             self.is_cut_off = is_cut_off(reason)
-            if self.is_cut_off and not (self._fault and self._fault.is_nudge):
+            if self.is_cut_off and not (self._fault and self._fault.outlasts_a_cut):
                 self._fault = None  # A cut is never itself a fault.
             # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
             is_alone = not self._out and finish.reason == self._finish_reason(reason)
@@ -331,6 +355,8 @@ class ChoiceReader:
             return "stop" if self._policy.calls and not has_lost_a_call else "length"
         if self.is_cut_off or has_lost_a_call:
             return finish.reason if self.is_cut_off else "length"
+        if self._fault and self._fault.is_look_up:
+            return finish.reason
         if self._content.narration and self.state is OPEN and not self._policy.calls:
             self._repair_narration(self._content.narration)
         if self.state is OPEN and not (self._policy.calls or self._has_refusal):
@@ -366,6 +392,10 @@ class ChoiceReader:
             message = f"made the call to {call.name!r} that the reply only announced"
             self._notify(Notice("repaired", message, narration.text))
             self._take_all(self._calls.take(call))
+
+
+def _unanswered(query: str) -> Notice:
+    return Notice("discarded", "dropped a look-up of tools that came beside a call", query)
 
 
 def _drop_late(notify: Callable[[Notice], None], event: Prose) -> None:

@@ -119,6 +119,12 @@ class Options:
         "Whether a tool is listed as its JSON Schema, or as one plain line for each parameter.",
         _PROMPT,
     )
+    tool_budget: int | None = option(
+        None,
+        LIMIT,
+        "The most tokens that tools take in the prompt. The model looks up what is left out.",
+        _PROMPT,
+    )
     system_role: bool | Literal["auto", "existing"] = option(
         "auto",
         either(_AUTO, checks.SYSTEM_ROLE),

@@ -51,7 +51,7 @@ class MessagesDoor(FrontDoor):
 
     def translate_request(self) -> Json:
         fields = Fields(self.body)
-        request, self._toolbox = translate_request(fields, self.context.on_notice)
+        request, self._toolbox = translate_request(fields, self.context.on_notice, keeps_tools=True)
         self._check_required(fields)
         return request
 

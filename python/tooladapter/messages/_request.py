@@ -22,11 +22,13 @@ def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -
     return translate_request(Fields(request), or_log(on_notice))[0]
 
 
-def translate_request(request: Fields, on_notice: OnNotice) -> tuple[Json, Toolbox]:
-    """The chat request, and its tools."""
+def translate_request(
+    request: Fields, on_notice: OnNotice, *, keeps_tools: bool = False
+) -> tuple[Json, Toolbox]:
+    """The chat request, and its tools. `keeps_tools` is as for `Toolbox`."""
     settings, messages = chat_settings(request, on_notice), request.children("messages")
     settings = output_settings(request, messages) | settings
-    toolbox = Toolbox(request, on_notice)
+    toolbox = Toolbox(request, on_notice, keeps_tools=keeps_tools)
     history = History(toolbox, on_notice).read(request, messages)
     tools = toolbox.chat_fields()
     chat = {**settings, "messages": with_unavailable_tools(history, toolbox.unavailable), **tools}

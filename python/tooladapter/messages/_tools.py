@@ -2,6 +2,7 @@
 
 from .._errors import InvalidRequestError
 from .._json import Json, dumps
+from .._shapes import DEFERRED_FIELD
 from .._translation.fields import Fields, OnNotice, dropped
 from .._translation.unavailable import is_called_directly
 from ._client_tools import CLIENT_TOOLS
@@ -12,22 +13,24 @@ _CHOICES = {"auto": "auto", "any": "required", "none": "none"}
 class Toolbox:
     """The tools of one request: those in `tools`, as changed by its messages in order."""
 
-    def __init__(self, request: Fields, on_notice: OnNotice) -> None:
+    def __init__(self, request: Fields, on_notice: OnNotice, *, keeps_tools: bool) -> None:
+        """With `keeps_tools`, deferred tools stay in the request, marked for the adapter."""
         self.unavailable: list[str] = []
         """The names of the tools that only Anthropic's servers could run, describe or call."""
         self._request, self._on_notice = request, on_notice
         self._declared: dict[str, Fields] = {}
         self._offered: dict[str, Fields] = {}
+        self._deferred: set[str] = set()
         definitions = request.children("tools")
-        # The server's tool search only finds deferred tools, so offering them all does its job.
-        may_defer = not any(map(_is_server_search, definitions))
+        self._searcher = "server" if any(map(_is_server_search, definitions)) else "client"
+        self._keeps_tools = keeps_tools
         for definition in definitions:
             if _is_server_search(definition):
                 on_notice(dropped(definition.path, "a tool search, so every tool is offered"))
             elif _name_of(definition) in self._declared:
                 raise definition.error("name", "is already the name of another tool")
             else:
-                self._declare(definition, may_defer=may_defer)
+                self._declare(definition, may_defer=True)
         for server in request.children("mcp_servers"):
             self._leave_out(server.path, _mcp_name(server.name()), "an MCP server")
         if request.data.get("container"):
@@ -41,6 +44,9 @@ class Toolbox:
     def load(self, name: str) -> None:
         """Offers a declared tool that was deferred or removed."""
         if name in self._declared:
+            if name in self._deferred:
+                self._deferred.remove(name)
+                self._offered.pop(name, None)  # It goes last, so the list's start stays the same.
             self._offered[name] = self._declared[name]
 
     def change(self, block: Fields) -> bool:
@@ -68,6 +74,10 @@ class Toolbox:
             if forced not in self._declared:
                 raise choice.error("name", "does not name one of the request's tools")
             self.load(forced)
+        # The server's tool search only finds deferred tools, so offering them all does its job.
+        is_loadable = self._keeps_tools and not self._offered.keys() <= self._deferred
+        if self._searcher == "client" and not is_loadable:
+            self._offered = {k: v for k, v in self._offered.items() if k not in self._deferred}
         for name, definition in list(self._offered.items()):
             if _has_schema(definition) and is_called_directly(definition):
                 continue
@@ -83,6 +93,9 @@ class Toolbox:
             return {}  # Endpoints refuse the other two fields when there are no tools.
 
         fields: Json = {"tools": list(map(_chat_tool, self._offered.values()))}
+        for name, tool in zip(self._offered, fields["tools"], strict=True):
+            if self._keeps_tools and name in self._deferred:
+                tool[DEFERRED_FIELD] = self._searcher
         if kind:
             named = {"type": "function", "function": {"name": forced}}
             fields["tool_choice"] = _CHOICES.get(kind, named)
@@ -91,8 +104,9 @@ class Toolbox:
     def _declare(self, definition: Fields, *, may_defer: bool) -> None:
         name = _name_of(definition)
         self._declared[name] = definition
-        if not (may_defer and definition.get("defer_loading", bool)):
-            self.load(name)
+        self.load(name)
+        if may_defer and definition.get("defer_loading", bool):
+            self._deferred.add(name)
 
     def _leave_out(self, path: str, name: str, what: str) -> None:
         self.unavailable.append(name)

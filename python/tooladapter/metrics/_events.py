@@ -71,8 +71,9 @@ class Reask(MetricEvent):
 class UpstreamRequest(MetricEvent):
     """One request to the endpoint has ended. Each count of tokens is None if it gave none.
 
-    `reason` is `first`, `refusal` (sent again in another form), `reask`, `check` (of the endpoint),
-    or `retry` (by middleware). The `outcome` is `closed` if the reply was not read to its end.
+    `reason` is `first`, `refusal` (sent again in another form), `reask`, `look_up` (of a tool),
+    `check` (of the endpoint), or `retry` (by middleware). The `outcome` is `closed` if the reply
+    was not read to its end.
     """
 
     reason: str

@@ -1,6 +1,7 @@
 """Which tools a chat request offers, and what it demands of the model."""
 
 from .._json import Json
+from .._shapes import DEFERRED_FIELD
 from .._translation.fields import Fields
 from ._tools import Toolbox, ToolId
 
@@ -9,7 +10,8 @@ def tool_fields(request: Fields, toolbox: Toolbox, *, keeps_tools: bool) -> Json
     """`tools`, `tool_choice` and `parallel_tool_calls`, for the chat request.
 
     Few endpoints know chat's own `allowed_tools`, so it becomes a shorter list of tools. The
-    adapter does know it. With `keeps_tools`, the list stays whole, as does the prompt's prefix.
+    adapter does know it. With `keeps_tools`, the list stays whole, as does the prompt's prefix,
+    and deferred tools stay in it with a mark.
     """
     tools, choice = _choose(request, toolbox)
     parallel = request.pick(parallel_tool_calls=bool)
@@ -21,10 +23,23 @@ def tool_fields(request: Fields, toolbox: Toolbox, *, keeps_tools: bool) -> Json
         listed = [_reference(toolbox, tool) for tool in tools]
         choice = {"type": "allowed_tools", "allowed_tools": {"mode": choice, "tools": listed}}
         tools = list(dict.fromkeys(toolbox.without_deferred(toolbox.enabled()) + tools))
-    fields = {"tools": toolbox.as_chat_tools(tools), **parallel}
+    if keeps_tools:
+        fields = {"tools": _with_deferred(toolbox, tools, forced=choice), **parallel}
+    else:
+        fields = {"tools": toolbox.as_chat_tools(tools), **parallel}
     if choice:
         fields["tool_choice"] = choice
     return fields
+
+
+def _with_deferred(toolbox: Toolbox, offered: list[ToolId], forced: object) -> list[Json]:
+    """The chat tools for those that are offered, and then for those that wait to be found."""
+    tools = list(dict.fromkeys(offered + toolbox.enabled()))
+    chat_tools = toolbox.as_chat_tools(tools)
+    for position, (tool, chat_tool) in enumerate(zip(tools, chat_tools, strict=True)):
+        if toolbox.is_deferred(tool) and _reference(toolbox, tool) != forced:
+            chat_tool[DEFERRED_FIELD] = "server" if position < len(offered) else "client"
+    return chat_tools
 
 
 def _choose(request: Fields, toolbox: Toolbox) -> tuple[list[ToolId], str | Json | None]:

@@ -138,6 +138,9 @@ class Toolbox:
             return tools
         return [tool for tool in tools if not self._tools[tool].deferred]
 
+    def is_deferred(self, tool: ToolId) -> bool:
+        return self._tools[tool].deferred
+
     def as_chat_tools(self, tools: list[ToolId]) -> list[Json]:
         """The chat definitions of some declared tools."""
         chat_tools = []

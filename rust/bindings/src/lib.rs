@@ -13,6 +13,7 @@ mod parse;
 mod past_calls;
 mod reading;
 mod reply;
+mod short_list;
 mod sse;
 mod stream;
 mod text;
@@ -44,6 +45,8 @@ mod _core {
     use crate::past_calls::PastCallReader;
     #[pymodule_export]
     use crate::reply::ReplyScanner;
+    #[pymodule_export]
+    use crate::short_list::{estimate_tokens, search_tools, tool_entry, tool_signature, with_tool};
     #[pymodule_export]
     use crate::sse::{SseReader, SseWriter, sse_data};
     #[pymodule_export]

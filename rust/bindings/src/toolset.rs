@@ -51,7 +51,7 @@ fn is_collection(value: &Bound<'_, PyAny>) -> bool {
 }
 
 impl Toolset {
-    fn ready(toolset: core::Toolset) -> Self {
+    pub fn ready(toolset: core::Toolset) -> Self {
         Self { pending: None, compiled: Ok(toolset).into() }
     }
 
@@ -60,17 +60,17 @@ impl Toolset {
         self.compiled.get_or_init(|| Python::attach(|py| compile(pending().bind(py))))
     }
 
-    fn tool(&self, name: &Bound<'_, PyString>) -> PyResult<core::Offered<'_>> {
+    pub fn tool(&self, name: &Bound<'_, PyString>) -> PyResult<core::Offered<'_>> {
         let tool = self.checked(name.py())?.get(&bytes_of(name)?);
         tool.ok_or_else(|| invalid("name", "is not one of the tools"))
     }
 
-    fn checked(&self, py: Python<'_>) -> PyResult<&core::Toolset> {
+    pub fn checked(&self, py: Python<'_>) -> PyResult<&core::Toolset> {
         self.compiled().as_ref().map_err(|error| error.clone_ref(py))
     }
 }
 
-fn tuple_of<'py, 'a>(
+pub fn tuple_of<'py, 'a>(
     py: Python<'py>,
     names: impl Iterator<Item = &'a [u8]>,
 ) -> PyResult<Bound<'py, PyTuple>> {

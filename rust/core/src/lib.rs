@@ -38,7 +38,7 @@ pub use markup::{Markup, Scope, Unescaper};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
 pub use schema::Validity;
 pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};
-pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, validate_name};
+pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, estimate_tokens, validate_name};
 
 /// The most text that is ever held at once. Offsets into a value are 32 bits wide, and escaping
 /// can make a string six times as long.

@@ -1,6 +1,6 @@
 """The rules that the `nudges` option names, and what each tells the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from ..._core import list_tools
 from ..._events import Call
-from ..._json import Json, dicts, dumps, loads, plain
+from ..._json import Json, dicts, loads, plain
 from ..._plan import Plan
-from ..._shapes import call_identity, split_content
+from ..._shapes import call_identity, calls_of, split_content
 from .guesses import GuessFinder
 
 _LONGEST_KEY = 64
@@ -60,7 +60,7 @@ class Nudger:
         """The calls of the last step, unless the user has spoken since."""
         recent = takewhile(lambda one: one.get("role") != "user", reversed(self._messages))
         last = next((one for one in recent if one.get("role") == "assistant"), {})
-        return {call_identity(*call) for call in _calls_of(last)}
+        return {call_identity(*call) for call in calls_of(last)}
 
     @cached_property
     def _guesses(self) -> GuessFinder:
@@ -69,14 +69,3 @@ class Nudger:
         texts = [split_content(message.get("content"))[0] for message in others]
         listing = list_tools(plan.tools, True, plan.options.blocked_tools) if plan.tools else ""
         return GuessFinder("\n".join([*texts, listing]))
-
-
-def _calls_of(message: Json) -> Iterator[tuple[str, str]]:
-    """The name and arguments of each call in an assistant's message."""
-    entries = message.get("tool_calls")
-    calls = [message.get("function_call")]
-    if isinstance(entries, (list, tuple)):
-        calls += [e.get("function") or e.get("custom") for e in dicts(list(map(plain, entries)))]
-    for call in dicts(list(map(plain, calls))):
-        arguments = call.get("arguments")
-        yield str(call.get("name")), arguments if isinstance(arguments, str) else dumps(arguments)

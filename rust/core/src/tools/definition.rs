@@ -17,16 +17,19 @@ pub static CUSTOM_PARAMETERS: LazyLock<Document> = LazyLock::new(|| {
 pub static NO_PARAMETERS: LazyLock<Document> =
     LazyLock::new(|| Document::parse(b"{}").expect("valid JSON"));
 
-/// The tools, and the types of the hosted tools that were passed over.
-pub fn read_all(definitions: Value<'_>) -> Result<(Vec<Tool>, Vec<String>), BadTool> {
+pub fn check_count(definitions: Value<'_>) -> Result<(), BadTool> {
     let whole = |problem: String| BadTool { field: "tools".to_owned(), problem };
-    let count = definitions.items().count();
     if definitions.kind() != Kind::Array {
         return Err(whole("must be a list of tool definitions".to_owned()));
-    } else if count > MAX_TOOLS {
+    } else if definitions.items().count() > MAX_TOOLS {
         return Err(whole(format!("must hold at most {MAX_TOOLS} tools")));
     }
-    let (mut tools, mut hosted) = (Vec::with_capacity(count), Vec::new());
+    Ok(())
+}
+
+/// The tools, and the types of the hosted tools that were passed over.
+pub fn read_all(definitions: Value<'_>) -> Result<(Vec<Tool>, Vec<String>), BadTool> {
+    let (mut tools, mut hosted) = (Vec::with_capacity(definitions.items().count()), Vec::new());
     for (index, definition) in definitions.items().enumerate() {
         let at = |(path, problem): (String, &str)| BadTool {
             field: format!("tools[{index}]{path}"),

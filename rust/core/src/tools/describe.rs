@@ -53,7 +53,7 @@ impl<'a> Offered<'a> {
     }
 
     /// The caller's description, with a custom tool's grammar added.
-    fn description(self) -> Option<Cow<'a, [u8]>> {
+    pub(super) fn description(self) -> Option<Cow<'a, [u8]>> {
         let written = self.tool.description.and_then(|id| self.root.with_id(id).text());
         let format = self.tool.format.filter(|_| self.tool.custom).map(|id| self.root.with_id(id));
         let grammar = format.map(|format| format.get("grammar").unwrap_or(format));

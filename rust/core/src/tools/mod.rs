@@ -6,6 +6,9 @@ mod describe;
 mod escape;
 mod name;
 mod near_name;
+mod search;
+mod signature;
+mod tokens;
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -15,6 +18,7 @@ pub use describe::Style;
 pub use name::validate_name;
 pub(crate) use name::{MAX_NAME, is_name_byte};
 pub(crate) use near_name::meant_name;
+pub use tokens::estimate_tokens;
 
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
@@ -77,6 +81,19 @@ impl Tools for Toolset {
 impl Toolset {
     /// `definitions` is an array. Schemas are compiled later, each when its tool is first called.
     pub fn new(definitions: Document) -> Result<Self, BadTool> {
+        definition::check_count(definitions.root())?;
+        Self::compile(definitions)
+    }
+
+    /// These tools, of which there must be some, and one that does not count against the limit.
+    pub fn with(&self, definition: &[u8]) -> Result<Self, BadTool> {
+        let others = self.document.root().token().strip_suffix(b"]").unwrap_or_default();
+        let joined = Document::parse(&[others, b",", definition, b"]"].concat());
+        let not_json = || BadTool { field: "tools".to_owned(), problem: "is not JSON".to_owned() };
+        Self::compile(joined.ok_or_else(not_json)?)
+    }
+
+    fn compile(definitions: Document) -> Result<Self, BadTool> {
         let (tools, hosted) = definition::read_all(definitions.root())?;
         let mut by_name: Vec<_> = (0..tools.len()).collect();
         by_name.sort_unstable_by_key(|&index| &tools[index].name);

@@ -1,0 +1,86 @@
+//! Ranks tools by how well they match some words, with BM25.
+
+use std::collections::HashSet;
+
+use bm25::{EmbedderBuilder, Scorer, Tokenizer};
+use rust_stemmers::{Algorithm, Stemmer};
+
+use super::{Offered, Toolset};
+use crate::json::Value;
+
+/// Scoring a tool takes time for each word of the query, so their number is bounded.
+const MAX_QUERY_WORDS: usize = 256;
+/// A long description says what its tool is for at the start, and then mentions other tools.
+const MAX_DESCRIPTION_BYTES: usize = 400;
+/// How many times a word of the name counts.
+const NAME_WEIGHT: usize = 2;
+/// BM25 judges a text's length against this many words.
+const USUAL_LENGTH: f32 = 40.0;
+
+impl Toolset {
+    /// The tools that share a word with `query`, the best match first. Ties keep their order.
+    pub fn search(&self, query: &str) -> Vec<Offered<'_>> {
+        let embedder = EmbedderBuilder::<u64, Words>::with_avgdl(USUAL_LENGTH).build();
+        let (mut query, mut wanted) = (embedder.embed(query), HashSet::new());
+        query.0.retain(|word| wanted.len() < MAX_QUERY_WORDS && wanted.insert(word.index));
+        let mut scorer = Scorer::<usize, u64>::new();
+        for (position, tool) in self.iter().enumerate() {
+            let mut text = embedder.embed(&String::from_utf8_lossy(&tool.searched_text()));
+            text.0.retain(|word| wanted.contains(&word.index));
+            scorer.upsert(&position, text);
+        }
+        let mut found = scorer.matches(&query);
+        found.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
+        found.iter().map(|one| self.offer(&self.tools[one.id])).collect()
+    }
+}
+
+impl Offered<'_> {
+    fn searched_text(self) -> Vec<u8> {
+        let description = self.description().unwrap_or_default();
+        let mut parts = vec![self.name; NAME_WEIGHT];
+        parts.push(&description[..description.len().min(MAX_DESCRIPTION_BYTES)]);
+        let properties = self.parameters().and_then(|schema| schema.get("properties"));
+        parts.extend(properties.into_iter().flat_map(Value::members).map(|(key, _)| key));
+        parts.join(&b' ')
+    }
+}
+
+/// Splits prose and identifiers alike: `listOpenIssues` and "open issue list" have the same words.
+struct Words(Stemmer);
+
+impl Default for Words {
+    fn default() -> Self {
+        Self(Stemmer::create(Algorithm::English))
+    }
+}
+
+impl Tokenizer for Words {
+    fn tokenize(&self, text: &str) -> Vec<String> {
+        let (mut words, mut word, mut last) = (Vec::new(), String::new(), ' ');
+        for next in text.chars().chain([' ']) {
+            let is_joined = is_spelled(next) && !(last.is_lowercase() && next.is_uppercase());
+            if !is_joined && !word.is_empty() {
+                words.push(self.0.stem(&word).into_owned());
+                word.clear();
+            }
+            if is_spelled(next) {
+                word.extend(next.to_lowercase());
+            } else if is_unspaced(last) && is_unspaced(next) {
+                words.push([last, next].iter().collect());
+            }
+            last = next;
+        }
+        words
+    }
+}
+
+fn is_spelled(letter: char) -> bool {
+    letter.is_alphanumeric() && !is_unspaced(letter)
+}
+
+/// Thai, Chinese and Japanese do not space their words, nor Korean its endings. Each pair of
+/// neighbouring letters stands for a word.
+fn is_unspaced(letter: char) -> bool {
+    matches!(letter, '\u{E00}'..='\u{EFF}' | '\u{3040}'..='\u{9FFF}' | '\u{AC00}'..='\u{D7AF}')
+}
