@@ -8,6 +8,7 @@ from ._chat.decode import ChunkDecoder, SseDecoder, decode_completion, require_c
 from ._chat.encode import ChunkEncoder, SseEncoder, encode_completion
 from ._chat.wire import as_same_type
 from ._core import Notice, StreamParser, Toolset, Turn, parse
+from ._dialect import Dialect
 from ._errors import ReplyError
 from ._events import Failure, Pipeline, Step, ending_of, untouched
 from ._io.streams import AsyncStream, Stream, drive
@@ -16,8 +17,10 @@ from ._observer import Observer
 from ._plan import Plan, make_plan
 from ._prompt.flat import flatten
 from ._prompt.request import tool_instructions, upstream_request
+from ._prompt.templated import templated_prompt
 from ._reply.reader import ReplyReader
 from ._settings import Options, Profile, SettingsTable
+from ._settings.options import template_of
 from ._shapes import expected_choices
 from ._signatures import WrapOptions, wraps_with
 from ._trace import TracedStep, observer_factory, trace_of
@@ -28,10 +31,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
-_OF_THE_PARSER = (
-    *("starts_in_reasoning", "blocked_tools", "drop_rejected"),
-    *("dedupe_calls", "max_buffer_bytes"),
-)
+_OF_THE_PARSER = ("blocked_tools", "drop_rejected", "dedupe_calls", "max_buffer_bytes")
 
 
 class Adapter(Options):
@@ -155,17 +155,33 @@ class Adapter(Options):
         tool_choice: object = None,
         *,
         model: str | None = None,
+        add_generation_prompt: bool | None = None,
     ) -> str:
         """Writes the tools and the whole conversation as one string, for a runtime that takes text.
 
         The arguments are those of a chat request, and `model` chooses the profile. Read the model's
         reply with this adapter's `parse` or `stream_parser`.
+
+        With the option `chat_template`, this is the prompt that transformers gives. It then ends by
+        opening the assistant's turn unless the last message is the assistant's, or
+        `add_generation_prompt` says otherwise.
         """
         request = {"model": model, "messages": messages, "tools": tools, "tool_choice": tool_choice}
         # Even with no tools, the turns must be joined and checked.
         plan = make_plan(self._table, request)._replace(is_active=True)
         attempt = Try(plan, "prompt").within(self.tool_budget)
-        return flatten(upstream_request(attempt)["messages"], plan)
+        if template := template_of(self):
+            return templated_prompt(attempt, template, add_generation_prompt)
+        turns = flatten(upstream_request(attempt)["messages"], plan)
+        return turns if add_generation_prompt is False else f"{turns}<assistant>\n"
+
+    @property
+    def stop_strings(self) -> list[str]:
+        """What ends the model's reply, as its `chat_template` or its `Dialect` shows."""
+        settings = self._table.for_model(None)
+        if settings.template:
+            return list(settings.template.stop)
+        return list(settings.protocol.stop) if isinstance(settings.protocol, Dialect) else []
 
     def build_tool_prompt(
         self, tools: Toolset | Iterable[Any] | None, *, model: str | None = None
@@ -195,7 +211,7 @@ class Adapter(Options):
         model copies is exact.
         """
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        options = self._values_of((*_OF_THE_PARSER, "strict_format"))
+        options = self._values_of((*_OF_THE_PARSER, "strict_format"), model)
         return parse(text, escaped_tools, truncated=truncated, tool_choice=tool_choice, **options)
 
     def stream_parser(
@@ -203,10 +219,13 @@ class Adapter(Options):
     ) -> StreamParser:
         """A `StreamParser` for one reply, which it reads as this adapter's `parse` would."""
         escaped_tools = self._table.for_model(model).markup.unescaping(tools)
-        return StreamParser(escaped_tools, **self._values_of((*_OF_THE_PARSER, "stream_arguments")))
+        return StreamParser(
+            escaped_tools, **self._values_of((*_OF_THE_PARSER, "stream_arguments"), model)
+        )
 
-    def _values_of(self, options: Iterable[str]) -> dict[str, Any]:
-        return {option: getattr(self, option) for option in options}
+    def _values_of(self, options: Iterable[str], model: str | None) -> dict[str, Any]:
+        values = {option: getattr(self, option) for option in options}
+        return values | {"starts_in_reasoning": self._table.for_model(model).starts_in_reasoning}
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True

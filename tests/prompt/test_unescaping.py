@@ -27,9 +27,9 @@ from test_escaping import PROTOCOLS, TOKENS
 from wrapping import connect, either_way, http_client
 
 import tooladapter
+from tooladapter import DIALECTS as BUILT_IN
 from tooladapter import Adapter, Protocol, Text, ToolCall, ToolCallAbort, ToolCallDelta
 from tooladapter._settings.markup import markup_of
-from tooladapter._settings.protocols import PROTOCOLS as BUILT_IN
 
 WRITE = tool("write", required=["text"], text="string", extra="object")
 FILE_TOOLS = [tool("read"), WRITE]

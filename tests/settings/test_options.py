@@ -26,6 +26,8 @@ BAD = {
     "keep_special_tokens": ["yes", 1],
     "protocol": ["yaml", None, Protocol, Toolless(), Unadvised()],
     "prompt_template": ["none", "{tools}{tools}", 1],
+    "chat_template": [1, "chat_template.jinja", "{% if %}"],
+    "chat_template_kwargs": [None, {1: 2}, {"eos_token": "</s>"}],
     "profiles": [None, {"a": "hermes"}, [("a", None)]],
     "after_results": [1],
     "tool_style": ["json", None],

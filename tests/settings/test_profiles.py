@@ -36,7 +36,13 @@ def test_an_unknown_model_gets_the_neutral_prompt(model):
         ("qwen3-coder:30b", "<function="),
         ("Qwen3.5-4B-Q4_K_M.gguf", "<function="),
         ("nvidia/NVIDIA-Nemotron-3-Nano-30B-A3B", "<function="),
+        ("nemotron3:33b", "<function="),
+        ("nvidia.nemotron-nano-3-30b", "<function="),
+        ("nvidia.nemotron-super-3-120b", "<function="),
+        ("ornith", "<function="),
         ("zai-org/GLM-4.6", "<arg_key>"),
+        ("poolside/Laguna-XS.2", "<arg_key>"),
+        ("inclusionAI/Ling-3.0-flash", "<arg_key>"),
         ("MiniMaxAI/MiniMax-M2", "<invoke name="),
     ],
 )
@@ -49,7 +55,7 @@ def test_a_family_is_taught_the_format_that_it_was_trained_on(model, markup):
     assert markup not in str(prompt(model, protocol="hermes"))
 
 
-@pytest.mark.parametrize("model", ["google/gemma-2-9b-it", "gemma-3-4b-it", "gemma3:4b", "o1-mini"])
+@pytest.mark.parametrize("model", ["google/gemma-2-9b-it", "gemma-3-4b-it", "o1-mini"])
 def test_a_family_that_refuses_a_system_message_gets_none(model):
     request = ask({"role": "system", "content": "Be kind."}, user(), model=model)
     (only,) = sent(request)
@@ -58,8 +64,21 @@ def test_a_family_that_refuses_a_system_message_gets_none(model):
     assert sent(request, system_role=True)[0]["role"] == "system"
 
 
-def test_gemma_4_has_a_system_role():
-    assert prompt("google/gemma-4-31B-it")[0]["role"] == "system"
+@pytest.mark.parametrize("model", ["google/gemma-4-31B-it", "gemma3", "gemma3n:e4b", "gemma2:9b"])
+def test_gemma_4_and_any_gemma_on_ollama_have_a_system_role(model):
+    assert prompt(model)[0]["role"] == "system"
+
+
+@pytest.mark.parametrize("model", ["nemotron-super-49b", "inkling-3", "nvidia-nemotron-nano-9b-v2"])
+def test_a_name_that_only_resembles_a_familys_gets_the_neutral_profile(model):
+    assert Adapter().profile_for(model) == Profile()
+
+
+@pytest.mark.parametrize("model", ["qwen3.5:4b", "nemotron3:33b", "glm-4.7-flash", "ling-3.0"])
+def test_a_call_drafted_in_a_thought_that_the_template_opened_is_not_made(model):
+    text = 'Say\n<tool_call>{"name": "get_time", "arguments": {}}</tool_call>\nNo.</think>Noon.'
+    answer = every_way(text, ask(user(), model=model))
+    assert (answer.content, answer.calls) == ("Noon.", [])
 
 
 def test_a_users_profiles_come_first():

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from .._dialect import Dialect
 from .._errors import InvalidRequestError, ToolAdapterError
 from .._files import read_text
 from .._json import Json
@@ -108,7 +109,11 @@ def _value(name: str, value: Any, folder: Path) -> object:
         return _built(NarrativeRepair, value, name)
     if name == "profiles" and isinstance(value, dict):
         return {key: _built(Profile, one, f'{name}."{key}"') for key, one in value.items()}
+    if name == "protocol" and isinstance(value, dict):
+        return _built(Dialect, value, name)
     if not isinstance(value, str) or (name == "prompt_template" and "{tools}" in value):
+        return value
+    if name == "chat_template" and ("{{" in value or "{%" in value):
         return value
     return read_option(
         name, str(folder / Path(value).expanduser()) if names_a_file(name) else value

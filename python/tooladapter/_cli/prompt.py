@@ -2,11 +2,12 @@
 
 import argparse
 import json
+import sys
 
 from .._adapter import Adapter
 from .._errors import ToolAdapterError
 from .._files import read_json, read_tools, tools_in
-from .._json import Json
+from .._json import Json, as_dict
 from .._shapes import is_text
 from .._terminal import printable
 from .flags import add_options, given_options
@@ -23,17 +24,44 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_options(
         parser,
         *("protocol", "prompt_template", "after_results", "tool_style", "system_role"),
+        *("chat_template", "chat_template_kwargs"),
         *("worked_example", "blocked_tools", "trusted_tools"),
     )
 
 
 def run(arguments: argparse.Namespace) -> int:
-    upstream = Adapter(**given_options(arguments)).transform_request(_request(arguments))
+    options, request = given_options(arguments), _request(arguments)
+    if "chat_template" in options:
+        _print_templated(request, options, as_json=arguments.json)
+        return 0
+    upstream = Adapter(**options).transform_request(request)
     if arguments.json:
         print(json.dumps(upstream, indent=2, ensure_ascii=False))
     else:
         print("\n\n".join(map(_shown, upstream["messages"])))
     return 0
+
+
+def _print_templated(request: Json, options: Json, *, as_json: bool) -> None:
+    """Into a file or a pipe goes the exact prompt. As JSON, it is a request for a completion."""
+    own = as_dict(request.get("chat_template_kwargs") or {}, "chat_template_kwargs")
+    given = as_dict(options.get("chat_template_kwargs", {}), "chat_template_kwargs")
+    options["chat_template_kwargs"] = own | given
+    adapter = Adapter(**options)
+    prompt = adapter.build_prompt(
+        request["messages"],
+        request.get("tools") or request.get("functions"),
+        request.get("tool_choice"),
+        model=request.get("model"),
+        add_generation_prompt=request.get("add_generation_prompt"),
+    )
+    if as_json:
+        completion = {"prompt": prompt, "stop": adapter.stop_strings}
+        print(json.dumps(completion, indent=2, ensure_ascii=False))
+    elif sys.stdout.isatty():
+        print("\n".join(map(printable, prompt.split("\n"))))
+    else:
+        sys.stdout.write(prompt)
 
 
 def _request(arguments: argparse.Namespace) -> Json:

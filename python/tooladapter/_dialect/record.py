@@ -1,5 +1,6 @@
 """`Dialect`: a call format as plain data."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -67,6 +68,22 @@ class Dialect(Protocol):
         _check_patterns(self)
         object.__setattr__(self, "control_tokens", tuple(self.control_tokens))
         object.__setattr__(self, "stop", tuple(self.stop))
+
+    @classmethod
+    def from_template(cls, source: "str | os.PathLike[str]", /, **variables: Any) -> "Dialect":
+        """Learns a model's dialect from its chat template, by having that write made-up calls.
+
+        `source` is what the option `chat_template` takes, and `variables` are the template's, such
+        as `eos_token="</s>"`. Raises `InvalidRequestError`, which says why, unless calls that it
+        has not seen are then read back exactly.
+        """
+        from .template import ChatTemplate
+
+        facts = ChatTemplate(source, **variables).facts
+        if facts.dialect is None:
+            problem = f"no dialect can be learned from it, because {facts.problem}"
+            raise InvalidRequestError("chat_template", problem)
+        return facts.dialect
 
     def __getstate__(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in fields(self)}

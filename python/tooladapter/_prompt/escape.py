@@ -35,6 +35,13 @@ class Escaper:
             self._places["a tool result"] = None
         return safe_tool, safe_text
 
+    def label(self, value: object) -> object:
+        """A call's id or a tool's name, which a chat template may write beside a result."""
+        safe = self._escape(value) if isinstance(value, str) else value
+        if safe is not value:
+            self._places["an id or a name"] = None
+        return safe
+
     def answer(self, text: str) -> str:
         """The assistant's past words. They may quote a result, which was unescaped for the user."""
         if (safe := self._markup.escape_turns(text)) is not text:

@@ -9,14 +9,14 @@ from .turns import speaker_label
 
 
 def flatten(messages: list[Json], plan: Plan) -> str:
-    """Each turn goes in a tag named for its role, and the assistant's is left open at the end."""
+    """Each turn goes in a tag named for its role."""
     escaper, turns = Escaper(plan.settings), []
     for message in messages:
         role, name = message["role"], message.get("name")
         if role not in ("system", "user", "assistant"):
             role, name = "user", name or role
         if message.get("audio"):
-            raise _not_text("audio with no transcript")
+            raise not_text("audio with no transcript")
         text, reasoning = _text_and_reasoning(message)
         if reasoning:
             reasoning = f"<think>\n{escaper.text(reasoning, 'past reasoning')}\n</think>"
@@ -25,7 +25,7 @@ def flatten(messages: list[Json], plan: Plan) -> str:
         turns.append(f"<{role}>\n{plan.settings.markup.escape_speakers(content)}\n</{role}>")
     if notice := escaper.notice():
         plan.observer.notice(notice)
-    return "\n".join([*turns, "<assistant>\n"])
+    return "".join(f"{turn}\n" for turn in turns)
 
 
 def _text_and_reasoning(message: Json) -> tuple[str, str]:
@@ -40,7 +40,7 @@ def _text_and_reasoning(message: Json) -> tuple[str, str]:
         elif part.get("type") in ("thinking", "reasoning"):
             thoughts.append(_reasoning_text(part))
         else:
-            raise _not_text(f"a part of type {str(part.get('type'))[:40]!r}")
+            raise not_text(f"a part of type {str(part.get('type'))[:40]!r}")
     return "\n".join(texts), "\n\n".join(filter(None, thoughts))
 
 
@@ -54,5 +54,5 @@ def _reasoning_text(given: object) -> str:
     return given if isinstance(given, str) else ""
 
 
-def _not_text(what: str) -> InvalidRequestError:
+def not_text(what: str) -> InvalidRequestError:
     return InvalidRequestError("messages", f"holds {what}, which a text prompt cannot show")

@@ -17,7 +17,7 @@ _LONGEST_REMINDER = 400
 # Qwen's templates refuse a conversation in which every user turn is a tool's result.
 _OPENING = "(The conversation continues from here.)"
 
-_take_calls = PastCallReader(as_dict, dumps, custom_arguments).take
+take_calls = PastCallReader(as_dict, dumps, custom_arguments).take
 
 
 class Conversation:
@@ -85,7 +85,9 @@ class Conversation:
             elif not isinstance(role, str):
                 raise InvalidRequestError(f"messages[{index}].role", "must be a string")
             else:
-                self._read_words(role, message, _escaped(content, self._escape_own_words), index)
+                self._read_words(
+                    role, message, escaped_content(content, self._escape_own_words), index
+                )
         self._end_users_turn(self._after_results if may_answer else "")
 
     def _read_words(self, role: str, message: Json, content: Content, index: int) -> None:
@@ -120,13 +122,13 @@ class Conversation:
     def _assistant_content(
         self, message: Json, content: Content, index: int, is_last: bool
     ) -> Content:
-        calls = _take_calls(message, index)
+        calls = take_calls(message, index)
         if "refusal" in message or "audio" in message:
             content = joined([content, *_other_words(message, index)])
         if content:
             # The caller writes a last message for the model to continue, and means its markup.
             is_prefill = is_last and not calls
-            content = _escaped(
+            content = escaped_content(
                 content, self._escape_own_words if is_prefill else self._escape_answer
             )
         if not calls:
@@ -247,7 +249,7 @@ def _other_words(message: Json, index: int) -> list[str]:
     return [*words, refusal]
 
 
-def _escaped(content: Content, escape: Callable[[str], str]) -> Content:
+def escaped_content(content: Content, escape: Callable[[str], str]) -> Content:
     if isinstance(content, str):
         return escape(content)
     return [part | {"text": escape(part["text"])} if is_text(part) else part for part in content]

@@ -1,8 +1,8 @@
 """Takes out of a request, or alters, what the endpoint refuses."""
 
-from hashlib import sha256
 from typing import Any
 
+from .._dialect.shapes import short_id
 from .._json import Json, dicts, plain
 from .._shapes import is_text, text_part
 from .._try import Change, Try
@@ -17,7 +17,6 @@ _OF_MESSAGES = {
     *(Change.DROP_REASONING, Change.RENAME_REASONING),
     *(Change.DROP_CALL_FIELD, Change.SHORTEN_IDS),
 }
-_SHORT_ID_LENGTH = 9
 _NO_ATTACHMENT = "[An attachment was here, which this model cannot be shown.]"
 
 
@@ -84,22 +83,14 @@ def _message(attempt: Try, given: object) -> object:
     if calls := dicts(message.get("tool_calls")):
         message["tool_calls"] = [_call(attempt, call) for call in calls]
     if attempt.has(Change.SHORTEN_IDS) and "tool_call_id" in message:
-        message["tool_call_id"] = _short_id(message["tool_call_id"])
+        message["tool_call_id"] = short_id(message["tool_call_id"])
     return _without(attempt, Change.DROP_REASONING, message)
 
 
 def _call(attempt: Try, call: Json) -> Json:
     call = _without(attempt, Change.DROP_CALL_FIELD, call)
-    return call | {"id": _short_id(call.get("id"))} if attempt.has(Change.SHORTEN_IDS) else call
+    return call | {"id": short_id(call.get("id"))} if attempt.has(Change.SHORTEN_IDS) else call
 
 
 def _without(attempt: Try, change: Change, fields: Json) -> Json:
     return {key: value for key, value in fields.items() if not attempt.has(change, key)}
-
-
-def _short_id(call_id: object) -> str:
-    """The same id always gives the same short one, so the prompt's prefix does not change."""
-    text = str(call_id)
-    if len(text) == _SHORT_ID_LENGTH and text.isascii() and text.isalnum():
-        return text
-    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:_SHORT_ID_LENGTH]

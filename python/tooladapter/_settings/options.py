@@ -9,10 +9,13 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum
+from pathlib import Path
 from typing import Any, Literal
 
 from .._dialect import Protocol
+from .._dialect.template import ChatTemplate
 from .._errors import InvalidRequestError
+from .._json import loads
 from . import checks
 from .checks import (
     COUNT,
@@ -69,6 +72,15 @@ _PATH = instance_of(str, os.PathLike, called="a file's path")._replace(form="FIL
 _NARRATIVE = instance_of(NarrativeRepair, called="a NarrativeRepair")._replace(
     form="TOOL[:ARGUMENT[:SHELL]]", read=_read_narrative
 )
+_CHAT_TEMPLATE = instance_of(
+    str, os.PathLike, ChatTemplate, called="a template's text or a Path"
+)._replace(form="FILE", read=Path)
+_VARIABLES = Check(
+    lambda value: isinstance(value, Mapping) and all(isinstance(name, str) for name in value),
+    "a mapping from names to values",
+    "JSON",
+    loads,
+)
 
 _PROMPT = Need(lambda it: it.mode != "native", "shapes the prompt, and mode='native' writes none")
 _REASKS = Need(lambda it: it.max_reasks, "asks again, so max_reasks must be at least 1")
@@ -98,6 +110,18 @@ class Options:
         either(_AUTO, checks.PROTOCOL),
         "The call format that the prompt teaches.",
         _PROMPT,
+    )
+    chat_template: "str | os.PathLike[str] | ChatTemplate | None" = option(
+        None,
+        optional(_CHAT_TEMPLATE)._replace(form="FILE", read=Path),
+        "The model's Jinja chat template, or its tokenizer_config.json. Its dialect is learned.",
+        _PROMPT,
+    )
+    chat_template_kwargs: Mapping[str, Any] = option(
+        {},
+        _VARIABLES,
+        "Variables for `chat_template`, such as `bos_token`, `eos_token` and `enable_thinking`.",
+        Need(lambda it: it.chat_template is not None, "needs chat_template"),
     )
     profiles: Mapping[str, Profile] = option(
         {},
@@ -276,6 +300,10 @@ class Options:
             for need in OPTIONS[name].needs:
                 if not need.is_met(self):
                     raise InvalidRequestError(name, need.problem)
+        object.__setattr__(self, "chat_template_kwargs", dict(self.chat_template_kwargs))
+        if self.chat_template is not None:
+            template = ChatTemplate(self.chat_template, **self.chat_template_kwargs)
+            object.__setattr__(self, "chat_template", template)
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in OPTIONS}
@@ -283,6 +311,11 @@ class Options:
 
 OPTIONS = declared(Options)
 _CHECKS = {name: one.check for name, one in OPTIONS.items()}
+
+
+def template_of(options: Options) -> ChatTemplate | None:
+    """The option `chat_template`, which was read and compiled when it was checked."""
+    return options.chat_template if isinstance(options.chat_template, ChatTemplate) else None
 
 
 def in_use(options: Options) -> list[str]:

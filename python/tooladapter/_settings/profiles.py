@@ -86,6 +86,8 @@ _SMOLLM2 = Profile(
     nudges=checks.NUDGES,
     measured=True,
 )
+_THINKING_CODER = Profile(protocol="qwen3_coder", starts_in_reasoning=True)
+_THINKING_GLM = Profile(protocol="glm", starts_in_reasoning=True)
 
 PROFILES: Mapping[str, Profile] = MappingProxyType(
     {
@@ -93,15 +95,24 @@ PROFILES: Mapping[str, Profile] = MappingProxyType(
         "*smollm2*": _SMOLLM2,
         # Trained on <function=name><parameter=key>.
         "*qwen3*coder*": Profile(protocol="qwen3_coder"),
-        "*qwen3[.p][5-9]*": Profile(protocol="qwen3_coder"),
-        "*nemotron-3*": Profile(protocol="qwen3_coder"),
+        "*qwen3[.p][5-9]*": _THINKING_CODER,
+        "*nemotron-3*": _THINKING_CODER,
+        "*nemotron3*": _THINKING_CODER,
+        "*nemotron-*[a-z]-3-*": _THINKING_CODER,
+        "*ornith*": Profile(protocol="qwen3_coder"),
         "*seed-oss*": Profile(protocol="qwen3_coder"),
-        "*step*3.5-flash*": Profile(protocol="qwen3_coder", starts_in_reasoning=True),
+        "*step*3.5-flash*": _THINKING_CODER,
         # Trained on other formats that are not Hermes.
-        "*glm-4[.p][5-9]*": Profile(protocol="glm"),
-        "*glm-5*": Profile(protocol="glm"),
+        "*glm-4[.p][56]*": Profile(protocol="glm"),
+        "*glm-4[.p][7-9]*": _THINKING_GLM,
+        "*glm-5*": _THINKING_GLM,
+        "*laguna-s-*": _THINKING_GLM,
+        "*laguna*": Profile(protocol="glm"),
+        "ling-3*": _THINKING_GLM,
+        "*[!a-z]ling-3*": _THINKING_GLM,
+        "*minimax-m2-her*": Profile(protocol="xml"),
         "*minimax-m2*": Profile(protocol="xml", starts_in_reasoning=True),
-        # The template always opens the thinking block. Models that can switch it off are not here.
+        # The template opens the thinking block.
         "*deepseek-r1*": Profile(starts_in_reasoning=True),
         "*qwq-32b-preview*": Profile(),
         "*qwq*": Profile(starts_in_reasoning=True),
@@ -114,6 +125,10 @@ PROFILES: Mapping[str, Profile] = MappingProxyType(
         "*ministral*": Profile(keep_special_tokens=True),
         "*devstral*": Profile(keep_special_tokens=True),
         "*magistral*": Profile(keep_special_tokens=True),
+        # Ollama's names. It takes a system message for any model, and when it shortens a long chat
+        # it keeps that but drops the first user message.
+        "*gemma[0-9:]*": Profile(),
+        "hf.co/*gemma*": Profile(),
         # The template, or the usual server, refuses a system message.
         "*gemma*": Profile(system_role=False),
         "*mixtral-8x7b*": Profile(system_role=False),

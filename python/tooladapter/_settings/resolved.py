@@ -1,15 +1,15 @@
 """Options and a profile, resolved into the settings that a request runs with."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
 from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset
-from .._dialect import DIALECTS, Protocol
+from .._dialect import DIALECTS, Dialect, Protocol, TemplateFacts
 from .._observer import LOGGER, Observer
 from .markup import markup_of
-from .options import Options, ToolPolicy
+from .options import Options, ToolPolicy, template_of
 from .profiles import Profile, find_profile
 
 # Model names come from callers, so both their number and their length are bounded.
@@ -35,6 +35,19 @@ class Settings:
     markup: Markup
     most_held: float
     """`max_buffer_bytes`, or infinity if there is no limit."""
+    template: TemplateFacts | None = None
+    """What is known of the model's chat template, if it was given or the endpoint has shown it."""
+
+    def with_template(self, template: TemplateFacts) -> "Settings":
+        """These settings for a model with that template, which outranks the model's name."""
+        return _resolve(self.options, self.profile, template)
+
+    @property
+    def starts_in_reasoning(self) -> bool | None:
+        """Whether the reply to `build_prompt` begins inside its thinking block, if known."""
+        given, facts = self.options.starts_in_reasoning, self.template
+        is_known = facts is not None and facts.reasoning and facts.always_starts_so
+        return facts.starts_in_reasoning if given is None and facts and is_known else given
 
     @property
     def acts_on_calls_early(self) -> bool:
@@ -72,6 +85,7 @@ class Settings:
             options.stream_arguments,
             expects_reasoning,
             self.acts_on_calls_early,
+            reads_calls=reads_calls,
         )
 
 
@@ -80,10 +94,12 @@ class SettingsTable:
 
     def __init__(self, options: Options) -> None:
         self.options = options
+        template = template_of(options)
+        self._template = template.facts if template else None
         self._for_name = lru_cache(_MOST_MODELS)(self._resolve_name)
         # The core checks that a strict protocol can be read back.
         for profile in (Profile(), *options.profiles.values()):
-            self._resolve(profile).new_scanner(
+            _resolve(options, profile, self._template).new_scanner(
                 None, None, starts_in_reasoning=options.starts_in_reasoning, was_taught=True
             )
 
@@ -96,32 +112,41 @@ class SettingsTable:
         return self._for_name(model[-LONGEST_MODEL_NAME:] if isinstance(model, str) else "")
 
     def _resolve_name(self, model: str) -> Settings:
-        return self._resolve(find_profile(model, self.options.profiles))
+        return _resolve(self.options, find_profile(model, self.options.profiles), self._template)
 
-    def _resolve(self, profile: Profile) -> Settings:
-        options = self.options
-        template, after_results = options.prompt_template, options.after_results
-        chosen = profile.protocol if options.protocol == "auto" else options.protocol
-        if chosen == profile.protocol:
-            template = profile.prompt_template if template is None else template
-            after_results = profile.after_results if after_results is None else after_results
-        protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
-        nudges = profile.nudges if options.nudges == "auto" else options.nudges
-        if options.nudges == "auto" and options.stream_arguments:
-            nudges = ()  # A call that has begun to go out cannot be asked for again.
-        has_example = options.worked_example
-        return Settings(
-            options=options,
-            profile=profile,
-            protocol=protocol,
-            prompt_template=template,
-            after_results=protocol.after_results if after_results is None else after_results,
-            tool_style=profile.tool_style if options.tool_style == "auto" else options.tool_style,
-            system_role=(
-                profile.system_role if options.system_role == "auto" else options.system_role
-            ),
-            worked_example=profile.worked_example if has_example == "auto" else has_example,
-            nudges=frozenset(nudges if options.max_reasks else ()),
-            markup=markup_of(protocol),
-            most_held=options.max_buffer_bytes or math.inf,
-        )
+
+def _resolve(options: Options, profile: Profile, facts: TemplateFacts | None) -> Settings:
+    template, after_results = options.prompt_template, options.after_results
+    chosen = profile.protocol if options.protocol == "auto" else options.protocol
+    if options.protocol == "auto" and facts and facts.dialect:
+        chosen = facts.dialect
+    if chosen == profile.protocol:
+        template = profile.prompt_template if template is None else template
+        after_results = profile.after_results if after_results is None else after_results
+    protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
+    if facts:
+        profile = replace(profile, starts_in_reasoning=facts.starts_in_reasoning)
+    elif isinstance(protocol, Dialect) and protocol.starts_in_reasoning:
+        profile = replace(profile, starts_in_reasoning=True)
+    if isinstance(protocol, Dialect) and protocol.stop:
+        # It is a model's own format, whose markers may be special tokens.
+        profile = replace(profile, keep_special_tokens=True)
+    nudges = profile.nudges if options.nudges == "auto" else options.nudges
+    if options.nudges == "auto" and options.stream_arguments:
+        nudges = ()  # A call that has begun to go out cannot be asked for again.
+    system_role = profile.system_role if not facts or facts.has_system_role else False
+    has_example = options.worked_example
+    return Settings(
+        options=options,
+        profile=profile,
+        protocol=protocol,
+        prompt_template=template,
+        after_results=protocol.after_results if after_results is None else after_results,
+        tool_style=profile.tool_style if options.tool_style == "auto" else options.tool_style,
+        system_role=system_role if options.system_role == "auto" else options.system_role,
+        worked_example=profile.worked_example if has_example == "auto" else has_example,
+        nudges=frozenset(nudges if options.max_reasks else ()),
+        markup=markup_of(protocol, facts.control_tokens if facts else ()),
+        most_held=options.max_buffer_bytes or math.inf,
+        template=facts,
+    )

@@ -16,6 +16,7 @@ mod reply;
 mod short_list;
 mod sse;
 mod stream;
+mod template;
 mod text;
 mod toolset;
 mod update;
@@ -51,6 +52,8 @@ mod _core {
     use crate::sse::{SseReader, SseWriter, sse_data};
     #[pymodule_export]
     use crate::stream::StreamParser;
+    #[pymodule_export]
+    use crate::template::Jinja;
     #[pymodule_export]
     use crate::toolset::{
         CallRule, Toolset, hosted_tools, is_checkable, lazy_toolset, list_tools,
