@@ -81,7 +81,10 @@ def _glm(
 ) -> Writer:
     """GLM's grammar. `tag` names the key's and the value's tags, with `%s` for that word."""
     key, value = tag % "key", tag % "value"
-    ambiguous = ("(tool|function)_call.*_key[>:]",)
+    ambiguous: tuple[str, ...] = ("(tool|function)_call.*_key[>:]",)
+    if value != "arg_value":
+        # The same call may be written with GLM's own tags, so its closer is markup too.
+        ambiguous += ("</arg_value>",)
     return Writer(
         f"<{call}>{{name}}{after_name}{{arguments}}</{call}>",
         Tags(f"<{key}>{{key}}</{key}>{gap}<{value}>", f"</{value}>", ambiguous, separator=gap),

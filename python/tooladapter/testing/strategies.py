@@ -1,30 +1,39 @@
 """Hypothesis strategies for what models write, to fuzz a service that reads it.
 
 Needs the extra `testing`. `replies` gives well-formed replies with their right reading,
-`marker_soup` gives broken ones, and `splits` cuts either into the deltas of a stream.
+`invalid_calls` gives calls with one defect, `marker_soup` gives broken replies, and `splits` cuts a
+reply into the deltas of a stream.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from .._core import parse
 from .._errors import InvalidRequestError
-from .._extras import require
 from .._json import Json
-from ._markers import MARKERS
+from ._defects import Defect, defects
+from ._hypothesis import reject, st
+from ._strings import soup
+from ._syntaxes import Syntax
+from ._tool import Tool, ToolDefinition, read_tool
 from ._writers import WRITERS, Call
 
-if TYPE_CHECKING:
-    from hypothesis import reject
-    from hypothesis import strategies as st
-else:
-    reject = require("hypothesis", extra="testing").reject
-    st = require("hypothesis.strategies", extra="testing")
-
-__all__ = ["FORMATS", "Sample", "arguments", "marker_soup", "prose", "replies", "splits", "tools"]
+__all__ = [
+    "FORMATS",
+    "InvalidCall",
+    "Sample",
+    "arguments",
+    "invalid_calls",
+    "marker_soup",
+    "prose",
+    "replies",
+    "splits",
+    "tools",
+]
 
 FORMATS = tuple(WRITERS)
 """The names of the formats that `replies` writes."""
@@ -52,8 +61,8 @@ class Sample:
 
     text: str
     """What the model wrote."""
-    tools: list[Json]
-    """The chat tools that were offered."""
+    tools: list[Any]
+    """The tools that were offered. Any that was not given as a dict is a chat tool here."""
     calls: list[Call]
     """The name and the arguments of each call."""
     content: str | None
@@ -62,13 +71,26 @@ class Sample:
     """Which of `FORMATS` the calls are written in."""
 
 
+@dataclass(frozen=True)
+class InvalidCall:
+    """A call that would be valid but for one defect."""
+
+    text: str
+    """A reply that makes the call."""
+    name: str
+    arguments: Json
+    path: tuple[str | int, ...]
+    """The keys and indexes that lead to the value that is wrong, missing or unexpected."""
+    keyword: str
+    """The keyword of JSON Schema that it breaks, such as `required` or `maximum`."""
+
+
 def marker_soup(*, max_size: int = 20) -> st.SearchStrategy[str]:
     """Up to `max_size` markers of all formats, brackets and characters, in no sensible order.
 
     Where a marker names a tool it is `f`, and where it names a parameter, `k`.
     """
-    piece = st.sampled_from(MARKERS) | st.text(max_size=3)
-    return st.lists(piece, max_size=max_size).map("".join)
+    return soup(max_size)
 
 
 @cache
@@ -92,17 +114,32 @@ def tools() -> st.SearchStrategy[list[Json]]:
     return st.lists(_tool(), min_size=1, max_size=3, unique_by=lambda t: t["function"]["name"])
 
 
-def arguments(tool: Json) -> st.SearchStrategy[Json]:
-    """Awkward arguments for a chat or Responses tool: markers, edge whitespace, big integers.
+def arguments(tool: ToolDefinition) -> st.SearchStrategy[Json]:
+    """Valid but awkward arguments: markers, edge whitespace, big integers.
 
-    They obey `type`, `enum`, `const`, `properties`, `required`, `items`, `anyOf`, `oneOf` and local
-    `$ref`. Other keywords, such as `minimum` and `pattern`, are not read.
+    They pass the check of a strict tool, and the validators of the tool's pydantic model if it has
+    one.
     """
-    return _arguments(tool, lambda key, value: True)
+    return _arguments(read_tool(tool, "tool"))
+
+
+def invalid_calls(tool: ToolDefinition) -> st.SearchStrategy[InvalidCall]:
+    """Calls whose arguments break one keyword of the schema, at one place and at any depth.
+
+    They fail the check of a strict tool, and the tool's pydantic model if it has one.
+    """
+    read = read_tool(tool, "tool")
+    parts = read.schema.plain_parts(read.schema.root)
+    if not any(
+        part.get("properties") or part.get("required") or "additionalProperties" in part
+        for part in parts
+    ):
+        raise InvalidRequestError("tool.parameters", "allows any arguments, so none are invalid")
+    return _invalid_call(read)
 
 
 def replies(
-    tools: Sequence[Json] | None = None, *, formats: Sequence[str] = FORMATS
+    tools: Iterable[ToolDefinition] | None = None, *, formats: Sequence[str] = FORMATS
 ) -> st.SearchStrategy[Sample]:
     """Replies with one to three calls in one of `formats`, perhaps after thinking and a preface.
 
@@ -111,9 +148,13 @@ def replies(
     """
     if not formats or not set(formats) <= set(FORMATS):
         raise InvalidRequestError("formats", f"must be a list of some of {', '.join(FORMATS)}")
-    if tools is not None and not tools:
-        raise InvalidRequestError("tools", "must not be empty")
-    return _reply(tools, tuple(formats))
+    if tools is None:
+        return _reply(None, tuple(formats))
+    is_list = isinstance(tools, Iterable) and not isinstance(tools, Mapping | str)
+    if not (is_list and (given := list(tools))):
+        raise InvalidRequestError("tools", "must be a list of one or more tools")
+    read = [read_tool(tool, f"tools[{index}]") for index, tool in enumerate(given)]
+    return _reply(list(zip(given, read, strict=True)), tuple(formats))
 
 
 @st.composite
@@ -127,97 +168,59 @@ def _tool(draw: st.DrawFn) -> Json:
 
 
 @st.composite
-def _reply(draw: st.DrawFn, given: Sequence[Json] | None, formats: Sequence[str]) -> Sample:
-    offered = draw(tools()) if given is None else list(given)
+def _arguments(draw: st.DrawFn, tool: Tool) -> Json:
+    return tool.draw_arguments(draw, Syntax())
+
+
+@st.composite
+def _invalid_call(draw: st.DrawFn, tool: Tool) -> InvalidCall:
+    valid, schema = tool.draw_arguments(draw, Syntax()), tool.schema
+
+    def write(broken: Json) -> str:
+        return WRITERS["hermes"].write([(tool.name, broken)], None, None)
+
+    def is_sound(defect: Defect) -> bool:
+        if not defect.is_the_only_one(schema):
+            return False
+        # Another branch of a union may allow it, a model convert it, or the parser repair it.
+        broken = defect.applied_to(valid)
+        is_refused = not tool.has_model or bool(tool.refused_by_model(broken))
+        return is_refused and not parse(write(broken), tool.as_strict).tool_calls
+
+    candidates = list(defects(schema, schema.root, valid))
+    # The keyword is drawn first, or nearly every defect would be one of `type` or `required`.
+    for keyword in draw(st.permutations(sorted({each.keyword for each in candidates}))):
+        alike = [each for each in candidates if each.keyword == keyword]
+        start = draw(st.integers(0, len(alike) - 1))
+        if defect := next(filter(is_sound, alike[start:] + alike[:start]), None):
+            broken = defect.applied_to(valid)
+            path = defect.path + defect.member
+            return InvalidCall(write(broken), tool.name, broken, path, keyword)
+    return reject()
+
+
+@st.composite
+def _reply(
+    draw: st.DrawFn, given: Sequence[tuple[object, Tool]] | None, formats: Sequence[str]
+) -> Sample:
+    """`given` has each tool's definition, and what was read from it."""
+    given = given or [(tool, read_tool(tool, "tools")) for tool in draw(tools())]
     format = draw(st.sampled_from(formats))
     writer = WRITERS[format]
     calls: list[Call] = []
-    for tool in draw(st.lists(st.sampled_from(offered), min_size=1, max_size=3)):
-        call = _function(tool)["name"], draw(_arguments(tool, writer.syntax.can_write))
+    for index in draw(st.lists(st.integers(0, len(given) - 1), min_size=1, max_size=3)):
+        _, tool = given[index]
+        call = tool.name, tool.draw_arguments(draw, writer.syntax)
         # A repeat would be read or dropped according to `dedupe_calls`.
         if calls[-1:] != [call]:
             calls.append(call)
     content, reasoning = draw(st.none() | prose()), draw(st.none() | prose())
-    text = writer.write(calls, content, reasoning)
-    return Sample(text, offered, calls, content, reasoning, format)
-
-
-def _function(tool: Json) -> Json:
-    function: Json = tool.get("function", tool)
-    return function
-
-
-def _arguments(tool: Json, can_write: Callable[[str, Any], bool]) -> st.SearchStrategy[Json]:
-    schema = _function(tool).get("parameters") or {}
-    # Pydantic gives a model that refers to itself as one `$ref`.
-    top = _resolve(schema["$ref"], schema) if "$ref" in schema else schema
-    return _object(top, schema, can_write)
-
-
-@st.composite
-def _object(
-    draw: st.DrawFn,
-    schema: Json,
-    root: Json,
-    can_write: Callable[[str, Any], bool] = lambda key, value: True,
-) -> Json:
-    members = {}
-    for key, member in schema.get("properties", {}).items():
-        is_required = key in schema.get("required", ())
-        if is_required or draw(st.booleans()):
-            value = draw(_value(member, root))
-            if can_write(key, value):
-                members[key] = value
-            elif is_required:
-                reject()
-    return members
-
-
-def _value(schema: Json | bool, root: Json) -> st.SearchStrategy[Any]:
-    if isinstance(schema, bool):
-        return _ANY
-    match schema:
-        case {"$ref": str(pointer)}:
-            # Deferred, since a schema may refer to itself.
-            return st.deferred(lambda: _value(_resolve(pointer, root), root))
-        case {"const": value}:
-            return st.just(value)
-        case {"enum": values}:
-            return st.sampled_from(values)
-        case {"anyOf": options} | {"oneOf": options}:
-            return st.one_of([_value(option, root) for option in options])
-        case {"type": list(names)}:
-            return st.one_of([_value({**schema, "type": name}, root) for name in names])
-        case {"properties": _} if schema.get("type", "object") == "object":
-            return _object(schema, root)
-        case {"type": "object"}:
-            return st.dictionaries(_STRINGS, _ANY, max_size=3)
-        case {"type": "array"}:
-            return st.lists(_value(schema.get("items", True), root), max_size=3)
-        case {"type": name} if name in _SCALARS:
-            return _SCALARS[name]
-    return _ANY
-
-
-def _resolve(pointer: str, root: Json) -> Json:
-    if not pointer.startswith("#"):
-        raise InvalidRequestError("tools", f"{pointer} is not a local $ref")
-    for step in pointer.split("/")[1:]:
-        root = root[step.replace("~1", "/").replace("~0", "~")]
-    return root
-
-
-_STRINGS = marker_soup(max_size=6)
-_INTEGERS = st.integers() | st.integers(-(10**40), 10**40)
-_SCALARS: dict[str, st.SearchStrategy[Any]] = {
-    "string": _STRINGS,
-    "integer": _INTEGERS,
-    "number": _INTEGERS | st.floats(allow_nan=False, allow_infinity=False),
-    "boolean": st.booleans(),
-    "null": st.none(),
-}
-_ANY = st.recursive(
-    st.one_of(*_SCALARS.values()),
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(_STRINGS, inner, max_size=3),
-    max_leaves=4,
-)
+    offered = [
+        each
+        if isinstance(each, dict)
+        else {"type": "function", "function": deepcopy(tool.function)}
+        for each, tool in given
+    ]
+    return Sample(
+        writer.write(calls, content, reasoning), offered, calls, content, reasoning, format
+    )
