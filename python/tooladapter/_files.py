@@ -18,12 +18,20 @@ def read_text(path: str) -> str:
     return "".join(read_lines(path))
 
 
-def read_lines(path: str, errors: str = "strict") -> Iterator[str]:
-    """`-` is standard input. The text may be in any UTF encoding, and its line ends become LF."""
+def read_lines(path: str, errors: str = "strict", cut_at: int = -1) -> Iterator[str]:
+    """`-` is standard input. The text may be in any UTF encoding, and its line ends become LF.
+
+    Of a line longer than `cut_at` characters, only so many are held and returned.
+    """
     try:
-        source: Any = io.BytesIO(sys.stdin.buffer.read()) if path == "-" else io.FileIO(path)
-        with io.BufferedReader(source) as file:
-            yield from io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
+        source: Any = sys.stdin.buffer if path == "-" else io.FileIO(path)
+        # Unlike a buffered read, a raw one returns as soon as a pipe has anything.
+        with io.BufferedReader(getattr(source, "raw", source)) as file:
+            text = io.TextIOWrapper(file, json.detect_encoding(file.peek(4)[:4]), errors)
+            while line := text.readline(cut_at):
+                yield line
+                while len(line) == cut_at and not line.endswith("\n"):
+                    line = text.readline(cut_at)
     except OSError as error:
         raise ToolAdapterError(f"cannot read {path}: {error.strerror}") from None
     except UnicodeDecodeError as error:
@@ -54,6 +62,17 @@ def read_json(path: str) -> Any:
     except ValueError as error:
         problem = str(error)
     raise ToolAdapterError(f"{called(path)} is not usable JSON: {problem}")
+
+
+def json_of_line(line: str) -> Any:
+    """The value on one line of JSON Lines. The `ValueError` for a bad line gives the cause."""
+    try:
+        # Files that were joined may each have begun with a byte order mark.
+        return json.loads(line.removeprefix("\ufeff"), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        raise ValueError(f"it is not JSON at column {error.pos + 1}: {_cause(error)}") from None
+    except RecursionError:
+        raise ValueError("it is nested too deeply") from None
 
 
 def _cause(error: json.JSONDecodeError) -> str:

@@ -485,7 +485,7 @@ class TestMistakes:
             run_eval(url)
 
     @pytest.mark.parametrize(
-        ("package", "advice"), [("tqdm", r"tooladapter\[eval\]"), ("bfcl_eval", "--no-deps")]
+        ("package", "advice"), [("jinja2", r"tooladapter\[eval\]"), ("bfcl_eval", "--no-deps")]
     )
     def test_a_missing_package(
         self, url: str, monkeypatch: pytest.MonkeyPatch, package: str, advice: str

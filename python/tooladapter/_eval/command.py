@@ -10,7 +10,7 @@ from typing import Any
 from .._extras import require
 from .._json import Json, loads
 
-_EXTRA_PACKAGES = ("jinja2", "openai", "tabulate", "tqdm")
+_EXTRA_PACKAGES = ("jinja2", "openai", "tabulate")
 _INTERRUPTED = 130  # As a shell reports SIGINT.
 
 

@@ -1,0 +1,109 @@
+"""Finds the model's text in a stored record, such as a line of a log, a batch or a data set."""
+
+from typing import Any, NamedTuple
+
+from .._json import Json, dicts
+from .._shapes import REASONING_FIELDS, is_cut_off
+
+# Where APIs and data sets keep the text, or an object that holds it.
+_REPLY_FIELDS = (
+    *("choices", "message", "messages", "content", "text", "completion", "generated_text"),
+    *("output", "outputs", "reply", "response", "result", "body"),
+)
+_FINISH_FIELDS = ("finish_reason", "stop_reason", "done_reason")
+_TEXT_PARTS = ("text", "output_text")
+_MOST_LEVELS = 8
+
+
+class StoredReply(NamedTuple):
+    text: str
+    is_cut_off: bool = False
+    reasoning: str | None = None
+    """What the server had already taken out of the text."""
+
+
+def replies_in(record: Any, path: str | None) -> list[StoredReply]:
+    """One for each choice. `path` is keys and indexes, joined by dots.
+
+    Raises `ValueError` if there is no reply, or more than one place where it could be.
+    """
+    if not path:
+        return _replies(record, [], 0)
+    is_one_key = isinstance(record, dict) and path in record
+    return _replies(record, [path] if is_one_key else path.split("."), 0)
+
+
+def _replies(value: Any, steps: list[str], level: int) -> list[StoredReply]:
+    if level > _MOST_LEVELS:
+        raise ValueError("it is nested too deeply")
+    if steps:
+        found = _replies(_member(value, steps[0]), steps[1:], level)
+    elif isinstance(value, str):
+        return [StoredReply(value)]
+    elif isinstance(value, list) and value:
+        return _in_list(value, level + 1)
+    elif isinstance(value, dict):
+        found = _in_object(value, level + 1)
+    else:
+        raise ValueError("it holds no text")
+    return [_with_facts(reply, value) for reply in found] if isinstance(value, dict) else found
+
+
+def _member(value: Any, step: str) -> Any:
+    try:
+        return value[int(step) if isinstance(value, list) else step]
+    except (LookupError, TypeError, ValueError):
+        raise ValueError(f"it has no field {step!r}") from None
+
+
+def _in_object(record: Json, level: int) -> list[StoredReply]:
+    if record.get("role", "assistant") != "assistant":
+        raise ValueError("its message is not the assistant's")
+    if record.get("tool_calls") or record.get("function_call"):
+        raise ValueError("the server has already read its calls")
+    # A response of the Responses API has a `text` that holds settings.
+    fields = ["output"] if record.get("object") == "response" else _REPLY_FIELDS
+    present = [key for key in fields if isinstance(record.get(key), str | list | dict)]
+    if not present:
+        if "role" in record and "content" in record:
+            return [StoredReply("")]
+        if record.get("error"):
+            raise ValueError("it holds an error, and no reply")
+        raise ValueError("no field is known to hold the reply; name one with --field")
+    if any(record[key] != record[present[0]] for key in present):
+        raise ValueError(f"the reply could be {' or '.join(present)}; choose with --field")
+    return _replies(record[present[0]], [], level)
+
+
+def _in_list(items: list[Any], level: int) -> list[StoredReply]:
+    """The parts of one reply, a conversation that ends in the reply, or several choices."""
+    if all("type" in item for item in dicts(items)) and dicts(items) == items:
+        return [_joined(items, level)]
+    if any("role" in item for item in dicts(items)):
+        return _replies(items[-1], [], level)
+    return [reply for item in items for reply in _replies(item, [], level)]
+
+
+def _joined(parts: list[Json], level: int) -> StoredReply:
+    texts, thoughts = [], []
+    for part in parts:
+        if part["type"] in _TEXT_PARTS or part["type"] == "message":
+            texts += [reply.text for reply in _replies(part, [], level)]
+        elif part["type"] == "thinking":
+            thoughts.append(str(part.get("thinking", "")))
+        elif part["type"] == "reasoning":
+            inner = dicts(part.get("content") or part.get("summary"))
+            thoughts += [str(each.get("text", "")) for each in inner]
+        else:
+            raise ValueError(f"it has a part of type {str(part['type'])[:40]!r}, which is not text")
+    return StoredReply("".join(texts), reasoning="".join(thoughts) or None)
+
+
+def _with_facts(reply: StoredReply, holder: Json) -> StoredReply:
+    """Adds what an object round the text says of its end, and of the reasoning before it."""
+    # vLLM has a `stop_reason` too, which is the stop string itself.
+    reason = next((holder[key] for key in _FINISH_FIELDS if isinstance(holder.get(key), str)), None)
+    is_short = is_cut_off(reason) or holder.get("status") == "incomplete"
+    thoughts = (holder.get(key) for key in (*REASONING_FIELDS, "thinking"))
+    reasoning = reply.reasoning or next((each for each in thoughts if isinstance(each, str)), None)
+    return StoredReply(reply.text, reply.is_cut_off or is_short, reasoning)
