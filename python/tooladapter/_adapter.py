@@ -73,8 +73,8 @@ class Adapter(Options):
         observer = self._new_observer()
         watch = observer.stopwatch()
         plan = make_plan(self._table, as_dict(request, "request"), observer)
-        if self.mode == "auto" and plan.is_active:
-            message = "used the prompt, since mode='auto' cannot ask the endpoint from here"
+        if self.mode in ("auto", "template") and plan.is_active:
+            message = f"used the prompt, since mode={self.mode!r} cannot ask the endpoint from here"
             observer.notice(Notice("unsupported", message))
         upstream = upstream_request(Try.first(plan).within(self.tool_budget), watch)
         if trace := trace_of(observer):

@@ -56,6 +56,8 @@ class Plan(NamedTuple):
     deferred: Mapping[str, str] = MappingProxyType({})
     """The tools that the prompt leaves out until they are needed, with their `DEFERRED_FIELD`."""
     endpoint: EndpointFacts = EndpointFacts()
+    can_go_raw: bool = False
+    """The template route is open to this request."""
 
     @property
     def options(self) -> Options:

@@ -32,10 +32,10 @@ class Secrets:
 
     def __init__(self, held: Collection[str] = (), sent: Collection[str] = ()) -> None:
         """`held` are the keys in the proxy's settings, and `sent` those in a caller's request."""
-        self._held, self._sent = held, sent
+        self._held, self.sent = held, sent
 
     def with_sent(self, keys: Iterable[str]) -> "Secrets":
-        return Secrets(self._held, [*self._sent, *keys])
+        return Secrets(self._held, [*self.sent, *keys])
 
     def hide(self, text: str) -> str:
         searched, others = self._keys
@@ -78,7 +78,7 @@ class Secrets:
     def _keys(self) -> tuple[list[str], frozenset[str]]:
         """The keys to search for, longest first so that none leaves a part of another; the rest."""
         held = [form for key in self._held if len(key) >= _SHORTEST_KEY for form in spellings(key)]
-        long_enough = (key for key in self._sent if len(key) >= _SHORTEST_SENT_KEY)
+        long_enough = (key for key in self.sent if len(key) >= _SHORTEST_SENT_KEY)
         sent = list(dict.fromkeys(form for key in long_enough for form in spellings(key)))
         searched = sorted({*held, *sent[:_MOST_SEARCHED]}, key=len, reverse=True)
         return searched, frozenset(sent[_MOST_SEARCHED:])

@@ -8,14 +8,16 @@ from ._core import ReplyScanner
 from ._json import Json
 from ._plan import Plan
 
-Route = Literal["prompt", "native"]
-"""How tools and their history reach the model: written as text, or sent as they are."""
+Route = Literal["prompt", "native", "template"]
+"""How tools and their history reach the model: written as text, sent as they are, or rendered by
+its chat template into a raw prompt."""
 
 
 class Change(Enum):
     """A way to alter a request that the endpoint refuses. Each value is worded for a notice."""
 
-    USE_PROMPT = "cannot use its own tools for this request, so they go in the prompt"
+    AVOID_NATIVE = "cannot use its own tools for this request, so they go in the prompt"
+    AVOID_TEMPLATE = "cannot take this request as a raw prompt, so it goes as chat"
     MOVE_SYSTEM = "refuses a system message, so its text joins the first user message"
     DROP_CONSTRAINT = "refuses the response_format of constrain_calls, so that is left out"
     DROP_FIELD = "refuses {subject}, so that is left out"
@@ -85,7 +87,11 @@ class Try(NamedTuple):
 
     @property
     def route(self) -> Route:
-        return "prompt" if self.has(Change.USE_PROMPT) else self.preferred_route
+        """The preferred one, or the next that is left. The prompt is always left."""
+        route = self.preferred_route
+        if route == "native" and self.has(Change.AVOID_NATIVE):
+            route = "template" if self.plan.can_go_raw else "prompt"
+        return "prompt" if route == "template" and self.has(Change.AVOID_TEMPLATE) else route
 
     @property
     def short_list(self) -> ShortList | None:
@@ -103,6 +109,8 @@ class Try(NamedTuple):
     @property
     def is_taught(self) -> bool:
         """The prompt lists the tools, and teaches the protocol."""
+        if self.route == "template" and (facts := self.plan.settings.template):
+            return self.plan.shows_tools and (facts.dialect is not None or not facts.lists_tools)
         return self.plan.shows_tools and self.route == "prompt"
 
     @property
@@ -123,7 +131,7 @@ class Try(NamedTuple):
         """A profile's word on it concerns the prompt, and so does not change a native request."""
         if self.has(Change.MOVE_SYSTEM):
             return False
-        if self.route == "native":
+        if self.route != "prompt":
             return self.plan.options.system_role is not False
         return self.plan.settings.system_role
 
@@ -135,14 +143,19 @@ class Try(NamedTuple):
         """
         plan = self.plan
         starts_in_reasoning = plan.options.starts_in_reasoning
-        if starts_in_reasoning is None and (has_native_reasoning or self.is_constrained):
+        # The reply to a raw prompt is given the opening tag, if the prompt ended with it.
+        facts = plan.settings.template if self.route == "template" else None
+        is_whole = bool(facts and facts.reasoning) and not plan.is_prefilled
+        if starts_in_reasoning is None and (
+            is_whole or has_native_reasoning or self.is_constrained
+        ):
             starts_in_reasoning = False
         return plan.settings.new_scanner(
             (self.short_list or plan).tools,
             (self.short_list or plan).rule,
             starts_in_reasoning=starts_in_reasoning,
             expects_reasoning=self._expects_reasoning(),
-            was_escaped=self.route == "prompt" and plan.is_active,
+            was_escaped=self.route != "native" and plan.is_active,
             reads_calls=plan.is_active,
             was_taught=self.is_taught and not self.is_constrained,
         )

@@ -5,15 +5,17 @@ text. A layer that has nothing to do is left out.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Awaitable, Iterable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._budget import with_deferred_tools
 from .._chat.door import DoorContext
 from .._chat.errors import ReportedError, describe
-from .._endpoint.auto import choose_route
 from .._endpoint.lessons import lessons_finder
+from .._endpoint.raw.routes import Routes
+from .._endpoint.raw.writer import RawWriter
+from .._endpoint.route import RouteChooser
 from .._errors import InvalidRequestError, ReplyError
 from .._events import Failure, Step, Update, ending_of, failure
 from .._io.deadline import Deadline
@@ -44,6 +46,8 @@ class CallContext(NamedTuple):
     """The caller speaks another API than upstream's."""
     upstream: str = ""
     """Tells endpoints apart, if one flow can reach several."""
+    routes: Routes | None = None
+    """The endpoint's routes other than chat, if it can have any."""
 
 
 class Flow:
@@ -129,11 +133,18 @@ class Flow:
         call.deadline.restart()
         watch = call.observer.stopwatch()
         plan, lessons = self._plan(request, call), self._lessons(call.upstream, request)
-        if plan.options.mode == "auto" and plan.is_active:
-            route = await choose_route(plan, lessons, send, call.runtime, call.deadline)
-        else:
-            route = Try.first(plan).route
+        routes, route, driver = call.routes, Try.first(plan).route, None
+        if routes is not None:
+            routes.write_raw = None  # Middleware may have made an earlier call.
+        is_all_raw = routes is not None and not routes.has_chat
+        if plan.options.mode in ("auto", "template") and (plan.is_active or is_all_raw):
+            chooser = RouteChooser(lessons, send, routes, call.runtime, call.deadline)
+            plan, route, driver = await chooser.choose(plan)
         tries = Tries(plan, route, lessons, watch)
+        if routes is not None and driver is not None:
+            send = _by_route(
+                tries, send, routes, RawWriter(driver, plan.without_messages(), routes)
+            )
         reply = await Loop(tries, send, call.runtime, call.deadline).reply()
         if isinstance(reply, dict) or "language" not in self._layers:
             return reply
@@ -145,6 +156,18 @@ class Flow:
         from ..middleware._chain import around
 
         return around(self._layers[layer], send, runtime)
+
+
+def _by_route(tries: Tries, send: Send, routes: Routes, writer: RawWriter) -> Send:
+    """`send`, which takes each try by the route that it was written for."""
+
+    def send_try(request: Json) -> Awaitable[Reply]:
+        routes.write_raw = (
+            writer.write if tries.route == "template" or not routes.has_chat else None
+        )
+        return send(request)
+
+    return send_try
 
 
 class _ErrorReporter(Step):

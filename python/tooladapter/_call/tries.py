@@ -70,6 +70,11 @@ class Tries(Step):
         self._failed: int | None = None
 
     @property
+    def route(self) -> Route:
+        """That of the latest try."""
+        return self._attempt.route
+
+    @property
     def has_reached_caller(self) -> bool:
         return self._holdback is not None and self._holdback.has_sent_output
 
@@ -159,7 +164,7 @@ class Tries(Step):
             if holdback is None:
                 return [last]
             fault = holdback.end_try()
-            if (began := holdback.began_in_reasoning) is not None:
+            if (began := holdback.began_in_reasoning) is not None and self.route != "template":
                 self._lessons.note_opening(self._attempt.plan.request, began)
             return self._reask(fault, holdback.faulty) if fault else holdback.conclude(last)
         self._failed = self._number

@@ -4,14 +4,17 @@ import argparse
 import glob
 import json
 import textwrap
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, cast
+from urllib.parse import urlsplit
 
 from .._chat.errors import describe
 from .._errors import ToolAdapterError, UpstreamError
 from .._eval.command import add_endpoint_arguments
 from .._extras import require
 from .._http.credentials import keys_in_url
+from .._http.messages import target_of
 from .._io.runtime import run_now
 from .._json import Json
 from .._secrets import Secrets
@@ -47,8 +50,11 @@ def run(arguments: argparse.Namespace) -> int:
     key = key_from(arguments.api_key_env, "--api-key-env") if arguments.api_key_env else None
     with connect(arguments.base_url, arguments.timeout, key) as client:
         # A refusal with the status 500 is an answer, and not worth asking again.
-        send = partial(_send, openai, client.with_options(max_retries=0))
-        probe = Probe(send, arguments.extra_body | {"model": arguments.model})
+        once = client.with_options(max_retries=0)
+        ask = partial(_ask, openai, once, arguments.base_url)
+        probe = Probe(
+            partial(_send, openai, once), ask, arguments.extra_body | {"model": arguments.model}
+        )
         try:
             options = run_now(probe.run(_show))
         except UpstreamError as error:
@@ -62,11 +68,30 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _send(openai: Any, client: Any, request: Json) -> Json:
+    reply = _answer(openai, client, partial(client.post, "/chat/completions", body=request))
+    if not (reply.get("choices") or reply.get("error")):
+        raise ToolAdapterError(f"the reply is not a chat completion. {_ADVICE_FOR_STATUS[404]}")
+    return reply
+
+
+async def _ask(
+    openai: Any, client: Any, base_url: str, route: str, body: Json | None, patience: float
+) -> Json:
+    base = urlsplit(base_url)
+    path, query = target_of(route, base.path.rstrip("/"))
+    url = base._replace(path=path, query="&".join(filter(None, (base.query, query.decode()))))
+    options = {"follow_redirects": False, "timeout": min(patience, client.timeout)}
+    method = partial(client.post, body=body) if body else client.get
+    return _answer(openai, client, partial(method, url.geturl(), options=options))
+
+
+def _answer(openai: Any, client: Any, request: Callable[..., object]) -> Json:
+    """It is empty if the endpoint's answer is not a JSON object."""
     from .._eval.endpoint import secrets_of
 
     secrets = secrets_of(client)
     try:
-        reply = client.post("/chat/completions", body=request, cast_to=object)
+        reply = request(cast_to=object)
     except openai.APIStatusError as error:
         response = error.response
         body = secrets.hide_in_error(response.content)
@@ -78,9 +103,7 @@ async def _send(openai: Any, client: Any, request: Json) -> Json:
         raise ToolAdapterError(problem) from None
     except json.JSONDecodeError:
         reply = None
-    if not (isinstance(reply, dict) and (reply.get("choices") or reply.get("error"))):
-        raise ToolAdapterError(f"the reply is not a chat completion. {_ADVICE_FOR_STATUS[404]}")
-    return cast(Json, secrets.hide_in_report(reply))
+    return cast(Json, secrets.hide_in_report(reply)) if isinstance(reply, dict) else {}
 
 
 def _show(subject: str, result: "Result") -> None:

@@ -1,5 +1,6 @@
 """One call of an httpx client, from its request to its response."""
 
+import math
 import time
 from collections.abc import AsyncIterator
 from datetime import timedelta
@@ -11,7 +12,7 @@ from .._call.flow import Flow
 from .._chat.door import FrontDoor
 from .._http.credentials import keys_in, keys_in_url
 from .._http.exchange import Exchange
-from .._http.messages import Body, Headers, Incoming, Outgoing
+from .._http.messages import Body, Headers, Incoming, Outgoing, target_of
 from .._io.runtime import Blocking, Runtime, items_of, run_now
 from .._io.streams import AsyncStream
 from .._json import Json
@@ -55,17 +56,19 @@ class ClientCall:
             await response.aread() if self._runtime.is_async else response.read()
         return response
 
-    async def post(self, outgoing: Outgoing) -> Incoming:
+    async def send(self, outgoing: Outgoing) -> Incoming:
         if outgoing.seconds_left <= 0:
             raise self._http.ReadTimeout("The call's timeout has passed.", request=self._request)
         timeouts = self._timeouts.copy()
-        if self.timeout is not None:
+        if outgoing.seconds_left < math.inf:
             for phase, seconds in timeouts.items():
-                timeouts[phase] = min(seconds or self.timeout, outgoing.seconds_left)
+                timeouts[phase] = min(seconds or math.inf, outgoing.seconds_left)
         request = self._built(outgoing, timeouts)
         if request is not self._request:
             await sign_again(self._request, request, self._sdk)
-        sending = self._client.send(request, stream=True, **self._send_options)
+        # httpx would take a key in any header but `Authorization` along to another host.
+        options = self._send_options | ({"follow_redirects": False} if outgoing.path else {})
+        sending = self._client.send(request, stream=True, **options)
         response = await sending if self._runtime.is_async else sending
         if outgoing.is_streamed:
             timeouts.update(self._timeouts)  # The transport reads them again for the body.
@@ -77,8 +80,8 @@ class ClientCall:
         if outgoing.content is original.content:
             return original
         return self._http.Request(
-            "POST",
-            self._url(outgoing.model),
+            outgoing.method,
+            self._url(outgoing),
             headers=outgoing.headers(self._door.upstream_headers(original.headers.raw)),
             content=outgoing.content,
             extensions=original.extensions | {"timeout": timeouts},
@@ -92,18 +95,18 @@ class ClientCall:
         ends = (end for end in self._door.paths if path.endswith(end))
         return path.removesuffix(next(ends, ""))
 
-    def _url(self, model: object) -> Any:
+    def _url(self, outgoing: Outgoing) -> Any:
         url, door = self._request.url, self._door
-        if door.upstream_path is None:
+        if door.upstream_path is None and outgoing.path is None:
             return url
         base = door.upstream_base(self._base_path(url.raw_path.decode("ascii").partition("?")[0]))
         query = door.upstream_query(url.query)
         # Azure has a chat route for each deployment, and one route for each other API.
         if base.endswith("/openai") and "api-version" in url.params:
-            base += f"/deployments/{quote(str(model), safe='')}"
-        return url.copy_with(
-            raw_path=(base + door.upstream_path).encode() + (query and b"?" + query)
-        )
+            base += f"/deployments/{quote(str(outgoing.model), safe='')}"
+        path, own = target_of(outgoing.path or str(door.upstream_path).lstrip("/"), base)
+        query = b"&".join(filter(None, (own, query)))
+        return url.copy_with(raw_path=path.encode() + (query and b"?" + query))
 
     def _body_of(self, response: Any) -> Body:
         pieces = decompressed(self._http, response, is_async=self._runtime.is_async)

@@ -11,10 +11,12 @@ from typing import Any, NamedTuple
 
 from .._json import Json
 from .._plan import TOOL_FIELDS
-from .._settings.resolved import LONGEST_MODEL_NAME
+from .._settings.resolved import LONGEST_MODEL_NAME, Settings
 from .._try import Change, Workaround
+from .discovery import Discovery
 
 LIFETIME_SECONDS = 3600
+_SECONDS_FOR_A_FAILURE = 60
 # Model names and all that a lesson holds come from callers, so their numbers are bounded.
 _MOST_ENDPOINTS = 1024
 _MOST_LESSONS = 32
@@ -61,8 +63,15 @@ class Lesson(NamedTuple):
         return is_possible and self == Lesson.of(self.workarounds, self.scope, request)
 
 
-NO_TOOLS = Lesson(frozenset({Workaround(Change.USE_PROMPT)}))
+NO_TOOLS = Lesson(frozenset({Workaround(Change.AVOID_NATIVE)}))
 """The endpoint has no working tools of its own."""
+
+
+class Surveyed(NamedTuple):
+    """What the endpoint has said of itself, and the model's settings in the light of that."""
+
+    found: Discovery
+    settings: Settings
 
 
 def _role_of(message: object) -> object:
@@ -81,8 +90,9 @@ class Lessons:
         self._expiries: dict[Lesson, float] = {}
         self._suspected: frozenset[Lesson] = frozenset()
         self._openings: dict[int, tuple[bool, float]] = {}
-        self.checks: dict[int, Any] = {}
-        """The check of native tools that is under way, by the id of the process that makes it."""
+        self._surveys: dict[int | None, tuple[Surveyed, float]] = {}
+        self.under_way: dict[tuple[int, str], Any] = {}
+        """The questions that a caller is now putting to the endpoint, by process id and name."""
         self.checked_until = float("-inf")
         """When the last check's verdict expires."""
 
@@ -111,6 +121,17 @@ class Lessons:
     def clear_suspicions(self) -> None:
         """A request has been taken as it was."""
         self._suspected &= {NO_TOOLS}  # Only a check can clear that.
+
+    def surveyed(self, credentials: int) -> Surveyed | None:
+        """What the endpoint has told anyone, or else how it has just answered these keys."""
+        entries = filter(None, map(self._surveys.get, (None, credentials)))
+        return next((known for known, expiry in entries if expiry > self.clock()), None)
+
+    def note_survey(self, known: Surveyed, credentials: int | None) -> None:
+        """With `credentials` it is a failure, which holds only for those keys, and not for long."""
+        lifetime = LIFETIME_SECONDS if credentials is None else _SECONDS_FOR_A_FAILURE
+        kept = self._surveys if len(self._surveys) < _MOST_LESSONS else {}
+        self._surveys = kept | {credentials: (known, self.clock() + lifetime)}
 
     def began_in_reasoning(self, request: Json) -> bool | None:
         """Whether the last reply to a request with these switches began inside a thought."""

@@ -6,10 +6,13 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .._chat import refusals
+from .._core import ToolCall
 from .._errors import ToolAdapterError, UpstreamError
 from .._io.runtime import Send
 from .._json import Json, dicts, loads
+from .._plan import EndpointFacts
 from .._shapes import TOKEN_LIMIT_REASONS, split_content
+from .discovery import Ask, Discovery, discover
 from .native_check import (
     LEAST_RISE_FOR_LONG_TEXT,
     LONG_TEXT,
@@ -25,6 +28,7 @@ _SHORT_REPLY = 32
 _THOUGHTFUL_REPLY = 512
 _LONGEST_QUOTE = 160
 
+_EXAMPLE = ToolCall("call00001", "save_note", '{"text": "Hello"}')
 _SUM = {"role": "user", "content": "What is 2 + 2? Reply with only the number."}
 _OPENER = re.compile(r"\s*(<(?:\w+:)?(?:think|thinking|thought)>|\[THINK\])")
 _CLOSER = re.compile(r"</(?:\w+:)?think>")
@@ -54,10 +58,13 @@ class Result(NamedTuple):
 
 
 class Probe:
-    def __init__(self, send: Send, request: Json) -> None:
+    def __init__(self, send: Send, ask: Ask, request: Json) -> None:
         """`request` supplies the model, and any fields that the endpoint needs."""
-        self._check = NativeCheck(send, request)
+        self._check, self._ask_route, self._request = NativeCheck(send, request), ask, request
         self._has_tools = self._is_native = self._reasons = False
+        self._can_go_raw = False
+        self.facts = EndpointFacts()
+        """What the endpoint said of itself, once `run` has asked."""
 
     async def run(self, report: Callable[[str, Result], object]) -> Json:
         """Reports each result under its subject, and gives the options that suit the endpoint.
@@ -65,6 +72,8 @@ class Probe:
         The first request is as plain as any can be, so its failure is raised.
         """
         await self._check.prompt_tokens([QUESTION])
+        for subject, result in await self._described():
+            report(subject, result)
         questions: dict[str, Callable[[], Awaitable[Result]]] = {
             "Native tools": self._tools,
             "Past calls": self._history,
@@ -86,7 +95,47 @@ class Probe:
                 )
             report(subject, result)
             options |= result.options
-        return options
+        # On that route the adapter sees each prompt, and needs to be told nothing of it.
+        return {"mode": "template"} if self._can_go_raw and not self._is_native else options
+
+    async def _described(self) -> list[tuple[str, Result]]:
+        """What the endpoint says of itself. Many say nothing."""
+        try:
+            found = await discover(self._ask_route, self._request)
+        except ToolAdapterError as error:
+            return [("Server", Result("unknown", f"Asking for a description failed: {error}."))]
+        server, length, size = self.facts = found.facts
+        results = [("Server", Result(server, "It has a route for raw prompts."))] if server else []
+        if length:
+            explanation = "One request's prompt and reply must fit in this together."
+            results.append(("Context", Result(f"{length:,} tokens", explanation)))
+        if size:
+            explanation = f"The model has {size:,} parameters."
+            results.append(("Size", Result(f"{size / 1e9:.1f}B", explanation)))
+        return [*results, *self._template(found)] if server else results
+
+    def _template(self, found: Discovery) -> list[tuple[str, Result]]:
+        facts, problem = found.template, found.template_problem()
+        if facts is None or problem:
+            explanation = f"mode='template' cannot be used, since {quoted(problem)}."
+            return [("Chat template", Result("unusable", explanation))]
+        self._can_go_raw = facts.lists_tools
+        parts = {
+            "tools": facts.lists_tools,
+            "calls": facts.shows_calls,
+            "results": facts.shows_results,
+        }
+        dropped = " and ".join(name for name, is_shown in parts.items() if not is_shown)
+        opens = "opens" if facts.starts_in_reasoning else "does not open"
+        explanation = (
+            f"It has {len(facts.control_tokens)} control tokens, and {opens} the model's reasoning."
+        )
+        verdict = f"drops {dropped}" if dropped else "shows tools, calls and results"
+        results = [("Chat template", Result(verdict, explanation))]
+        if facts.dialect is not None:
+            example = quoted(facts.dialect.render_calls([_EXAMPLE]))
+            results.append(("Dialect", Result("learned", f"A call is written {example}.")))
+        return results
 
     async def _tools(self) -> Result:
         finding = await self._check.tools()
@@ -101,7 +150,8 @@ class Probe:
         finding = await self._check.history()
         self._is_native = finding.support is Support.SHOWN
         if not self._is_native:
-            return _result(finding, "A tool loop would lose its history, so use the prompt.")
+            route = "template" if self._can_go_raw else "prompt"
+            return _result(finding, f"A tool loop would lose its history, so use the {route}.")
         advice = "Its own tools work, and the adapter can check the calls and rescue stray ones."
         return _result(finding, advice, mode="native")
 

@@ -97,7 +97,8 @@ def _is_stated(remedy: Remedy, complaint: str, sent: Json) -> bool:
 
 def _fields_changed_by(remedy: Remedy) -> set[str]:
     own = {
-        Change.USE_PROMPT: (*TOOL_FIELDS, "response_format"),
+        Change.AVOID_NATIVE: (*TOOL_FIELDS, "response_format"),
+        Change.AVOID_TEMPLATE: (*TOOL_FIELDS, "response_format"),
         Change.DROP_CONSTRAINT: ("response_format",),
         Change.CHANGE_EFFORT: ("reasoning_effort",),
     }

@@ -15,9 +15,12 @@ from .._prompt.workarounds import CALL_KEYS, PREFILL_FIELDS, added_fields, witho
 from .._shapes import REASONING_FIELDS
 from .._try import Change, Try, Workaround
 from .lessons import Scope
+from .raw.routes import NO_RAW_ROUTE
 
 _EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 _MOST_CALL_FIELDS = 8
+_NO_RAW_ROUTE = re.compile(re.escape(NO_RAW_ROUTE))
+_OF_A_TEMPLATE = re.compile(f"{refusals.PARSING.pattern}|{refusals.ROLES.pattern}", re.IGNORECASE)
 
 # The order of guesses. The first group costs the model little, so it is dropped all at once.
 _EXTRAS, _SPECIAL_TOKENS, _ROUTE, _ROLES, _ATTACHMENTS = range(5)
@@ -103,13 +106,21 @@ def _of_the_route(attempt: Try, complaint: str, *, has_calls: bool) -> Iterator[
     plan = attempt.plan
     if attempt.route == "prompt" or not (plan.is_active and plan.adapts_tools):
         return
+    scope = Scope.REQUEST if has_tool_history(plan.request) else Scope.SETTINGS
+    if attempt.route == "template":
+        # `mode="template"` is the user's word that the route is there. If it is not, they are told.
+        if not _NO_RAW_ROUTE.search(complaint):
+            yield Remedy(_only(Change.AVOID_TEMPLATE), _ROUTE, None, _OF_A_TEMPLATE, scope)
+        elif plan.options.mode == "auto":
+            wordings = _NO_RAW_ROUTE, _NO_RAW_ROUTE
+            yield Remedy(_only(Change.AVOID_TEMPLATE), _ROUTE, *wordings, Scope.ENDPOINT)
+        return
     # `mode="native"` is the user's word that the endpoint has tools. If it has none, they are told.
     if plan.options.mode == "native" and refusals.NATIVE.search(complaint):
         return
-    scope = Scope.REQUEST if has_tool_history(plan.request) else Scope.SETTINGS
-    yield Remedy(_only(Change.USE_PROMPT), _ROUTE, refusals.NATIVE, refusals.PARSING, scope)
+    yield Remedy(_only(Change.AVOID_NATIVE), _ROUTE, refusals.NATIVE, refusals.PARSING, scope)
     if has_calls:
-        yield Remedy(_only(Change.USE_PROMPT), _ROUTE, refusals.ROLES, refusals.ROLES)
+        yield Remedy(_only(Change.AVOID_NATIVE), _ROUTE, refusals.ROLES, refusals.ROLES)
 
 
 def _of_the_system_message(attempt: Try, messages: list[Json]) -> Iterator[Remedy]:

@@ -30,6 +30,12 @@ def split_query(query: bytes) -> tuple[list[str], bytes]:
     return keys, b"&".join(others)
 
 
+def only_keys(headers: Headers, query: bytes) -> tuple[Headers, bytes]:
+    """The headers and the parameters of a request that are named like keys."""
+    named = [pair for pair in headers if _KEY_PARAMETER.fullmatch(pair[0].decode("latin-1"))]
+    return named, b"&".join(one for one in query.split(b"&") if split_query(one)[0])
+
+
 def keys_in(headers: Headers, query: bytes) -> list[str]:
     """Every key of a request, in any header or parameter that is named like one."""
     keys = split_query(query)[0] if query else []

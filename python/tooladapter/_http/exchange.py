@@ -7,11 +7,13 @@ from .._chat.collect import collect
 from .._chat.decode import replay
 from .._chat.door import FrontDoor
 from .._chat.errors import http_error, refusal
+from .._endpoint.raw.driver import HEADER_FIELDS
+from .._endpoint.raw.routes import RawRequest
 from .._errors import InvalidRequestError, ReplyError, UpstreamError
 from .._events import UpdateStream, check_structure, failure
 from .._io.deadline import Deadline
 from .._io.runtime import Blocking, Reply, Runtime
-from .._json import Json, dump_bytes, loads
+from .._json import Json, dump_bytes
 from .._shapes import expected_choices
 from .messages import (
     Answer,
@@ -23,14 +25,15 @@ from .messages import (
     StreamedBody,
     error_answer,
     for_new_body,
+    object_in,
     overlaid,
 )
+from .raw_stream import RawDecoder
 from .report import Report
 from .request import read_request
+from .routes import HttpRoutes, as_chat_error
 from .stream_errors import DecoderWithoutKeys
 
-# Middleware sets headers through these keys of a request.
-_HEADER_KEYS = ("default_headers", "extra_headers")
 _PIECE_BYTES = 1 << 16
 _LARGE_REQUEST_BYTES = 1 << 19
 # A chunk takes several turns of the loop to pass, and a sleep of zero would give it only one.
@@ -53,7 +56,10 @@ class Exchange:
         self._flow, self._door, self._sender, self._runtime = flow, door, sender, runtime
         self._observer = flow.new_observer()
         is_translated, deadline = door.upstream_path is not None, Deadline(sender.timeout)
-        self._context = CallContext(runtime, self._observer, deadline, is_translated, upstream)
+        self._routes = HttpRoutes(sender, self._observer, deadline, self._has_middleware)
+        self._context = CallContext(
+            runtime, self._observer, deadline, is_translated, upstream, self._routes
+        )
         self._report = Report(self._observer, sender.headers, sender.secrets)
         self._content = b""
         self._call: FrontDoor | None = None
@@ -81,7 +87,7 @@ class Exchange:
         self._observer.identify(request.get("model"))
         self._content, self._body = content, request
         # Keys of these names in the caller's body are data, and must not become headers.
-        self._reserved = {key: self._body.pop(key) for key in _HEADER_KEYS if key in self._body}
+        self._reserved = {key: self._body.pop(key) for key in HEADER_FIELDS if key in self._body}
         context = self._flow.context._replace(on_notice=self._observer.notice)
         door = self._call = self._door(self._body, context)
         await self._let_others_run()
@@ -145,23 +151,32 @@ class Exchange:
         if self._call is not None:
             request = self._call.sent = self._call.for_upstream(request)
         await self._let_others_run()
-        incoming = self._latest = await self._sender.post(self._outgoing(request))
+        write_raw = self._routes.write_raw
+        raw = await write_raw(request) if write_raw else None
+        incoming = self._latest = await self._sender.send(self._outgoing(request, raw))
         self._report.note_upstream_id(incoming.headers.get("x-request-id"))
-        await incoming.raise_for_status(self._sender.secrets)
+        try:
+            await incoming.raise_for_status(self._sender.secrets)
+        except UpstreamError as error:
+            raise as_chat_error(error, raw.path) if raw else error from None
         self._accepted, wants_stream = incoming, request.get("stream")
-        if wants_stream and "json" not in incoming.headers.get("content-type", ""):
-            return self._decoded(incoming.body, request)
+        content_type = incoming.headers.get("content-type", "").replace("ndjson", "lines")
+        if wants_stream and "json" not in content_type:
+            return self._decoded(incoming.body, request, raw)
 
         content = await incoming.read(self._flow.max_reply_bytes)
         if content[:64].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(_SSE_STARTS):
-            stream = self._decoded(Blocking(_in_pieces(content)), request)
+            stream = self._decoded(Blocking(_in_pieces(content)), request, raw)
             return stream if wants_stream else await collect(stream, self._door.kind)
         check_structure(content, self._flow.max_reply_bytes)
-        response = _json_object(content)
+        response = object_in(content)
+        if raw and response:
+            response = raw.reply.whole(response)
+            content = dump_bytes(response)
         if not response or response.get("error") or not response.keys() & {"choices", "data"}:
             # It is some kind of error, whatever its status says.
             content = self._sender.secrets.hide_in_error(content)
-            response = _json_object(content)
+            response = object_in(content)
         if response is None:
             if request is self._body:  # Nothing has been rewritten, so it is not ours to judge.
                 raise UpstreamError(incoming.status, incoming.headers, content)
@@ -171,30 +186,24 @@ class Exchange:
         self._received = response, content
         return response
 
-    def _outgoing(self, request: Json) -> Outgoing:
-        model, is_streamed = request.get("model"), bool(request.get("stream"))
-        timing = self._context.deadline.seconds_left(), is_streamed
+    def _outgoing(self, request: Json, raw: RawRequest | None) -> Outgoing:
+        if raw is not None:
+            return self._routes.outgoing(request, dump_bytes(raw.body | self._reserved), raw.path)
         if request is self._body and not self._has_middleware:
-            return Outgoing(self._content, model, {}, {}, *timing)
-        request = request.copy()
-        defaults, overrides = (
-            (request.pop(key, None) if self._has_middleware else None) or {} for key in _HEADER_KEYS
-        )
-        return Outgoing(dump_bytes(request | self._reserved), model, defaults, overrides, *timing)
+            return self._routes.outgoing(request, self._content)
+        body = request.copy()
+        for key in HEADER_FIELDS if self._has_middleware else ():
+            body.pop(key, None)
+        return self._routes.outgoing(request, dump_bytes(body | self._reserved))
 
-    def _decoded(self, body: Body, request: Json) -> UpdateStream:
+    def _decoded(self, body: Body, request: Json, raw: RawRequest | None) -> UpdateStream:
         choices = expected_choices(request) if self._door.kind == "language" else 0
-        return self._runtime.stream(body, decoder=DecoderWithoutKeys(choices, self._sender.secrets))
+        secrets = self._sender.secrets
+        if raw is not None:
+            return self._runtime.stream(body, decoder=RawDecoder(choices, secrets, raw.reply))
+        return self._runtime.stream(body, decoder=DecoderWithoutKeys(choices, secrets))
 
 
 def _in_pieces(content: bytes) -> Iterator[bytes]:
     """Events take more memory than their bytes, so a long body is not decoded all at once."""
     return (content[start : start + _PIECE_BYTES] for start in range(0, len(content), _PIECE_BYTES))
-
-
-def _json_object(content: bytes) -> Json | None:
-    try:
-        value = loads(content)
-    except ValueError:
-        return None
-    return value if isinstance(value, dict) else None

@@ -8,6 +8,7 @@ from .._chat.door import Headers as Headers
 from .._chat.errors import http_error
 from .._errors import UpstreamError
 from .._events import MIB, FrameEncoder, TooLargeError, UpdateStream
+from .._json import Json, loads
 from .._secrets import Secrets
 
 # These describe a body as it was on the wire, and not the one that takes its place.
@@ -24,6 +25,7 @@ class Outgoing(NamedTuple):
     """A request for upstream. Its URL, and any other headers, are those of the caller's own."""
 
     content: bytes
+    """If it is empty the method is GET, and otherwise POST."""
     model: object
     default_headers: Mapping[str, str]
     """These give way to the caller's headers."""
@@ -32,6 +34,14 @@ class Outgoing(NamedTuple):
     seconds_left: float
     """What remains of the caller's timeout. In a stream it bounds only the wait for the headers."""
     is_streamed: bool
+    path: str | None = None
+    """Another route of the same endpoint, as `Routes` names them. It may have a query."""
+    is_shared: bool = False
+    """Other callers will rely on the answer, so nothing of this one's but its keys may shape it."""
+
+    @property
+    def method(self) -> str:
+        return "POST" if self.content else "GET"
 
     def headers(self, callers: Headers) -> Headers:
         headers = overlaid(encoded(self.default_headers), without(_OF_THE_BODY, callers))
@@ -85,7 +95,7 @@ class Incoming(NamedTuple):
 
 
 class Sender(Protocol):
-    """Posts to upstream on behalf of one request of a caller's."""
+    """Sends to upstream on behalf of one request of a caller's."""
 
     @property
     def headers(self) -> Headers:
@@ -99,7 +109,7 @@ class Sender(Protocol):
     def timeout(self) -> float | None:
         """The seconds for which the caller will wait."""
 
-    async def post(self, outgoing: Outgoing) -> Incoming: ...
+    async def send(self, outgoing: Outgoing) -> Incoming: ...
 
 
 class StreamedBody(NamedTuple):
@@ -115,6 +125,21 @@ class Answer(NamedTuple):
     status: int
     headers: Headers
     body: bytes | StreamedBody
+
+
+def target_of(route: str, base_path: str) -> tuple[str, bytes]:
+    """The path and the query of one of `Routes`, at an endpoint whose base URL has `base_path`."""
+    path, _, query = route.partition("?")
+    before = base_path.removesuffix("/v1") if path.startswith("/") else f"{base_path}/"
+    return before + path, query.encode()
+
+
+def object_in(content: bytes) -> Json | None:
+    try:
+        value = loads(content)
+    except ValueError:
+        return None
+    return value if isinstance(value, dict) else None
 
 
 def error_answer(error: UpstreamError) -> Answer:

@@ -13,6 +13,7 @@ from .example import worked_example
 from .history import Conversation, without_empty_ending
 from .instructions import describe_choice, describe_details, describe_tools, standing_rules
 from .native import native_request
+from .templated import template_request
 from .workarounds import (
     PREFILL_FIELDS,
     without_old_attachments,
@@ -41,6 +42,8 @@ def upstream_request(attempt: Try, watch: Stopwatch | None = None) -> Json:
         )
     if plan.is_active and attempt.route == "prompt":
         request = _prompted_request(attempt, watch)
+    elif plan.is_active and attempt.route == "template":
+        request = template_request(attempt)
     elif plan.is_active or plan.is_translated:
         request = native_request(attempt)
     else:

@@ -100,10 +100,10 @@ _STOPPING = _policy("stop_on_first", "collect_then_stop")
 class Options:
     """The keyword options of `Adapter`, as they were given. Each is declared here and only here."""
 
-    mode: Literal["prompt", "native", "auto"] = option(
+    mode: Literal["prompt", "native", "template", "auto"] = option(
         "prompt",
-        one_of("prompt", "native", "auto"),
-        "Whether tools are described in the prompt or sent as they are. `auto` asks the endpoint.",
+        one_of("prompt", "native", "template", "auto"),
+        "How tools reach the model: in our prompt, natively, or by its own template. `auto` asks.",
     )
     protocol: ProtocolName | Literal["auto"] | Protocol = option(
         "auto",

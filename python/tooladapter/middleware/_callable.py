@@ -8,7 +8,7 @@ from typing import Any
 from .._chat.decode import ChunkDecoder
 from .._chat.encode import ChunkEncoder
 from .._errors import InvalidRequestError
-from .._events import Update
+from .._events import Decoder, Update
 from .._io.runtime import ASYNC, SYNC, Blocking, Reply, Runtime, Send, Unblocked, run_now
 from .._json import Json, as_dict, plain
 from ._base import Kind, Middleware
@@ -49,10 +49,14 @@ def runtime_of(function: Any) -> Runtime:
 def as_send(
     function: Callable[[Json], Any], runtime: Runtime, kind: Kind, layers: Iterable[Middleware] = ()
 ) -> Send:
+    return shaped(partial(call_function, function, runtime, CopyDecoder), runtime, kind, layers)
+
+
+def shaped(send: Send, runtime: Runtime, kind: Kind, layers: Iterable[Middleware] = ()) -> Send:
     # The first layer makes the answer a stream or not, as asked, even if there is no other.
     shaper = Middleware()
     shaper.kind = kind
-    return around([shaper, *layers], partial(_call, function, runtime), runtime)
+    return around([shaper, *layers], send, runtime)
 
 
 def as_function(
@@ -71,7 +75,9 @@ def as_function(
     return call_async if runtime.is_async else call
 
 
-async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json) -> Reply:
+async def call_function(
+    function: Callable[[Json], Any], runtime: Runtime, decoder: Callable[[], Decoder], request: Json
+) -> Reply:
     request = copied(request)
     if defaults := request.pop("default_headers", None):
         request["extra_headers"] = merged_headers(request.get("extra_headers"), defaults)
@@ -83,7 +89,7 @@ async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json
         response: Json = copied(result)
         return response
     if runtime.is_async and isinstance(result, AsyncIterable):
-        return runtime.stream(result, decoder=_CopyDecoder())
+        return runtime.stream(result, decoder=decoder())
     # LiteLLM's streams can be iterated both ways.
     is_async_only = isinstance(result, AsyncIterable) and not isinstance(result, Iterable)
     if inspect.isawaitable(result) or is_async_only:
@@ -93,9 +99,9 @@ async def _call(function: Callable[[Json], Any], runtime: Runtime, request: Json
     if not isinstance(result, Iterable) or isinstance(result, (str, bytes)):
         problem = f"must return a response or its chunks, not {type(result).__name__}"
         raise InvalidRequestError("function", problem)
-    return runtime.stream(Blocking(result), decoder=_CopyDecoder())
+    return runtime.stream(Blocking(result), decoder=decoder())
 
 
-class _CopyDecoder(ChunkDecoder):
+class CopyDecoder(ChunkDecoder):
     def feed(self, chunk: object, /) -> list[Update]:
         return super().feed(copied(as_dict(chunk, "chunk")))

@@ -137,12 +137,12 @@ async def _post(router: Router, path: str, request: Request, content: bytes) -> 
     door, target = _POSTS[path], router.find(body.get("model"))
     upstream = target.upstream
     query = door.upstream_query(request.scope["query_string"])
-    url = upstream.url(door.upstream_path or path, query)
     headers = upstream.headers(door.upstream_headers(request.headers.raw))
     secrets = upstream.secrets.with_sent(
         keys_in(request.headers.raw, request.scope["query_string"])
     )
-    sender = UpstreamSender(upstream, url, overlaid(headers, _AS_JSON), secrets)
+    route, headers = door.upstream_path or path, overlaid(headers, _AS_JSON)
+    sender = UpstreamSender(upstream, route, query, headers, secrets)
     return await Exchange(target.flow, door, sender, ASYNC).answer(content, body)
 
 

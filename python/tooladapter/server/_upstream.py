@@ -20,8 +20,17 @@ from yarl import URL
 from .._chat.errors import http_error
 from .._chat.wire import DONE
 from .._errors import InvalidRequestError, UpstreamError
-from .._http.credentials import KEY_HEADERS, checked_key, keys_in, split_query
-from .._http.messages import Answer, Body, Headers, Incoming, Outgoing, for_new_body, without
+from .._http.credentials import KEY_HEADERS, checked_key, keys_in, only_keys, split_query
+from .._http.messages import (
+    Answer,
+    Body,
+    Headers,
+    Incoming,
+    Outgoing,
+    for_new_body,
+    target_of,
+    without,
+)
 from .._secrets import Secrets
 from ._headers import ReplyHeaders, as_text, for_upstream
 from ._keys import BodyWithoutKeys, searched_for
@@ -51,6 +60,7 @@ class Upstream:
         """This is equal for two objects that reach the same endpoint in the same way."""
         self.name = str(self._base.origin()).partition("//")[2]
         """What the log calls it. The rest of its URL may hold a key."""
+        self.base_path = self._base.raw_path.rstrip("/")
         # Its bytes are kept as they were given, since they may be signed.
         self._query = urlsplit(base_url).query.encode()
         self.keys = keys_in([], self._query) + ([self._key] if self._key else [])
@@ -65,13 +75,16 @@ class Upstream:
 
     def url(self, path: str, query: bytes) -> URL:
         """`path` is already quoted. The base URL's own query comes before the caller's."""
-        base = self._base.raw_path.rstrip("/")
+        return self.url_at(self.base_path + path, b"", query)
+
+    def url_at(self, path: str, own_query: bytes, query: bytes) -> URL:
+        """As `url`, with a `path` from the root of the same host, and a query of the proxy's."""
         query = split_query(query)[1] if self.has_key else query
-        query = b"&".join(filter(None, (self._query, query)))
+        query = b"&".join(filter(None, (self._query, own_query, query)))
         return URL.build(
             scheme=self._base.scheme,
             authority=self.name,
-            path=base + path,
+            path=path,
             query_string=quote(query, safe=_SAFE_IN_A_QUERY),
             encoded=True,
         )
@@ -107,7 +120,8 @@ class Upstream:
             allow_redirects=False,
         )
         try:
-            response = await asyncio.wait_for(sending, self.timeout and min(self.timeout, seconds))
+            seconds = min(self.timeout or math.inf, seconds)
+            response = await asyncio.wait_for(sending, seconds if seconds < math.inf else None)
         except (aiohttp.ClientError, asyncio.TimeoutError) as error:
             raise _as_failure(error) from None
         if 300 <= response.status < 400 and response.status != HTTPStatus.NOT_MODIFIED:
@@ -161,7 +175,8 @@ class UpstreamSender(NamedTuple):
     """The `Sender` for one request of a caller's, whose query and headers it passes on."""
 
     upstream: Upstream
-    url: URL
+    path: str
+    query: bytes
     headers: Headers
     secrets: Secrets
 
@@ -169,9 +184,18 @@ class UpstreamSender(NamedTuple):
     def timeout(self) -> float | None:
         return self.upstream.timeout
 
-    async def post(self, outgoing: Outgoing) -> Incoming:
-        headers, seconds = outgoing.headers(self.headers), outgoing.seconds_left
-        return await self.upstream.send("POST", self.url, headers, outgoing.content, seconds)
+    async def send(self, outgoing: Outgoing) -> Incoming:
+        upstream, headers, query = self.upstream, self.headers, self.query
+        if outgoing.is_shared:
+            keys, query = only_keys(headers, query)
+            headers = [*keys, (b"content-type", b"application/json")]
+        if outgoing.path is None:
+            url = upstream.url(self.path, query)
+        else:
+            url = upstream.url_at(*target_of(outgoing.path, upstream.base_path), query)
+        return await upstream.send(
+            outgoing.method, url, outgoing.headers(headers), outgoing.content, outgoing.seconds_left
+        )
 
 
 class _Body:
