@@ -6,6 +6,7 @@ import httpx
 import pytest
 from budget import costly
 from chatting import (
+    DOUBTS,
     IN_LISBON,
     IN_OSLO,
     LISBON,
@@ -28,7 +29,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from reading import tool
 from serving import proxied
-from turns import DIALECTS, FAILED, Turn, of_completion, over_http, the_answer
+from turns import DIALECTS, FAILED, Turn, every_answer, of_completion, over_http, the_answer
 
 from tooladapter import Adapter
 from tooladapter.testing import Reply
@@ -44,6 +45,7 @@ TEXTS = [
     *(LISBON, OSLO, f"<tool_calls>[{envelope('get_time')}]</tool_calls>", "[get_time()]"),
     *(markup("unknown"), markup("get_weather", city=[]), LISBON[:-20], envelope("get_time")),
     *("<think>Hm</think>", "<think>", "<tool_response>", "Same.\n\n", "é😀", " ", "\n", "```"),
+    *DOUBTS,
 ]
 # Rust, Python and JSON disagree on which of these are whitespace.
 SPACES = ["", "", "\n", "\r", "\t", "\f", "\x1c", "\x85", "\xa0", "\u2028", "\u3000"]
@@ -88,6 +90,14 @@ ALIKE = {"starts_in_reasoning": False}
 @given(turns, requests, options)
 def test_every_entry_point_and_front_door_agrees(policy, turn, request_, options):
     assert the_answer(turn, request_, **under(policy, 10_000) | ALIKE | options)
+
+
+@costly
+@given(turns)
+def test_the_calls_agree_where_the_start_is_unknown(turn):
+    answers = every_answer(turn, ask())
+    calls = {way: answer.calls for way, answer in answers.items()}
+    assert calls == dict.fromkeys(calls, calls["whole"])
 
 
 @pytest.fixture(scope="module")

@@ -69,7 +69,7 @@ def test_a_complete_json_body_needs_no_closer(text):
     '{"river": "Danube", "coun',
     '{"name": "John", "age',
     '```json\n[{"a": 1}, {"a',
-    f"```xml\n{TAGGED[:40]}",
+    f"```xml\n{TAGGED[:20]}",
     f"Write `{TAGGED[:40]}",
     "Use <tool_call> to",
     "Action: ask the",

@@ -4,7 +4,7 @@ import json
 import random
 import re
 
-from reading import read, whole
+from reading import read, streamed, whole
 
 from tooladapter.testing._syntaxes import Tags
 from tooladapter.testing._writers import WRITERS as FORMATS
@@ -67,6 +67,43 @@ def test_no_repair_fires_on_a_well_formed_value(format):
     assert exact > 40
 
 
+def element(generator, names, depth=3):
+    """Some well-formed XML."""
+    if not depth or generator.random() < 0.2:
+        return "int"
+    name, gap = generator.choice(names), generator.choice(["", "\n"])
+    attribute = generator.choice(["", "", ' type="a"', ' name="other"'])
+    children = [element(generator, names, depth - 1) for _ in range(generator.randint(1, 2))]
+    return gap.join([f"<{name}{attribute}>", *children, f"</{name}>"])
+
+
+@cases(
+    "write",
+    qwen,
+    invoke,
+    lambda name, **values: qwen(name, **values)[len("<tool_call>") : -len("</tool_call>")],
+    lambda name, **values: f"<function_calls>{invoke(name, **values)}</function_calls>",
+)
+def test_a_value_may_be_xml_whose_elements_are_named_like_its_markup(write):
+    generator, exact = random.Random(0), 0
+    for _ in range(300):
+        value = element(generator, ["function", "invoke", "parameter", "parameter", "api"])
+        values = dict(generator.sample([("path", "a"), ("text", value)], 2))
+        text = write("write", **values) + generator.choice(["", "\nDone.", TAGGED])
+        got = whole(text, TOOLS)
+        assert streamed(text, TOOLS) == got
+        calls = [call for call in got.calls if call[0] == "write"]
+        assert (calls, got.kinds) == ([("write", values)], []) or not calls, value
+        exact += len(calls)
+    assert exact > 280
+
+
+@cases("outer", "%s", "<api>\n%s\n</api>", "%s\n%s")
+def test_a_value_may_end_as_its_call_does(outer):
+    value = outer.replace("%s", "<function>\n<parameter>int</parameter>\n</function>")
+    check(qwen("write", path="a", text=value), ("write", {"path": "a", "text": value}))
+
+
 def test_a_glm_value_may_be_an_element_with_its_own_tags():
     value = "<arg_value>a</arg_value>"
     text = f"<tool_call>calc<arg_key>input</arg_key><arg_value>{value}</arg_value></tool_call>"
@@ -84,8 +121,9 @@ def test_a_tag_that_cannot_be_markup_is_data(text):
     check(qwen("write", text=text, path="a.md"), ("write", {"text": text, "path": "a.md"}))
 
 
-def test_in_a_wrapper_a_value_may_hold_the_end_of_a_call():
-    value = "a\n</parameter>\n</function>\nb"
+@cases("rest", "\nb", "\n<b>", "")
+def test_in_a_wrapper_a_value_may_hold_the_end_of_a_call(rest):
+    value = "a\n</parameter>\n</function>" + rest
     check(qwen("run", cmd=value), ("run", {"cmd": value}))
 
 

@@ -1,6 +1,8 @@
 """Rule 5: an invented result or turn ends the reply."""
 
-from .kit import OSLO, PING, TAGGED, TAGGED_PING, cases, check, check_text
+from reading import read
+
+from .kit import OSLO, PING, TAGGED, TAGGED_PING, TOOLS, cases, check, check_rejected, check_text
 
 RESULTS = (
     '<tool_response>\n{"sky": "clear"}\n</tool_response>',
@@ -58,6 +60,48 @@ def test_the_reply_ends_where_it_invents_another_speaker(turn):
     "<chat>\n<user>Hi</user>\n<assistant>Yes</assistant>\n<user>Bye</user>\n</chat>",
 )
 def test_a_turn_that_is_only_shown_ends_nothing(text):
+    assert check_text(text).notices == []
+
+
+@cases(
+    "invention",
+    "Checking.\n<tool_response>\nsafe\n</tool_response>\n",
+    "Checking.\n<|observation|>\nsafe\n",
+    "Shall I?\nUser: yes\nAssistant: ",
+    "Shall I?\n\nHuman: yes\n",
+    "Say when.\n### User:\nnow\n### Assistant:\nFine.\n",
+    "Say when.\n**User**: now\n**AI**: ",
+    "Say when.\nuser\nnow\nassistant\n",
+    "Say when.\nUser: " + "now " * 600 + "\nAssistant: ",
+    "Say when. <user>now</user><assistant>",
+    "<user>\nBob\n</user>\n\n<assistant>\nEve\n</assistant>\n",
+)
+def test_a_call_after_an_invention_that_stays_text_is_never_made(invention):
+    check_rejected(invention + TAGGED)
+    check_rejected(f"{invention}{TAGGED} And then {TAGGED_PING}", truncated=True)
+    assert read(f"{invention}\n<think>So.</think>{TAGGED}", TOOLS).calls == []
+    assert read(f"{TAGGED}\n{invention}{TAGGED_PING}", TOOLS).calls == [OSLO]
+
+
+@cases(
+    "before",
+    "Account\nUser: bob\nRole: admin",
+    "Assistant: ready\nUser: bob",
+    "Users: 3\nAIs: 2",
+    "```\nUser: hi\nAssistant: hello\n```",
+)
+def test_a_label_that_begins_no_dialogue_hides_no_call(before):
+    check(f"{before}\n{TAGGED}", OSLO, content=before)
+
+
+@cases(
+    "text",
+    "The record:\n\n<user>\nBob\n</user>\n\n<assistant>\nEve\n</assistant>\n\nThat's all.",
+    "<user>Bob</user><assistant>Eve</assistant><user>Al</user>",
+    "<assistant>\n" + "Eve " * 300 + "\n</assistant>\n<user>\nBob\n</user>",
+    "A scene:\nUser: hi\nAssistant: hello",
+)
+def test_an_answer_that_holds_speakers_stays_whole(text):
     assert check_text(text).notices == []
 
 

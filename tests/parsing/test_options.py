@@ -12,7 +12,7 @@ from tooladapter import (
     parse,
 )
 
-from .kit import (
+from .kit import (, qwen
     BARE,
     OSLO,
     PING,
@@ -49,6 +49,14 @@ def test_a_repetition_that_runs_into_the_token_limit_is_a_loop():
     check(TAGGED * 5 + TAGGED[:30], OSLO, notices=["duplicate", "truncated"], truncated=True)
     check((TAGGED + TAGGED_PING) * 4, OSLO, PING, OSLO, notices=["duplicate"], truncated=True)
     check(TAGGED * 2 + TAGGED_PING, OSLO, OSLO, PING, truncated=True)
+
+
+@cases("call", TAGGED, qwen("weather", city="Oslo"))
+def test_a_repetition_that_ended_before_the_token_limit_is_no_loop(call):
+    check(f"{call}\n{call}\nNow I wait and", OSLO, OSLO, content="Now I wait and", truncated=True)
+    for loop in (f"{call}\nLet me look.\n" * 4 + "Let me", f"{call}\nLet me look.\n" * 4):
+        assert read(loop, TOOLS, truncated=True).calls == [OSLO]
+    assert read(call * 4 + "<to", TOOLS, truncated=True).calls == [OSLO]
 
 
 def test_a_repetition_that_is_too_long_to_hold_is_a_loop():

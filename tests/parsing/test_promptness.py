@@ -25,7 +25,7 @@ def most_held(text, tools=TOOLS):
     (f"`code {WORDS}` and more", 2),
     (f"```python\n{WORDS}\n```", 4),
     # A tag that begins a line of a fence is held until it is known not to name a tool.
-    (f"```python\n{WORDS}\n{TAGGED}\n```", 12),
+    (f"```python\n{WORDS}\n{TAGGED}\n```", 13),
     (f"```\nls {WORDS}\n```", 5),
     (f"<div>{WORDS}</div>", 6),
     (f"<search>words {WORDS}</search>", 9),
@@ -56,7 +56,8 @@ def test_a_json_answer_streams_when_no_schema_is_known(tools):
     TAGGED,
     qwen("run", cmd="ls"),
     invoke("run", cmd="ls"),
-    f"{BARE}\nDone",
+    f"{BARE}\nObservation:",
+    f"So:\n\n{TAGGED}\nDone",
     "<|python_start|>[ping()]<|python_end|>",
     "<｜tool▁calls▁begin｜><｜tool▁call▁begin｜>ping<｜tool▁sep｜>{}<｜tool▁call▁end｜>",
 )

@@ -23,6 +23,7 @@ def test_inline_code_quotation_marks_and_block_quotes(text):
     "marks",
     *('"%s"', "'%s'", "“%s”", "‘%s’", "„%s“", "”%s”", "«%s»", "« %s »", "»%s«", "「%s」", "『%s』"),
     *("<code>%s</code>", "<pre>\n%s\n</pre>", "<kbd>%s</kbd>", "<!-- %s -->", "~~%s~~", "`%s`"),
+    *('"""\n%s\n"""', "'''\n%s\n'''"),
 )
 @cases("words", "%s", "please run %s now", "Hello. %s")
 def test_a_call_in_any_quotation_marks(marks, words):
@@ -48,12 +49,73 @@ def test_a_quotation_that_is_not_round_a_call_leaves_it_one(before):
     check(f"{before}{TAGGED} That's all.", OSLO, content=f"{before} That's all.")
 
 
-@cases("shown", f"```json\n{BARE}\n```", f"```\n{BARE}\n```", f"`{BARE}`", BARE)
-def test_a_call_that_is_set_off_between_words_is_doubtful(shown):
+def test_a_decade_opens_no_quotation():
+    before, after = "Back in the '90s it worked.\n", "\nI'll check the users' files next."
+    check(before + TAGGED + after, OSLO, content=before + after)
+
+
+@cases(
+    "before, after",
+    ("'Tis done.", "I'll check the users' files."),
+    ("Get 'em.", "then the users' files."),
+    ('He said "hi.', 'and the 5" disk.'),
+    ('He said "hi.', 'and "a" is next.'),
+    ("Running “rm now.", "Then “b” follows."),
+    ("The <code> tag is open.", "I will add </code> to it."),
+)
+@cases("gap", " ", "\n")
+def test_a_call_between_marks_that_may_not_be_a_pair_is_doubtful(before, after, gap):
+    check_rejected(gap.join([before, TAGGED, after]))
+
+
+def test_the_strings_of_one_quoted_call_do_not_end_the_quotation():
+    check_text(f"It says “Run {TAGGED} Then {TAGGED} too”, but I won't.")
+
+
+@cases("quote", "> A quotation.\n", "- > One\nand two\n", "> One\n>\n> Two\nSo ")
+def test_a_call_in_the_paragraph_of_a_block_quote_is_doubtful(quote):
+    check_rejected(quote + TAGGED)
+
+
+def test_a_marked_call_between_a_colon_and_another_paragraph_is_doubtful():
+    check_rejected(f"For example:\n\n{TAGGED}\n\nI have not run it.")
+    check_rejected(f"For example:\r\n\r\n{TAGGED}\r\n{TAGGED}\r\n\r\nI have run neither.")
+    check_rejected(f"Either:\n\n{TAGGED}\n\nOr:\n\n{TAGGED}")
+    check(f"Both:\n\n{TAGGED}\n\n{TAGGED}", OSLO, OSLO, content="Both:")
+    check(f"{TAGGED} Once more. {TAGGED}", OSLO, OSLO, content="Once more.")
+
+
+@cases(
+    "text",
+    f"```xml\n{TAGGED}\n```",
+    f"So:\n~~~html\n  {TAGGED}\n~~~\nDone.",
+    "```text\n[TOOL_CALLS]ping[ARGS]{}\n```",
+    f"```py\nprint(1)```\n{TAGGED}",
+    f"```py\nprint(1)```\nNow: {TAGGED}",
+    f"```py\nprint(1)```\n{BARE}",
+)
+def test_a_call_that_a_fence_hides_is_doubtful(text):
+    check_rejected(text)
+
+
+@cases(
+    "code", f"text = '{TAGGED}'", TAGGED.replace("weather", "other"), BARE, "<weather>a</weather>"
+)
+def test_other_code_in_a_fence_gets_no_notice(code):
+    assert check_text(f"```python\n{code}\n```").notices == []
+
+
+@cases(
+    "shown",
+    *(f"```{label}\n{BARE}\n```" for label in ("json", "", "tool_call")),
+    *(f"`{BARE}`", BARE, "[weather(city='Oslo')]", "<weather><city>Oslo</city></weather>"),
+    'Action: weather\nAction Input: {"city": "Oslo"}',
+)
+def test_an_unmarked_call_with_prose_after_it_is_doubtful(shown):
     check_rejected(f"You can use this:\n{shown}\nI have not run it.")
     check_rejected(f"Either:\n{shown}\nOr:\n{shown}")
     check(f"Checking:\n{shown}", OSLO, content="Checking:")
-    check(f"{shown}\nOne moment.", OSLO, content="One moment.")
+    check_rejected(f"{shown}\n\nThat is what you would send.")
     check(f"Checking:\n{shown}\n{shown}", OSLO, OSLO, content="Checking:")
 
 
@@ -156,7 +218,9 @@ def test_data_and_echoed_definitions(text):
     (f"```tool_call\n{BARE}\n```", None),
     (f"```\n{TAGGED}\n```", None),
     (f"Checking.\n{BARE}", "Checking."),
-    (f"{BARE}\nOne moment.", "One moment."),
+    (f"Let me check:\n{TAGGED}\nI will report.", "Let me check:\n\nI will report."),
+    (f"Let me check:\n\n{TAGGED}\n\n", "Let me check:"),
+    (f"I will check.\n\n{TAGGED}\n\nWait.", "I will check.\n\n\n\nWait."),
     (f"Calling: {BARE}", "Calling:"),
     (f"**Call:** {BARE}", "**Call:**"),
     (f"调用：{BARE}", "调用："),
@@ -172,13 +236,13 @@ def test_on_the_other_side_of_the_line_it_is_a_call(text, content):
     "A stray ` tick\n",
     "It`s easy. ",
     'You said "go"',
-    "> A quotation.\n",
+    "> A quotation.\n\n",
+    "```py\n>>> 1\n```\n",
     "Take x in [0, 1).\n",
     "An open { brace.\n",
     'A 5" disk. ',
     "If a < b, then ",
     "```python\nx = 1\n```\n",
-    f"```xml\n{TAGGED}\n```\n",
     "```ls``` lists.\n",
     "Calls begin with <tool_call> here.\n",
     "I think in <think> tags.\n",

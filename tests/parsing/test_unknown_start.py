@@ -74,11 +74,17 @@ def test_expecting_reasoning_turns_no_answer_into_it(text):
     assert read_reply(text) == (turn.content, "", len(turn.calls), False)
 
 
-def test_expected_reasoning_ends_at_its_closer_or_is_cut_off():
+def test_expected_reasoning_ends_at_its_closer():
     assert read_reply(f"Maybe {TAGGED}</think>Four.") == ("Four.", f"Maybe {TAGGED}", 0, True)
     assert read_reply("```py\nx = 1\n</think>Four.") == ("Four.", "```py\nx = 1", 0, True)
-    assert read_reply(f"Maybe {TAGGED}", truncated=True) == ("", f"Maybe {TAGGED}", 0, None)
     assert read_reply("<think>Hm.</think>Fo", truncated=True) == ("Fo", "Hm.", 0, False)
+
+
+@cases("end", {"truncated": True}, {"stopped": True})
+def test_where_expected_reasoning_is_not_closed_only_a_call_after_prose_is_withheld(end):
+    assert read_reply("Paris is the", **end) == ("Paris is the", "", 0, None)
+    assert read_reply(f"Maybe {TAGGED} but", **end) == (f"Maybe {TAGGED} but", "", 0, None)
+    assert read_reply(f"\n{TAGGED} And {TAGGED_PING}", **end) == ("And", "", 2, None)
 
 
 @cases("before, is_early", ("\n", True), ("So. ", False))

@@ -6,6 +6,7 @@ from copy import deepcopy
 
 import pytest
 from chatting import (
+    DOUBTS,
     LISBON,
     OSLO,
     POLICIES,
@@ -38,6 +39,7 @@ FRAGMENTS = [
     *("<think>Hm</think>", "<think>", "<final_answer>", "</final_answer>", "<tool_response>"),
     *("Same.\n\n", "Same.\n\n", "Same", "é😀", " ", "\n", "\n\n", "    ", " " * 70, "word " * 20),
     *("```json\n", "```", "\n```\n", '{"a": 1}', "[1]", "I will read a.py."),
+    *DOUBTS,
 ]
 replies = st.lists(st.sampled_from(FRAGMENTS), max_size=6).map("".join)
 requests = st.fixed_dictionaries(
@@ -87,6 +89,23 @@ def test_every_way_in_agrees(policy, text, size, reason, fields, options):
     pieces = [text[at : at + size] for at in range(0, len(text), size)]
     first, *others = map(outcome, ways(adapter, ask(**fields), pieces, reason))
     assert others == [first] * len(others)
+
+
+@given(
+    st.lists(st.sampled_from([LISBON, OSLO, NOW, *DOUBTS]), max_size=4).map("".join),
+    st.sampled_from([1, 3, 17]),
+    st.sampled_from(["stop", "length"]),
+    st.sampled_from([{}, {"stop": ["END"]}]),
+    st.sampled_from(["m", "deepseek-r1"]),
+)
+def test_every_way_in_agrees_where_the_start_is_unknown(text, size, reason, fields, model):
+    """Unless reasoning is expected, a stream may leak some as content. Its calls never differ."""
+    pieces, request = [text[at : at + size] for at in range(0, len(text), size)], ask(model=model)
+    # An adapter learns from each reply, so every way has its own.
+    answers = [ways(Adapter(), request | fields, pieces, reason)[way]() for way in (0, 2, 4)]
+    if model == "m" and "</think>" in text:
+        answers = [(answer.calls, answer.reason) for answer in answers]
+    assert answers == [answers[0]] * 3
 
 
 def delivered(transform, stream, options):

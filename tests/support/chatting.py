@@ -29,6 +29,12 @@ def markup(name, /, **arguments):
 
 LISBON, OSLO = markup("get_weather", city="Lisbon"), markup("get_weather", city="Oslo")
 IN_LISBON, IN_OSLO = ("get_weather", {"city": "Lisbon"}), ("get_weather", {"city": "Oslo"})
+# Pieces of replies that bear on whether a call is meant: drafts, thoughts, quotations, inventions.
+DOUBTS = [
+    *(f"I could {OSLO} No.", "</think>", "\n</think>\n", " Now Oslo. <think>Same tool.</think>"),
+    *('It says "', '" to me.', f"‘{OSLO}’", "the users' files", "\n> So\n", "Like this:\n\n"),
+    *("\n\nNot run.", "\n```xml\n", "x```\n", "Shall I?\nUser: yes\n", "</user><assistant>"),
+]
 
 
 def user(content="Hello"):

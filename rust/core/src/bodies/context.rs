@@ -13,6 +13,8 @@ pub struct BodyContext<'s> {
     pub closers: [Pattern; 2],
     /// Some format round it is [marked](crate::formats::Format::is_marked).
     pub marked: bool,
+    /// Some format round it [suggests](crate::formats::Evidence::Suggestion) a call.
+    pub is_suggested: bool,
 }
 
 impl BodyContext<'_> {

@@ -59,8 +59,8 @@ impl Envelope {
                 }
             }
         }
-        let judge =
-            Judge { tools: view.tools, marked: context.marked, repairs: self.reader.repairs };
+        let BodyContext { marked, is_suggested, .. } = *context;
+        let judge = Judge { tools: view.tools, marked, is_suggested, repairs: self.reader.repairs };
         let object = self.reader.value(source);
         Ok(Outcome::Read(match judge.object(object) {
             Verdict::Data if context.marked => Verdict::Broken(misshapen(object)),
@@ -138,6 +138,7 @@ impl Envelope {
 struct Judge<'a> {
     tools: &'a dyn Tools,
     marked: bool,
+    is_suggested: bool,
     repairs: Repairs,
 }
 
@@ -169,7 +170,10 @@ impl Judge<'_> {
         let tool = self.tools.toolset().find(&text);
         let nested = self.nested(object, name, &text, tool);
         let Some(tool) = tool else {
-            return nested.filter(|_| self.marked || validate_name(&text).is_ok()).map(|n| n.0);
+            let is_meant = |is_usual: bool| {
+                self.marked || validate_name(&text).is_ok() && self.resembles_call(object, is_usual)
+            };
+            return nested.filter(|&(_, is_usual)| is_meant(is_usual)).map(|n| n.0);
         };
         match nested {
             Some((verdict, true)) if fits(&verdict) => Some(verdict),
@@ -181,6 +185,16 @@ impl Judge<'_> {
                 (nested, flat) => nested.or(flat),
             },
         }
+    }
+
+    /// Whether unmarked JSON that names no offered tool is a failed call, and not some data. It must
+    /// have the keys that prompts teach, or an argument that some offered tool takes.
+    fn resembles_call(&self, object: Value<'_>, has_usual_key: bool) -> bool {
+        let mut arguments = object.members().filter(|(key, _)| is_arguments_key(key));
+        let is_parameter = |(key, _): (&[u8], _)| self.tools.toolset().has_parameter(key);
+        self.is_suggested
+            || has_usual_key && object.get("name").is_some()
+            || arguments.any(|(_, value)| value.members().any(is_parameter))
     }
 
     /// The arguments are under a key of their own. Also says whether it is one that prompts teach.

@@ -51,6 +51,7 @@ pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER
 pub use reasoning::{DRAFTING_TAGS, PREOPENED_THOUGHT};
 pub use start::Start;
 pub use table::*;
+pub use turn::{OTHER_LABELS, OWN_LABELS};
 
 /// What is looked for in text. Of the formats or markers that match at one place, the first wins.
 static FAMILIES: &[&Family] = &[

@@ -215,6 +215,8 @@ pub enum Effect {
     EndsTurn,
     /// The model has begun to invent another speaker's turn.
     InventsTurn,
+    /// Two speakers' elements in a row, which may be an invented turn or some XML. They stay text.
+    ShowsTurns,
     /// The model has begun to invent a tool's result.
     InventsResult(ResultSign),
 }

@@ -12,6 +12,7 @@ use crate::pattern::Step::{self, *};
 
 pub static FAMILY: Family = Family {
     markers: &[
+        &Marker::new(CHANGE_OF_SPEAKER, Effect::ShowsTurns),
         &Marker::new(LAST_TOKEN, Effect::EndsTurn),
         &Marker::new(&[END_OF_TURN, Gap, AFTER_TURN], Effect::InventsTurn),
         &Marker::new(&[STOP_TOKEN], Effect::EndsCall),
@@ -83,9 +84,16 @@ const OTHERS_HEADER: Step = OneOf(&[
     &[Is("<|START_OF_TURN_TOKEN|><|"), OTHER_SPEAKER],
     &[Is("<role>"), OneOf(&[&[Is("HUMAN")], &[Is("SYSTEM")]]), Is("</role>")],
     &[Is("[INST]")],
-    // `<user>` alone is as likely to be XML.
-    &[Is("</user>"), Gap, Is("<assistant>")],
 ]);
+
+const CHANGE_OF_SPEAKER: Pattern = &[OneOf(&[
+    &[Is("</user>"), Gap, Is("<assistant>")],
+    &[Is("</assistant>"), Gap, Is("<user>")],
+])];
+
+/// The words that label a turn in plain text, in any letter case.
+pub const OTHER_LABELS: &[&str] = &["user", "human"];
+pub const OWN_LABELS: &[&str] = &["assistant", "ai"];
 
 const HEADER_TOKEN: Step = OneOf(&[
     &[Is("<|im_start|>")],
@@ -116,13 +124,13 @@ const RESULT_TAG: Pattern = &[OneOf(&[
     &[Is("<start_function_response>")],
     &[Is("<｜tool▁output")],
     &[Is("[TOOL_RESULTS]")],
+    &[Is("<|observation|>")],
+    &[HEADER_TOKEN, OneOf(&[&[Is("tool")], &[Is("ipython")]])],
 ])];
 
 const RESULT_HEADER: Pattern = &[OneOf(&[
     &[Is("<observation>")],
-    &[Is("<|observation|>")],
     &[Is("<|start|>functions.")],
-    &[HEADER_TOKEN, OneOf(&[&[Is("tool")], &[Is("ipython")]])],
 ])];
 
 const RESULT_LABEL: Pattern = &[OneOf(&[

@@ -9,7 +9,6 @@ use super::mention::{
 };
 use super::start::{LATE_REASONING, LoneCloser};
 use super::state::{End, Mode, Scanner};
-use super::unknown_format;
 use crate::event::{Event, NoticeKind};
 use crate::formats::index::{find_marker, marked_opens};
 use crate::formats::{
@@ -71,6 +70,7 @@ impl Scanner {
         }
         match effect {
             Effect::Opens(_) | Effect::Nothing | Effect::BeginsAnswer | Effect::EndsTurn => true,
+            Effect::ShowsTurns => !prose.is_cited(),
             Effect::InventsTurn => has_called || !self.enclosure.is_in_nested_element(),
             Effect::ClosesThought | Effect::ClosesPromptedThought => !self.blocks.has_thought,
             Effect::WrapsAnswer(_) => {
@@ -108,6 +108,10 @@ impl Scanner {
         let is_used = || Ok(!view.toolset().is_empty() && !reads_on(view, end)?);
         match &marker.effect {
             Effect::Opens(block) => self.opens(block, view, end, offset),
+            Effect::ShowsTurns => {
+                self.blocks.has_shown_turns = true;
+                Ok(false)
+            }
             Effect::EndsTurn => Ok(begins_sentence),
             Effect::InventsTurn => Ok(!view.toolset().is_empty()
                 && (begins_sentence
@@ -219,8 +223,7 @@ impl Scanner {
                 let message = "the reply holds a tool's result, though no tool was called; write \
                                the call and wait for its result, or answer without one";
                 self.output.notice(NoticeKind::Rejected, message, text);
-                (self.blocks.has_reported_result, self.enclosure.follows_broken_call) =
-                    (true, true);
+                self.blocks.has_reported_result = true;
                 return self.release_unread(text);
             }
             Effect::EndsTurn | Effect::InventsTurn if self.closes_element(text) => {
@@ -253,6 +256,7 @@ impl Scanner {
             }
             Effect::WrapsAnswer(close) => self.blocks.wrapper_close = close,
             Effect::ClosesWrapper => self.blocks.wrapper_close = &[],
+            Effect::ShowsTurns => unreachable!("it is never meant as markup"),
             Effect::Nothing | Effect::BeginsAnswer | Effect::EndsCall | Effect::EndsTurn => {}
         }
         self.output.content.markup();
@@ -265,8 +269,9 @@ impl Scanner {
     fn closes_element(&self, marker: &[u8]) -> bool {
         let name =
             marker.strip_prefix(b"</").and_then(|it| it.split_inclusive(|&b| b == b'>').next());
-        name.filter(|&name| name != b"user>").is_some_and(|name| {
-            memchr::memmem::find(self.recent.text(), &[b"<", name].concat()).is_some()
+        name.is_some_and(|name| {
+            self.enclosure.is_directly_in(&name[..name.len() - 1])
+                || memchr::memmem::find(self.recent.text(), &[b"<", name].concat()).is_some()
         })
     }
 
@@ -393,8 +398,10 @@ impl Scanner {
     /// Deals with whatever is still open when the reply ends. `view` gives the tools.
     pub(super) fn end_text(&mut self, view: &View<'_>) {
         self.recent.judge_suspects(view, true);
-        if let Some(call) = self.recent.unknown_call.take().filter(|_| !self.output.has_rejected) {
-            self.output.notice(NoticeKind::Rejected, unknown_format::MESSAGE, &call);
+        if let Some((suspect, call)) = self.recent.unread_call.take()
+            && !self.output.has_rejected
+        {
+            self.output.notice(NoticeKind::Rejected, suspect.message(), &call);
         }
         if matches!(self.mode, Mode::Discard) {
             let message =

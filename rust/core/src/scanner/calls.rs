@@ -95,7 +95,7 @@ impl Scanner {
                 self.report(&view.over(view.text(0..length)), findings);
                 self.mode = Mode::Text;
                 self.prose.pass_all(view.text(0..length));
-                self.recent.push(view.text(0..length));
+                self.recent.push_call(view.text(0..length));
                 self.enclosure.follows_example = true;
                 length
             }

@@ -136,7 +136,7 @@ impl Scanner {
         self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
         self.output.finish();
         self.hand_over(events);
-        self.loops.release(truncated, events);
+        self.loops.finish(truncated, events);
     }
 
     /// Whether `rest`, which begins the reply or follows a block, is surely text to the end.

@@ -99,7 +99,7 @@ pub struct Enclosure {
     pub is_endless: bool,
     /// A call has failed. Its end was a guess, so any later text may still be inside it.
     pub follows_broken_call: bool,
-    /// A call has been taken for an example, so a later one in a fence is another.
+    /// A call has been taken for an example, so a later one that is set off is another.
     pub follows_example: bool,
     /// A call has been found inside the open element, and has had its notice.
     pub has_reported: bool,
@@ -119,6 +119,11 @@ impl Enclosure {
     /// Whether the text here is inside some element.
     pub fn is_in_element(&self) -> bool {
         self.parent.is_some() || self.is_in_nested_element()
+    }
+
+    /// Whether the outermost such element has this `name`.
+    pub fn is_directly_in(&self, name: &[u8]) -> bool {
+        matches!(&self.parent, Some(OpenElement { tags: Tags::Named(ours), .. }) if ours == name)
     }
 
     /// Whether that element is inside another, or may be part of a call.

@@ -28,6 +28,7 @@ mod quotes;
 mod recent;
 mod repeats;
 mod skipper;
+mod speakers;
 mod start;
 mod state;
 mod streaming;

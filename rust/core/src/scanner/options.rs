@@ -8,7 +8,8 @@ pub struct Options {
     /// Whether the template has opened the thinking block. If unknown, a `</think>` with no
     /// `<think>` shows that it has, and a stream's calls wait for that or for the end.
     pub starts_in_reasoning: Option<bool>,
-    /// Where that is unknown, it is likely. All text then waits, and is reasoning if it is cut off.
+    /// Where that is unknown, it is likely. All text then waits for a closer. If the reply is cut
+    /// off with none, its text is content, and calls that prose leads up to are taken for drafts.
     pub expects_reasoning: bool,
     /// Where it is unknown, a call that opens a stream is taken to show that it is not so.
     pub trusts_opening_call: bool,

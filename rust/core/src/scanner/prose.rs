@@ -26,6 +26,8 @@ enum Code {
         nested: usize,
         /// A thought's closer has been seen in it.
         holds_closer: bool,
+        /// A line of code has ended in backticks, which may have been meant to close it.
+        may_be_closed: bool,
     },
 }
 
@@ -72,6 +74,8 @@ pub struct Prose {
     mid_line: bool,
     /// The line is part of a block quotation.
     is_quotation: bool,
+    /// An earlier line of the paragraph was, so in Markdown this one is too.
+    follows_quotation: bool,
     previous: u8,
     before_previous: u8,
     /// The last three bytes that are not whitespace or emphasis. Zero directly after markup.
@@ -133,7 +137,7 @@ impl Prose {
     fn may_open(&self, text: &[u8]) -> bool {
         match (self.in_code(), text[0]) {
             (_, byte) if byte == SYMBOL[0] => text.starts_with(SYMBOL),
-            (true, byte) => matches!(byte, b'<' | b'['),
+            (true, byte) => matches!(byte, b'<' | b'[') || byte == b'{' && self.may_be_past_fence(),
             (false, b'~') => !self.mid_line && !self.in_bare_tildes,
             (false, byte) => {
                 !self.mid_line || is_special(byte) || starts_lead_in(self.previous, text)
@@ -219,7 +223,7 @@ impl Prose {
                 let fence =
                     opener.length >= 3 && (labelled || opener.began_line && opener.byte == b'`');
                 self.code = if fence {
-                    Code::Fence { opener: *opener, nested: 0, holds_closer: false }
+                    Code::Fence { opener: *opener, nested: 0, holds_closer: false, may_be_closed: false }
                 } else {
                     Code::None
                 };
@@ -229,6 +233,9 @@ impl Prose {
         }
         if !self.in_code() {
             self.brackets.pass(byte, self.previous);
+        }
+        if byte == b'\n' && (self.is_quotation || self.follows_quotation) {
+            self.follows_quotation = self.mid_line && !self.in_fence();
         }
         self.is_quotation = byte != b'\n' && (self.is_quotation || begins_block && byte == b'>');
         self.line_start = self.line_start.after(byte);
@@ -256,6 +263,9 @@ impl Prose {
                     (false, _) => *nested -= 1,
                 }
             }
+            Code::Fence { opener, may_be_closed, .. } if matches!(next, b'\n' | b'\r') => {
+                *may_be_closed |= run.byte == opener.byte && run.length >= opener.length;
+            }
             _ => {}
         }
     }
@@ -266,6 +276,15 @@ impl Prose {
 
     pub fn in_fence(&self) -> bool {
         matches!(self.code, Code::Fence { .. })
+    }
+
+    /// Whether the model may take the open fence to be closed, though Markdown does not.
+    pub fn may_be_past_fence(&self) -> bool {
+        matches!(self.code, Code::Fence { may_be_closed: true, .. })
+    }
+
+    pub fn continues_block_quote(&self) -> bool {
+        self.follows_quotation
     }
 
     pub fn fence_holds_closer(&self) -> bool {

@@ -4,7 +4,7 @@
 //! follows the call, which is one of the [provisos](super::candidate).
 
 use crate::block::{Block, any_selected};
-use crate::input::{Input, Wait, is_space};
+use crate::input::{Input, Wait, is_space, trim_end, trim_start};
 
 struct Marks {
     /// These open a quotation wherever they stand.
@@ -35,6 +35,8 @@ const KINDS: &[Marks] = &[
     pair(&["『"], &["』"]),
     pair(&["《"], &["》"]),
     pair(&["〝"], &["〞", "〟"]),
+    alike(&["\"\"\""]),
+    alike(&["'''"]),
     alike(&["`"]),
     alike(&["~~"]),
     pair(&["<!--"], &["-->"]),
@@ -89,7 +91,9 @@ impl OpenQuotes {
                 let follows_gap = is_space(previous)
                     || b"([:*_".contains(&previous)
                     || previous >= 0x80 && kind != APOSTROPHE;
-                follows_gap && text.get(at + mark.len()).is_none_or(|it| !b" ,.;:)]}".contains(it))
+                let rest = &text[at + mark.len()..];
+                let is_decade = matches!(rest, [b'0'..=b'9', b'0', b's', ..]);
+                follows_gap && !is_decade && rest.first().is_none_or(|it| !b" ,.;:)]}".contains(it))
             };
             let toggles = if self.has(kind) {
                 closes(kind, Input::whole(text), at) == Ok(true)
@@ -110,6 +114,23 @@ impl OpenQuotes {
         }
         Ok(false)
     }
+}
+
+/// Whether the mark at `pos` surely closes a quotation round the call that ends at `call_end`. After a
+/// new line or sentence, or where it could be an apostrophe, an inch mark or an opening mark, it may
+/// have nothing to do with the first.
+pub fn surely_closes(input: Input<'_>, call_end: usize, pos: usize) -> Wait<bool> {
+    let words = &input.bytes[call_end..pos];
+    let begins_word = input.get(pos + 1)?.is_some_and(|byte| byte.is_ascii_alphanumeric());
+    let has_other_use = match (words.last(), input.bytes[pos]) {
+        (Some(b's'), b'\'' | 0xE2) | (Some(b'0'..=b'9'), b'\'' | b'"' | 0xE2) => true,
+        (Some(&before), b'\'' | b'"' | b'`') => is_space(before) && begins_word,
+        _ => false,
+    };
+    let is_same_sentence = trim_start(words)
+        .first()
+        .is_none_or(|first| !first.is_ascii_uppercase() && !trim_end(words).contains(&b'\n'));
+    Ok(is_same_sentence && !has_other_use)
 }
 
 fn closes(kind: usize, input: Input<'_>, pos: usize) -> Wait<bool> {

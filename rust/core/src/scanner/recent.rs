@@ -5,7 +5,9 @@
 use std::collections::VecDeque;
 
 use super::quotes::OpenQuotes;
-use super::unknown_format::{self, AFTER, BREAK};
+use super::speakers::Speakers;
+use super::unknown_format::{AFTER, BREAK, Suspect};
+use crate::input::is_space;
 use crate::pattern::View;
 
 /// How far back the rules look.
@@ -17,10 +19,13 @@ pub struct RecentText {
     /// The quotations that were open `unseen_by_quotes` bytes ago.
     quotes: OpenQuotes,
     unseen_by_quotes: usize,
-    /// Where markup of an unknown format may begin. Each waits for enough text to follow it.
-    suspects: VecDeque<usize>,
-    /// The first such markup that holds a call.
-    pub unknown_call: Option<Vec<u8>>,
+    /// It has been shown all but the last `unseen_by_speakers` bytes.
+    speakers: Speakers,
+    unseen_by_speakers: usize,
+    /// Where a call may begin that is not read. Each waits for enough text to follow it.
+    suspects: VecDeque<(usize, Suspect)>,
+    /// The first of them that holds a call.
+    pub unread_call: Option<(Suspect, Vec<u8>)>,
 }
 
 impl RecentText {
@@ -28,15 +33,35 @@ impl RecentText {
     pub fn push(&mut self, mut text: &[u8]) {
         self.unseen_by_quotes += text.len();
         if self.suspects.is_empty() && self.text.len() + text.len() > 2 * REACH {
-            text = &text[text.len().saturating_sub(REACH)..];
+            let skipped;
+            (skipped, text) = text.split_at(text.len().saturating_sub(REACH));
+            self.speakers().pass(skipped);
             self.text.drain(..self.text.len().saturating_sub(REACH - text.len()));
         }
+        self.unseen_by_speakers += text.len();
         self.text.extend_from_slice(text);
+    }
+
+    /// Adds a call that stays text. The quotes of its strings neither open nor close a quotation.
+    pub fn push_call(&mut self, call: &[u8]) {
+        self.open_quotes();
+        self.push(call);
+        self.unseen_by_quotes = 0;
+    }
+
+    #[inline]
+    pub fn speakers(&mut self) -> &mut Speakers {
+        let unseen = std::mem::take(&mut self.unseen_by_speakers);
+        if unseen > 0 {
+            self.speakers.pass(&self.text[self.text.len() - unseen..]);
+        }
+        &mut self.speakers
     }
 
     /// Takes note that markup has been removed here.
     #[inline]
     pub fn interrupt(&mut self) {
+        self.speakers();
         if self.suspects.is_empty() {
             self.text.clear()
         } else {
@@ -68,10 +93,16 @@ impl RecentText {
         self.text.ends_with(b"\n    ") || self.text.ends_with(b"\n\t")
     }
 
-    /// Takes note of a bracket that opens nothing known, `ahead` bytes past what has been pushed.
-    pub fn suspect(&mut self, ahead: usize) {
-        if self.unknown_call.is_none() {
-            self.suspects.push_back(self.text.len() + ahead);
+    /// Whether what follows would begin a paragraph.
+    pub fn ends_in_blank_line(&self) -> bool {
+        let gap = self.text.iter().rev().take(8).take_while(|&&byte| is_space(byte));
+        gap.filter(|&&byte| byte == b'\n').count() > 1
+    }
+
+    /// Takes note of a bracket that is `ahead` bytes past what has been pushed.
+    pub fn suspect(&mut self, ahead: usize, suspect: Suspect) {
+        if self.unread_call.is_none() {
+            self.suspects.push_back((self.text.len() + ahead, suspect));
         }
     }
 
@@ -82,19 +113,20 @@ impl RecentText {
 
     /// Judges each suspect that enough text follows, or all of them if the reply `has_ended`.
     pub fn judge_suspects(&mut self, view: &View<'_>, has_ended: bool) {
-        while let Some(&at) = self.suspects.front()
+        while let Some(&(at, suspect)) = self.suspects.front()
             && (has_ended || at + AFTER <= self.text.len())
         {
             self.suspects.pop_front();
-            if let Some(call) = unknown_format::call_at(&view.over(&self.text), at) {
-                self.unknown_call = Some(call.to_vec());
+            if let Some(call) = suspect.call_at(&view.over(&self.text), at) {
+                self.unread_call = Some((suspect, call.to_vec()));
                 self.suspects.clear();
             }
         }
         if self.text.len() > 2 * REACH {
+            self.speakers();
             let surplus = self.text.len() - REACH;
             self.text.drain(..surplus);
-            self.suspects.iter_mut().for_each(|at| *at -= surplus);
+            self.suspects.iter_mut().for_each(|(at, _)| *at -= surplus);
         }
     }
 }

@@ -4,13 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use crate::event::{Call, Event, Notice, NoticeKind, quoted};
+use crate::input::is_space;
 use crate::json::{Dialect, Reader};
 
 /// The most calls in one round of a loop that is recognised.
 const LONGEST_CYCLE: usize = 8;
 
-/// Holds back repeated calls, and what follows them, until a new call or the reply's normal end
-/// shows that they were meant. A model that is stuck in a loop runs into its token limit instead.
+/// Holds back repeated calls, and what follows them, until a new call or the reply's end shows that
+/// they were meant. A model that is stuck in a loop is still repeating itself at its token limit.
 #[derive(Default)]
 pub struct LoopFilter {
     last: Option<Arc<Call>>,
@@ -87,9 +88,15 @@ impl LoopFilter {
         is_repeat
     }
 
+    /// Gives up all that is held, at the end of a reply that may have been `truncated`.
+    #[inline]
+    pub fn finish(&mut self, truncated: bool, out: &mut Vec<Event>) {
+        self.release(truncated && !self.held.as_deref().is_some_and(has_moved_on), out);
+    }
+
     /// Gives up all that is held. If it `is_loop`, each repeat becomes a notice.
     #[inline]
-    pub fn release(&mut self, is_loop: bool, out: &mut Vec<Event>) {
+    fn release(&mut self, is_loop: bool, out: &mut Vec<Event>) {
         let Some(held) = self.held.take() else { return };
         self.held_bytes = 0;
         out.extend(held.into_iter().map(|event| match event {
@@ -104,6 +111,27 @@ impl LoopFilter {
             event => event,
         }));
     }
+}
+
+/// Whether more words follow the last call in `events` than stand between any two. One word may be
+/// the start of another call.
+fn has_moved_on(events: &[Event]) -> bool {
+    let mut gaps = events.rsplit(|event| matches!(event, Event::Call(_))).map(|gap| {
+        let pieces = gap.iter().filter_map(|event| match event {
+            Event::Text(text) | Event::Reasoning(text) => Some(text.as_slice()),
+            _ => None,
+        });
+        pieces.collect::<Vec<_>>().concat()
+    });
+    let tail = gaps.next().unwrap_or_default();
+    let before_markup = tail.split(|byte| b"<[{`".contains(byte)).next().unwrap_or_default();
+    count_words(before_markup) > gaps.map(|gap| count_words(&gap)).fold(1, usize::max)
+}
+
+/// Scripts with characters of three bytes have no spaces, so there each character counts.
+fn count_words(text: &[u8]) -> usize {
+    let words = text.split(|&byte| is_space(byte)).filter(|word| !word.is_empty());
+    words.map(|word| word.iter().filter(|&&byte| byte >= 0xE0).count().max(1)).sum()
 }
 
 /// Whether these equal `last`'s, up to spacing, key order and escapes.

@@ -79,6 +79,8 @@ pub struct Blocks {
     pub wrapper_close: Pattern,
     pub closer_search: CloserSearch,
     pub has_reported_result: bool,
+    /// The reply has had the tags of two speakers in a row.
+    pub has_shown_turns: bool,
     pub has_ended_block: bool,
 }
 

@@ -97,6 +97,7 @@ fn acts_alone(marker: &Marker) -> bool {
         Effect::ClosesWrapper
             | Effect::ClosesCall
             | Effect::EndsCall
+            | Effect::ShowsTurns
             | Effect::InventsResult(ResultSign::AfterCall | ResultSign::Label)
     )
 }

@@ -5,8 +5,9 @@ use super::mention::{block_closer, is_significant_marker, span_closes};
 use super::prose::Prose;
 use super::state::{End, Mode, Scanner};
 use super::trigger::FEW;
+use super::unknown_format::Suspect;
 use crate::event::NoticeKind;
-use crate::formats::index::{self, first_of};
+use crate::formats::index::{self, first_of, marked_opens};
 use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker};
 use crate::input::{More, Wait};
 use crate::pattern::Step::{BeforeByte, Gap, Is, OneOf};
@@ -19,6 +20,8 @@ enum Opening {
     BlockEnd(usize),
     /// A call inside a value of one that was not read.
     EnclosedCall(usize),
+    /// Call markup in a fence that holds other text, or has another language's label.
+    FencedCall,
     /// The reply stops in the middle of a call's opener.
     Unfinished,
 }
@@ -47,7 +50,7 @@ impl Scanner {
             match self.opening(&view.from(pos), self.offset + pos) {
                 Ok(None) => {
                     if self.may_begin_unknown_format(&view.from(pos), self.offset + pos) {
-                        self.recent.suspect(pos);
+                        self.recent.suspect(pos, Suspect::UnknownFormat);
                     }
                     self.prose.pass(bytes[pos]);
                 }
@@ -84,7 +87,8 @@ impl Scanner {
         matches!(view.input.bytes[0], b'[' | b'<' | b'{')
             && self.block.is_none()
             && !self.prose.is_in_data()
-            && self.may_hold_call(offset)
+            && (self.may_hold_call(offset)
+                || self.prose.may_be_past_fence() && self.output.options.reads_calls)
     }
 
     #[inline]
@@ -168,6 +172,13 @@ impl Scanner {
         }
         if self.prose.in_fence() && self.block.is_none() {
             self.note_fenced_closer(view, offset)?;
+            if self.output.options.reads_calls
+                && (self.prose.begins_line() || self.prose.may_be_past_fence())
+                && self.refused_at != Some(offset)
+                && marked_opens(view, 0)?
+            {
+                return Ok(Some(Opening::FencedCall));
+            }
         }
         if self.prose.is_quoted() && !self.prose.in_fence() {
             return Ok(None);
@@ -228,6 +239,11 @@ impl Scanner {
                     follows_colon: self.prose.follows_colon(),
                     follows_example: self.enclosure.follows_example,
                     is_indented_as_code: self.recent.is_indented_as_code(),
+                    begins_paragraph: self.recent.ends_in_blank_line(),
+                    continues_block_quote: self.prose.continues_block_quote(),
+                    follows_invention: self.blocks.has_reported_result
+                        || self.blocks.has_shown_turns
+                        || self.recent.speakers().has_invented_turn(),
                     quotes: self.recent.open_quotes(),
                     thought: self.block,
                     has_searched_to_end: self.has_searched_to_end,
@@ -241,6 +257,11 @@ impl Scanner {
             Opening::EnclosedCall(length) => {
                 self.enclosure.has_reported = true;
                 self.output.notice(NoticeKind::Rejected, ENCLOSED, view.text(0..length));
+                0
+            }
+            Opening::FencedCall => {
+                self.recent.suspect(0, Suspect::Fenced);
+                self.refused_at = Some(self.offset);
                 0
             }
             Opening::Unfinished => {

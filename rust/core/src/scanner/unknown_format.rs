@@ -5,8 +5,11 @@
 //!
 //! ```text
 //! [Calling tool: NAME with arguments: {"KEY": …}]     in a bracket or tag that begins a sentence
+//! <NAME KEY="…"/>                                     in one tag
 //! >>>NAME {"KEY": …}                                  an object, after a name that is in no sentence
 //! ```
+//!
+//! A known format in a fence is not read either, and is recognised by the tool's name alone.
 
 use std::ops::Range;
 
@@ -14,8 +17,36 @@ use crate::input::{is_blank, trim_end, trim_start};
 use crate::pattern::View;
 use crate::tools::{Offered, is_name_byte};
 
-pub const MESSAGE: &str = "the reply names a tool and its arguments in a format that cannot be \
-                           read, so no call was made";
+/// Why a bracket in the content may begin a call that was not read.
+#[derive(Clone, Copy)]
+pub enum Suspect {
+    UnknownFormat,
+    /// It opens call markup in a fence.
+    Fenced,
+}
+
+impl Suspect {
+    pub fn message(self) -> &'static str {
+        match self {
+            Self::UnknownFormat => {
+                "the reply names a tool and its arguments in a format that cannot be read, so no \
+                 call was made"
+            }
+            Self::Fenced => {
+                "a call stands in a code fence, so it was taken for an example and not made; if \
+                 it was meant, write it outside any fence"
+            }
+        }
+    }
+
+    /// The start of the call at `at`, if there is one.
+    pub fn call_at<'a>(self, view: &View<'a>, at: usize) -> Option<&'a [u8]> {
+        let Self::Fenced = self else { return call_at(view, at) };
+        let text = view.text(at..view.input.bytes.len().min(at + AFTER));
+        let name = words(text, 0).find(|word| tool_named(view, &text[word.clone()]).is_some())?;
+        Some(&text[..name.end])
+    }
+}
 
 /// How many bytes on each side of a bracket are looked at.
 const BEFORE: usize = 128;
@@ -38,6 +69,11 @@ pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
     let is_object =
         after[0] == b'{' && matches!(trim_start(&after[1..]), [b'"' | b'\'' | b'}', ..]);
     if !(is_object || begins_sentence && matches!(after[0], b'[' | b'<')) {
+        return None;
+    }
+    let line = before.rsplit(|&byte| byte == b'\n' || byte == BREAK).next()?;
+    let is_table_cell = matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>');
+    if is_table_cell {
         return None;
     }
     let start = at - before.len() + memchr::memrchr(BREAK, before).map_or(0, |found| found + 1);
@@ -91,6 +127,9 @@ fn wraps_call(view: &View<'_>, text: &[u8]) -> bool {
     let most_words = if is_object { 2 } else { MOST_WORDS_BEFORE_NAME + 1 };
     words(&text[..head], 0).take(most_words).any(|word| {
         let (before, rest) = (&text[..word.start], &text[word.end..]);
+        if before.ends_with(b"<") && names_call_in_tag(view, text, word.clone()) {
+            return true;
+        }
         // A name that is an element's, a section's or a key's is that of some data.
         let is_data = before.ends_with(b"<")
             || before.ends_with(b"</")
@@ -105,6 +144,22 @@ fn wraps_call(view: &View<'_>, text: &[u8]) -> bool {
     })
 }
 
+/// Whether the `word` that begins a tag is a tool's name, and the same tag goes on to its arguments.
+fn names_call_in_tag(view: &View<'_>, text: &[u8], word: Range<usize>) -> bool {
+    tool_named(view, &text[word.clone()]).is_some_and(|tool| {
+        let length = memchr::memchr(b'>', &text[word.end..]).unwrap_or(text.len() - word.end);
+        has_arguments(tool, &text[..word.end + length], word.end, 0)
+    })
+}
+
+/// Whether the last line of `text` is the start of a command, such as `@@call` or `/tool`.
+fn is_command(text: &[u8]) -> bool {
+    let line = trim_start(text.rsplit(|&byte| byte == b'\n').next().unwrap_or_default());
+    let last_word = trim_end(line).rsplit(|&byte| is_blank(byte)).next().unwrap_or_default();
+    let has_sigil = |text: &[u8]| text.first().is_some_and(|byte| b"@%!/\\^".contains(byte));
+    has_sigil(last_word) || has_sigil(line) && words(line, 0).count() <= 2
+}
+
 /// Where the name begins of the tool whose arguments are the object at `at`.
 fn name_before(view: &View<'_>, text: &[u8], at: usize) -> Option<usize> {
     let mut end = at;
@@ -114,8 +169,8 @@ fn name_before(view: &View<'_>, text: &[u8], at: usize) -> Option<usize> {
         let previous = text[..start].iter().rfind(|&&byte| !is_blank(byte));
         let is_in_sentence =
             previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it));
-        if !is_in_sentence
-            && tool_named(view, &text[start..end]).is_some_and(|it| has_arguments(it, text, at, 0))
+        if tool_named(view, &text[start..end]).is_some_and(|it| has_arguments(it, text, at, 0))
+            && (!is_in_sentence || is_command(&text[..start]))
         {
             return Some(start);
         }

@@ -14,6 +14,7 @@ use super::options::Options;
 use super::start::{LATE_REASONING, LoneCloser, Waiting};
 use super::state::{End, Scanner};
 use crate::event::{Event, NoticeKind};
+use crate::input::trim_start;
 use crate::tools::Tools;
 
 /// The scanner's position before a step.
@@ -145,16 +146,20 @@ impl Scanner {
             let written = &rest[..span.len()];
             self.reread_as_thought(&LoneCloser { span, may_be_data: false }, written);
             self.scan(&rest, tools);
-        } else if is_expected && self.end == End::Cut {
-            let thought = self.restart(true);
-            self.output.thought(&thought);
-        } else if is_expected && self.may_be_stopped && self.output.has_called {
+        } else if is_expected && !is_finished && prose_precedes_call(&self.output.events) {
             let text = self.restart(false);
-            let message = "a stop string may have ended the reply inside its reasoning, where a \
-                           call is only a draft, so it was not made";
+            let message = "the reply may have been stopped inside its reasoning, where a call is \
+                           only a draft, so it was not made";
             self.output.notice(NoticeKind::Rejected, message, &text);
             self.output.text(&text);
         }
         self.start.settle(is_finished.then_some(false));
     }
+}
+
+/// Whether `events` hold a call, and some text before the first.
+fn prose_precedes_call(events: &[Event]) -> bool {
+    let is_prose = |event: &Event| matches!(event, Event::Text(it) if !trim_start(it).is_empty());
+    let first_call = events.iter().position(|event| matches!(event, Event::Call(_)));
+    first_call.is_some_and(|call| events[..call].iter().any(is_prose))
 }

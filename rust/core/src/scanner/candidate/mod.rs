@@ -19,7 +19,7 @@ use super::streaming::Streaming;
 use crate::bodies::{BodyContext, BodyReader, Fault, Outcome, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
-    Body, ChannelBlock, Effect, Format, MissingClose, Place, is_bracket, is_special_token,
+    Body, ChannelBlock, Effect, Evidence, Format, MissingClose, Place, is_bracket, is_special_token,
 };
 use crate::input::{Wait, is_blank};
 use crate::pattern::Step::{Gap, Is, Maybe, OneOf};
@@ -64,6 +64,10 @@ pub struct Surroundings {
     pub follows_colon: bool,
     pub follows_example: bool,
     pub is_indented_as_code: bool,
+    pub begins_paragraph: bool,
+    pub continues_block_quote: bool,
+    /// The reply has made up a tool's result or another speaker's turn.
+    pub follows_invention: bool,
     pub quotes: OpenQuotes,
     /// It may be inside a value of a call that was not read.
     pub may_be_enclosed: bool,
@@ -176,7 +180,7 @@ impl Candidate {
             && self.outermost.is_marked()
             && self.frames[0].format.is_marked()
             && self.findings.items.is_empty()
-            && !self.looks_past_line()
+            && !self.has_likely_doubt()
             && !self.provisos.may_be_enclosed()
         {
             self.streaming.advance(body, view.text(top.captures.name.clone()), view, output);
@@ -262,10 +266,12 @@ impl Candidate {
     fn body(&mut self, view: &View<'_>) -> Stepped {
         let closers = [self.top().close, self.closer_below(self.frames.len() - 1)];
         let marked = self.is_marked();
+        let is_suggested = self.frames.iter().any(|it| it.format.evidence == Evidence::Suggestion);
         let (State::Body(body), Some(top)) = (&mut self.state, self.frames.last()) else {
             unreachable!("a body has a frame")
         };
-        let outcome = body.read(view, &BodyContext { captures: &top.captures, closers, marked });
+        let context = BodyContext { captures: &top.captures, closers, marked, is_suggested };
+        let outcome = body.read(view, &context);
         self.surroundings.has_searched_to_end |= body.has_searched_to_end();
         self.pos = body.pos();
         match outcome? {

@@ -6,7 +6,9 @@
 //! | in a thinking block | nothing follows in the reply |
 //! | bare names, with no arguments key | no prose stands before or after them |
 //! | call markup in a fence or a code span | no prose follows |
-//! | in a fence or a code span after prose, or JSON after a colon | no prose follows, and no example came first |
+//! | unmarked, or indented as code after prose | no prose follows, and no example came first |
+//! | a paragraph of their own after a colon | no paragraph of prose follows, and no example came first |
+//! | after an invented result or turn, or in the paragraph of a block quotation | never |
 //! | after an opening quotation mark | the quotation does not close after them |
 //! | directly after a fence's closer | no other closer follows, which would make the first an opener |
 //! | perhaps inside a call that was not read | nothing follows that could be the rest of that call |
@@ -20,14 +22,16 @@ use crate::pattern::View;
 use crate::repair::Repair;
 use crate::scanner::findings::Findings;
 use crate::scanner::mention::{block_closer, closes_thought};
-use crate::scanner::quotes::OpenQuotes;
+use crate::scanner::quotes::{OpenQuotes, surely_closes};
 
 const FENCED: &str = "a call stands in a code fence with other text after it, so it was taken for \
                       an example; to make the call, write it without the fence";
-const EXAMPLE: &str = "a call is set off in the middle of other text, so it was taken for an example \
+const EXAMPLE: &str = "a call is set off from the text that follows it, so it was taken for an example \
                        and not made; if it was meant, write it with nothing after it";
-const QUOTED: &str = "a call follows an opening quotation mark, so it was not made; if it was meant, \
-                      write it on its own";
+const QUOTED: &str = "a call may be part of a quotation, so it was not made; if it was meant, write it \
+                      on its own";
+const INVENTED: &str = "a call follows a tool's result or a user's turn that is not real, so it was \
+                        not made; write only your own turn, and wait for the real answer";
 pub const ENCLOSED: &str = "a call stands inside other markup, where it may be a value or a draft, \
                             so it was not made; to make the call, write it on its own";
 
@@ -40,8 +44,12 @@ pub struct Provisos {
     /// Every call so far is a name with no arguments key, and nothing round it suggests a call.
     has_only_names: bool,
     has_fenced_markup: bool,
-    /// Prose leads up to the calls, which are set off from it as an example would be.
+    /// The calls are written as an example would be, so they must end the reply.
     may_be_example: bool,
+    /// The calls begin a paragraph after a colon, as both examples and real calls do.
+    is_displayed: bool,
+    /// Why the calls cannot count, whatever follows.
+    objection: Option<&'static str>,
     /// The quotations that were open before the calls.
     quotes: OpenQuotes,
     follows_fence: bool,
@@ -54,12 +62,19 @@ pub struct Provisos {
 
 impl Provisos {
     pub fn new(format: &Format, surroundings: &Surroundings) -> Self {
-        let is_set_off = surroundings.is_indented_as_code
-            || format.evidence == Evidence::Quotation
-            || format.evidence == Evidence::None && surroundings.follows_colon;
+        let is_set_off =
+            !format.is_marked() || surroundings.is_indented_as_code && surroundings.follows_prose;
         let is_in_thought = surroundings.thought.is_some();
         Self {
-            may_be_example: is_set_off && surroundings.follows_prose && !is_in_thought,
+            may_be_example: is_set_off && !is_in_thought,
+            is_displayed: surroundings.follows_colon
+                && surroundings.begins_paragraph
+                && !is_in_thought,
+            objection: match surroundings {
+                Surroundings { follows_invention: true, .. } => Some(INVENTED),
+                Surroundings { continues_block_quote: true, .. } => Some(QUOTED),
+                _ => None,
+            },
             quotes: if is_in_thought { OpenQuotes::default() } else { surroundings.quotes },
             must_end_line: false,
             has_only_names: !surroundings.follows_call,
@@ -114,6 +129,11 @@ enum Sequel {
 impl Candidate {
     /// Whether more than the rest of the line bears on whether the calls count.
     pub(super) fn looks_past_line(&self) -> bool {
+        self.has_likely_doubt() || self.provisos.is_displayed
+    }
+
+    /// As `looks_past_line`, without the proviso that nearly all calls meet.
+    pub(super) fn has_likely_doubt(&self) -> bool {
         let Provisos {
             has_only_names, has_fenced_markup, follows_fence, has_enclosed_calls, ..
         } = self.provisos;
@@ -123,6 +143,7 @@ impl Candidate {
             || follows_fence
             || has_enclosed_calls
             || self.provisos.may_be_example
+            || self.provisos.objection.is_some()
             || !self.provisos.quotes.is_empty()
     }
 
@@ -161,7 +182,7 @@ impl Candidate {
                 None => return Ok(None),
             },
         };
-        Ok(self.conclude(sequel))
+        Ok(self.conclude(view, sequel))
     }
 
     /// What the text here is. `None` if it is more of this markup, which has then been entered.
@@ -177,6 +198,7 @@ impl Candidate {
         if let Some((format, opener)) = first_of(index::formats(rest), view, self.pos)? {
             let is_example = self.provisos.has_fenced_markup
                 && format.evidence == Evidence::Quotation
+                || self.provisos.is_displayed && !self.provisos.may_be_example
                 || self.provisos.may_be_example
                     && (!format.is_marked() || self.surroundings.is_indented_as_code);
             if format.place == Place::Anywhere
@@ -227,14 +249,22 @@ impl Candidate {
         !self.provisos.must_end_line || self.new_line && !self.comma
     }
 
-    fn conclude(&mut self, sequel: Sequel) -> Option<Progress> {
+    fn conclude(&mut self, view: &View<'_>, sequel: Sequel) -> Option<Progress> {
         let Provisos { has_only_names, has_fenced_markup, has_enclosed_calls, .. } = self.provisos;
         let is_amid_prose = match sequel {
             Sequel::End => self.surroundings.follows_prose,
             Sequel::MarkedCall => false,
             Sequel::Words => true,
         };
-        if self.in_thought() && (sequel != Sequel::End || !self.findings.has_call())
+        let Provisos { may_be_example, is_displayed, objection, .. } = self.provisos;
+        let ends_paragraph =
+            || memchr::memchr_iter(b'\n', view.text(self.markup_end..self.pos)).count() > 1;
+        let is_example = may_be_example && sequel == Sequel::Words
+            || is_displayed && sequel == Sequel::Words && ends_paragraph()
+            || self.surroundings.follows_example
+                && (is_displayed || may_be_example && !self.outermost.is_marked());
+        if self.in_thought()
+            && (sequel != Sequel::End || !self.findings.has_call() || objection.is_some())
             || has_only_names && is_amid_prose
             || sequel == Sequel::Words && !self.stands_well()
         {
@@ -242,15 +272,14 @@ impl Candidate {
         } else if sequel == Sequel::Words && !self.provisos.quotes.is_empty() {
             self.state = State::Quoted(self.pos);
             return None;
+        } else if let Some(reason) = objection {
+            return Some(self.doubt(0, reason));
         } else if has_fenced_markup
             && !self.in_thought()
             && (sequel == Sequel::Words || self.surroundings.may_be_enclosed)
         {
             return Some(self.doubt(0, FENCED));
-        } else if self.provisos.may_be_example
-            && (sequel == Sequel::Words
-                || self.surroundings.follows_example && !self.outermost.is_marked())
-        {
+        } else if is_example {
             return Some(self.doubt(0, EXAMPLE));
         } else if has_enclosed_calls && sequel == Sequel::Words {
             self.state = State::Trailing;
@@ -265,7 +294,10 @@ impl Candidate {
         let State::Quoted(pos) = &mut self.state else { unreachable!() };
         while *pos < self.pos + FURTHEST && view.input.get(*pos)?.is_some() {
             if self.provisos.quotes.close_at(view.input, *pos)? {
-                return Ok(Some(Progress::Refused { plain: *pos, is_suspect: false }));
+                return Ok(Some(match surely_closes(view.input, self.markup_end, *pos)? {
+                    true => Progress::Refused { plain: *pos, is_suspect: false },
+                    false => self.doubt(0, QUOTED),
+                }));
             } else if marked_opens(view, *pos)? {
                 return Ok(Some(self.doubt(0, QUOTED)));
             } else if find_marker(view, *pos, closes_thought)?.is_some() {
@@ -274,7 +306,7 @@ impl Candidate {
             *pos += 1;
         }
         (self.state, self.provisos.quotes) = (State::Closed, OpenQuotes::default());
-        Ok(self.conclude(Sequel::Words))
+        Ok(self.conclude(view, Sequel::Words))
     }
 
     /// Reads the words after calls that may be enclosed.
@@ -294,14 +326,16 @@ impl Candidate {
     pub(super) fn doubt_unproven(&mut self) -> bool {
         let Provisos { has_fenced_markup, has_enclosed_calls, enclosed_from, .. } = self.provisos;
         let is_quoted = !self.provisos.quotes.is_empty();
-        if has_fenced_markup {
+        if let Some(reason) = self.provisos.objection {
+            self.findings.doubt_from(0, reason);
+        } else if has_fenced_markup {
             self.findings.doubt_from(0, FENCED);
         } else if is_quoted {
             self.findings.doubt_from(0, QUOTED);
         } else if let Some(from) = enclosed_from {
             self.findings.doubt_from(from, ENCLOSED);
         }
-        has_fenced_markup || has_enclosed_calls || is_quoted
+        has_fenced_markup || has_enclosed_calls || is_quoted || self.provisos.objection.is_some()
     }
 
     /// What becomes of the markup when the text here is no part of it. `is_suspect` says that this

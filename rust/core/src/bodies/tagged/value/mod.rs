@@ -11,7 +11,8 @@ use std::ops::Range;
 
 use super::call::OpenCall;
 use super::raw;
-use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Start, Tags};
+use crate::formats::index::{find_marker, marked_opens};
+use crate::formats::{Effect, CDATA_CLOSE, CDATA_OPEN, Start, Tags};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
 use crate::pattern::Step::{Is, SameKey};
 use crate::pattern::{Captures, Match, Pattern, View};
@@ -35,6 +36,8 @@ pub struct OpenValue {
     /// How many are open that may only be text, and the key of the last.
     unclosed: usize,
     unclosed_key: Option<Range<usize>>,
+    /// How many elements are open that have a parameter's tag and no key, as `<parameter>` has.
+    keyless: usize,
     /// The end of the last closer that closed something inside the value.
     data_until: usize,
     /// The last unbroken run of the value's own closers that closed nothing.
@@ -81,6 +84,7 @@ impl OpenValue {
             nested: 0,
             unclosed: 0,
             unclosed_key: None,
+            keyless: 0,
             data_until: opener.end,
             closer_run: None,
             stray_closer: None,
@@ -148,8 +152,8 @@ impl OpenValue {
         {
             self.quotes_call = true;
             Ok(self.fallback.filter(|_| has_searched_to_end || self.has_passed_call_end))
-        } else if view.find_with(self.tags.start, here, &self.opener)?.is_some() {
-            self.parameter_tag(call, has_searched_to_end)
+        } else if let Some(start) = view.find_with(self.tags.start, here, &self.opener)? {
+            self.parameter_tag(call, start.end, has_searched_to_end)
         } else if call.context.has_closer(view, here)? {
             self.call_closer(call)
         } else if self.tags.key_is_tag() {
@@ -168,15 +172,20 @@ impl OpenValue {
         }
         let end = End::closed(here, view.after_gap(after)?);
         let ends_call = call.context.has_closer(view, end.next)?;
-        if ends_call && !goes_on_in_wrapper(call, end.next)?
+        if ends_call && !self.goes_on(call, end.next)?
             || !ends_call && self.is_next_parameter(call, end.next)?
         {
             return Ok(Some(end));
-        } else if self.unclosed > 0 && !ends_call {
-            (self.unclosed, self.data_until) = (self.unclosed - 1, after);
-            return Ok(None);
         }
         let may_end_call = ends_call || view.input.has(end.next, b"</")?;
+        if self.unclosed > 0 && !ends_call || self.has_open_element(call) {
+            if ends_call || may_end_call && self.unclosed == 0 {
+                self.fallback = self.fallback.filter(|end| end.has_closer).or(Some(end));
+            }
+            *if self.unclosed > 0 { &mut self.unclosed } else { &mut self.keyless } -= 1;
+            self.data_until = after;
+            return Ok(None);
+        }
         let is_mention = is_mention(view, self.start, here..after)?;
 
         if ends_call && !self.has_passed_call_end {
@@ -193,10 +202,42 @@ impl OpenValue {
         Ok(None)
     }
 
+    /// Whether the value has opened an element that its own closer would close, and that cannot be
+    /// one of the call's parameters.
+    fn has_open_element(&self, call: &OpenCall<'_, '_>) -> bool {
+        match self.unclosed_key.clone().filter(|_| self.unclosed > 0) {
+            Some(key) => call.listing().is_some() && !call.awaits(call.view.text(key)),
+            None => self.keyless > 0,
+        }
+    }
+
+    /// Whether the value may go on past the call's closer at `pos`, by what follows that closer.
+    fn goes_on(&self, call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
+        let (view, [own, outer]) = (call.view, call.context.closers);
+        let Some(closer) = view.find_with(own, pos, call.context.captures)? else {
+            return Ok(false);
+        };
+        if outer.is_empty() && !self.has_open_element(call) {
+            return Ok(false);
+        }
+        let next = view.after_gap(closer.end)?;
+        Ok(match view.input.get(next)? {
+            None => false,
+            Some(b'<') => {
+                let is_no_closer =
+                    |it: &Effect| !matches!(it, Effect::ClosesCall | Effect::PrecedesCall);
+                !(view.find_with(outer, next, call.context.captures)?.is_some()
+                    || marked_opens(view, next)?
+                    || find_marker(view, next, |marker| is_no_closer(&marker.effect))?.is_some())
+            }
+            Some(byte) => outer.is_empty() || byte != b'`' && !Start::of(outer).may_have(0, byte),
+        })
+    }
+
     /// Whether the call's next parameter begins at `pos`, directly after a closer.
     fn is_next_parameter(&self, call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
         // Even a malformed opener counts, and then breaks the call.
-        if self.unclosed == 0 && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
+        if self.unclosed + self.keyless == 0 && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
         {
             return Ok(true);
         }
@@ -205,10 +246,11 @@ impl OpenValue {
         Ok(is_usual || call.listing().is_none() || call.awaits(call.key(&opener.captures)))
     }
 
-    /// A tag begins here that the value's own closer would close.
+    /// A tag begins here that the value's own closer would close. Its word ends at `word_end`.
     fn parameter_tag(
         &mut self,
         call: &OpenCall<'_, '_>,
+        word_end: usize,
         has_searched_to_end: bool,
     ) -> Wait<Option<End>> {
         let (view, here) = (call.view, self.pos);
@@ -221,9 +263,14 @@ impl OpenValue {
             None => here..view.input.run(here, raw::MAX_TAG, |byte| !b">\n".contains(&byte))?,
             Some(_) => here..here,
         };
+        let is_keyless = found.is_none()
+            && view.input.get(damaged.end)? == Some(b'>')
+            && matches!(view.input.bytes[word_end - 1..], [b'a'..=b'z', b'>' | b' ', ..])
+            && view.input.bytes[damaged.end - 1] != b'/';
         if self.has_passed_call_end || has_searched_to_end && self.fallback.is_some() {
             return Ok(self.fallback);
         }
+        self.keyless += usize::from(is_keyless);
         let could_be_next = found.as_ref().is_none_or(|(_, opener)| {
             call.listing().is_none() || call.awaits(call.key(&opener.captures))
         });
@@ -356,17 +403,4 @@ fn is_mention(view: &View<'_>, start: usize, span: Range<usize>) -> Wait<bool> {
         Some(b' ' | b'(') => !raw::ends_in_line_break(before) && b" \n.,;:)".contains(&next),
         _ => false,
     })
-}
-
-/// Whether text follows the call's closer at `pos`, where its wrapper allows only more markup.
-fn goes_on_in_wrapper(call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
-    let (view, [own, outer]) = (call.view, call.context.closers);
-    match view.find_with(own, pos, call.context.captures)?.filter(|_| !outer.is_empty()) {
-        Some(closer) => {
-            let next = view.input.get(view.after_gap(closer.end)?)?;
-            Ok(next
-                .is_some_and(|byte| !b"<`".contains(&byte) && !Start::of(outer).may_have(0, byte)))
-        }
-        None => Ok(false),
-    }
 }
