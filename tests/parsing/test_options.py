@@ -12,7 +12,8 @@ from tooladapter import (
     parse,
 )
 
-from .kit import (, qwen
+from .kit import (
+    qwen,
     BARE,
     OSLO,
     PING,

@@ -217,7 +217,8 @@ impl OpenValue {
         let Some(closer) = view.find_with(own, pos, call.context.captures)? else {
             return Ok(false);
         };
-        if outer.is_empty() && !self.has_open_element(call) {
+        let has_open_element = self.has_open_element(call);
+        if outer.is_empty() && !has_open_element {
             return Ok(false);
         }
         let next = view.after_gap(closer.end)?;
@@ -227,7 +228,7 @@ impl OpenValue {
                 let is_no_closer =
                     |it: &Effect| !matches!(it, Effect::ClosesCall | Effect::PrecedesCall);
                 !(view.find_with(outer, next, call.context.captures)?.is_some()
-                    || marked_opens(view, next)?
+                    || !has_open_element && marked_opens(view, next)?
                     || find_marker(view, next, |marker| is_no_closer(&marker.effect))?.is_some())
             }
             Some(byte) => outer.is_empty() || byte != b'`' && !Start::of(outer).may_have(0, byte),
