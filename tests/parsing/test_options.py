@@ -13,7 +13,6 @@ from tooladapter import (
 )
 
 from .kit import (
-    qwen,
     BARE,
     OSLO,
     PING,
@@ -55,7 +54,7 @@ def test_a_repetition_that_runs_into_the_token_limit_is_a_loop():
 @cases("call", TAGGED, qwen("weather", city="Oslo"))
 def test_a_repetition_that_ended_before_the_token_limit_is_no_loop(call):
     check(f"{call}\n{call}\nNow I wait and", OSLO, OSLO, content="Now I wait and", truncated=True)
-    for loop in (f"{call}\nLet me look.\n" * 4 + "Let me", f"{call}\nLet me look.\n" * 4):
+    for loop in (f"{call}\nLet me look.\n" * 4 + f"{call}\nLet me", f"{call}\nLet me look.\n" * 4):
         assert read(loop, TOOLS, truncated=True).calls == [OSLO]
     assert read(call * 4 + "<to", TOOLS, truncated=True).calls == [OSLO]
 

@@ -86,10 +86,8 @@ const OTHERS_HEADER: Step = OneOf(&[
     &[Is("[INST]")],
 ]);
 
-const CHANGE_OF_SPEAKER: Pattern = &[OneOf(&[
-    &[Is("</user>"), Gap, Is("<assistant>")],
-    &[Is("</assistant>"), Gap, Is("<user>")],
-])];
+const CHANGE_OF_SPEAKER: Pattern =
+    &[OneOf(&[&[Is("</user>"), Gap, Is("<assistant>")], &[Is("</assistant>"), Gap, Is("<user>")]])];
 
 /// The words that label a turn in plain text, in any letter case.
 pub const OTHER_LABELS: &[&str] = &["user", "human"];
@@ -128,10 +126,7 @@ const RESULT_TAG: Pattern = &[OneOf(&[
     &[HEADER_TOKEN, OneOf(&[&[Is("tool")], &[Is("ipython")]])],
 ])];
 
-const RESULT_HEADER: Pattern = &[OneOf(&[
-    &[Is("<observation>")],
-    &[Is("<|start|>functions.")],
-])];
+const RESULT_HEADER: Pattern = &[OneOf(&[&[Is("<observation>")], &[Is("<|start|>functions.")]])];
 
 const RESULT_LABEL: Pattern = &[OneOf(&[
     &[Is("Observation:")],

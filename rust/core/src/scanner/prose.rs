@@ -223,7 +223,12 @@ impl Prose {
                 let fence =
                     opener.length >= 3 && (labelled || opener.began_line && opener.byte == b'`');
                 self.code = if fence {
-                    Code::Fence { opener: *opener, nested: 0, holds_closer: false, may_be_closed: false }
+                    Code::Fence {
+                        opener: *opener,
+                        nested: 0,
+                        holds_closer: false,
+                        may_be_closed: false,
+                    }
                 } else {
                     Code::None
                 };

@@ -72,7 +72,8 @@ pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
         return None;
     }
     let line = before.rsplit(|&byte| byte == b'\n' || byte == BREAK).next()?;
-    let is_table_cell = matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>');
+    let is_table_cell =
+        matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>');
     if is_table_cell {
         return None;
     }

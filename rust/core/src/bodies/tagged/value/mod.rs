@@ -12,7 +12,7 @@ use std::ops::Range;
 use super::call::OpenCall;
 use super::raw;
 use crate::formats::index::{find_marker, marked_opens};
-use crate::formats::{Effect, CDATA_CLOSE, CDATA_OPEN, Start, Tags};
+use crate::formats::{CDATA_CLOSE, CDATA_OPEN, Effect, Start, Tags};
 use crate::input::{Wait, is_blank, trim_end, trim_start};
 use crate::pattern::Step::{Is, SameKey};
 use crate::pattern::{Captures, Match, Pattern, View};
@@ -238,12 +238,13 @@ impl OpenValue {
     /// Whether the call's next parameter begins at `pos`, directly after a closer.
     fn is_next_parameter(&self, call: &OpenCall<'_, '_>, pos: usize) -> Wait<bool> {
         // Even a malformed opener counts, and then breaks the call.
-        if self.unclosed + self.keyless == 0 && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
+        if self.unclosed + self.keyless == 0
+            && call.view.find_with(self.tags.start, pos, &self.opener)?.is_some()
         {
             return Ok(true);
         }
         let Some((tags, opener)) = call.parameter(pos)? else { return Ok(false) };
-        let is_usual = self.unclosed == 0 && std::ptr::eq(tags, call.tags);
+        let is_usual = self.unclosed + self.keyless == 0 && std::ptr::eq(tags, call.tags);
         Ok(is_usual || call.listing().is_none() || call.awaits(call.key(&opener.captures)))
     }
 
@@ -267,7 +268,8 @@ impl OpenValue {
         let is_keyless = found.is_none()
             && view.input.get(damaged.end)? == Some(b'>')
             && matches!(view.input.bytes[word_end - 1..], [b'a'..=b'z', b'>' | b' ', ..])
-            && view.input.bytes[damaged.end - 1] != b'/';
+            && view.input.bytes[damaged.end - 1] != b'/'
+            && !self::is_mention(view, self.start, here..damaged.end + 1)?;
         if self.has_passed_call_end || has_searched_to_end && self.fallback.is_some() {
             return Ok(self.fallback);
         }
