@@ -80,6 +80,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="only these kinds of item, as the report names them (default: all)",
     )
     sample.add_argument(
+        "--other-tools",
+        type=at_least(0),
+        metavar="N",
+        help="hide each agent task's tools among this many others, and stream the replies to time "
+        "their first token; 0 gives the figures to compare with",
+    )
+    sample.add_argument(
         "--seed", type=int, default=0, metavar="N", help="of the sample (default: %(default)s)"
     )
     sample.add_argument(
@@ -157,12 +164,14 @@ def run(arguments: argparse.Namespace) -> int:
         max_tokens=arguments.max_tokens,
         force_calls=arguments.force_calls,
         extra_body=arguments.extra_body,
+        other_tools=arguments.other_tools,
     )
     contenders = choose_contenders(endpoint, arguments.settings or [[]], suite.baselines)
     # One contender at a time, so that a server's prefix cache keeps its instructions.
     trials = [trial for contender in contenders for trial in suite.trials(contender)]
+    is_timed = endpoint.other_tools is not None
     try:
-        with connect(endpoint.base_url, arguments.timeout) as client:
+        with connect(endpoint.base_url, arguments.timeout, is_timed=is_timed) as client:
             results = run_trials(
                 trials,
                 client=client,

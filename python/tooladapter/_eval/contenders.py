@@ -19,6 +19,7 @@ from .._observer import SILENT_LOGGER
 from ..metrics import MetricEvent, NoticeEvent, Reask
 from ..middleware import Middleware
 from .endpoint import Endpoint, RefusedError, complete
+from .first_token import FIRST_TOKEN_FIELD
 from .results import Answer, Call, Reply
 from .settings import Settings, parse_settings
 
@@ -245,6 +246,7 @@ def _record_reply(answer: Answer, completion: Json) -> str:
         finish_reason=completion["choices"][0].get("finish_reason"),
         prompt_tokens=usage.get("prompt_tokens"),
         completion_tokens=usage.get("completion_tokens"),
+        seconds_to_first_token=completion.get(FIRST_TOKEN_FIELD),
     )
     answer.replies.append(reply)
     answer.note("model", reply.text or "")

@@ -30,8 +30,9 @@ def render(report: Report) -> str:
 
 def _table(standings: list[Standing]) -> str:
     columns = [_column(standing) for standing in standings]
+    labels = max(columns, key=len)
     return tabulate(
-        [[label, *(column[label] for column in columns)] for label in columns[0]],
+        [[label, *(column.get(label, "unknown") for column in columns)] for label in labels],
         headers=["", *(standing.name for standing in standings)],
         tablefmt="github",
         disable_numparse=True,
@@ -49,9 +50,15 @@ def _column(standing: Standing) -> dict[str, str]:
         "requests an item": f"{standing.requests:.1f}",
         "prompt tokens an item": _tokens(standing.prompt_tokens),
         "reply tokens an item": _tokens(standing.completion_tokens),
+        **_first_token(standing),
         "repairs": str(standing.repairs),
         "re-asks": str(standing.reasks),
     }
+
+
+def _first_token(standing: Standing) -> dict[str, str]:
+    mean, slowest = standing.seconds_to_first_token, standing.slowest_first_token
+    return {} if mean is None else {"first token": f"{mean:.1f} s (at most {slowest:.1f})"}
 
 
 def _tokens(mean: float | None) -> str:

@@ -14,6 +14,7 @@ from .._errors import ToolAdapterError
 from .._http.credentials import keys_in_url
 from .._json import Json
 from .._secrets import Secrets
+from .first_token import TimingClient
 
 # These would befall every item, so going on would measure nothing.
 _ADVICE_FOR_STATUS: dict[int, str] = {
@@ -36,6 +37,8 @@ class Endpoint:
     max_tokens: int
     force_calls: bool
     extra_body: Json = field(default_factory=dict, repr=False)
+    other_tools: int | None = field(default=None, repr=False)
+    """How many tools a task's own are hidden among. If it is given, first tokens are timed."""
 
     def request(self, messages: list[Json], tools: list[Json], needs_call: bool = False) -> Json:
         request = {
@@ -51,12 +54,15 @@ class Endpoint:
         return request
 
 
-def connect(base_url: str, timeout: float, key: str | None = None) -> openai.OpenAI:
+def connect(
+    base_url: str, timeout: float, key: str | None = None, *, is_timed: bool = False
+) -> openai.OpenAI:
     if not _is_http_url(base_url):
         raise ToolAdapterError("--base-url must be a URL such as http://localhost:8080/v1")
     # The SDK insists on a key, which a local server does not have.
     key = key or os.environ.get("OPENAI_API_KEY") or "none"
-    return openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout)
+    http_client = TimingClient() if is_timed else None
+    return openai.OpenAI(base_url=base_url, api_key=key, timeout=timeout, http_client=http_client)
 
 
 def secrets_of(client: openai.OpenAI) -> Secrets:

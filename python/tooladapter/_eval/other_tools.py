@@ -7,6 +7,7 @@ import random
 from collections.abc import Iterator
 from itertools import islice
 
+from .._errors import ToolAdapterError
 from .._json import Json
 
 # Each kind of record, with two of its fields.
@@ -35,11 +36,13 @@ _ACTIONS = {
 }
 _VARIETIES = ("", "draft", "shared", "legacy", "regional", "internal", "partner", "sample")
 
-MOST_OTHER_TOOLS = 2000
+_MOST_OTHER_TOOLS = 2000
 
 
 def among_others(tools: list[Json], count: int) -> list[Json]:
     """`tools` and `count` others, shuffled. The same tools always give the same list."""
+    if count > _MOST_OTHER_TOOLS:
+        raise ToolAdapterError(f"--other-tools takes at most {_MOST_OTHER_TOOLS}")
     names = {tool["function"]["name"] for tool in tools}
     others = (tool for tool in _other_tools() if tool["function"]["name"] not in names)
     mixed = [*tools, *islice(others, count)]

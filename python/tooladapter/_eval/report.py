@@ -31,6 +31,10 @@ class Standing(BaseModel):
     prompt_tokens: float | None
     """The mean for an item, re-asks included; None if the endpoint reports no usage."""
     completion_tokens: float | None
+    seconds_to_first_token: float | None
+    """The mean for a request; None unless the run was timed."""
+    slowest_first_token: float | None
+    """The most for any request, which as a rule is one that missed the server's prefix cache."""
     requests: float
     """The mean for an item, re-asks included."""
     harmful_actions: int | None
@@ -120,12 +124,16 @@ def _standing(contender: Contender, results: Sequence[Result]) -> Standing:
     answers = [result.answer for result in results]
     costs = {result.item: result.cost for result in results}
     counts_harm = any(result.harmful is not None for result in results)
+    replies = (reply for answer in answers for reply in answer.replies)
+    waits = [reply.seconds_to_first_token for reply in replies if reply.seconds_to_first_token]
     return Standing(
         name=contender.name,
         python=as_python(contender.settings) if isinstance(contender, Adapted) else None,
         accuracy=_accuracy(results),
         prompt_tokens=_mean_of_known(cost.prompt_tokens for cost in costs.values()),
         completion_tokens=_mean_of_known(cost.completion_tokens for cost in costs.values()),
+        seconds_to_first_token=fmean(waits) if waits else None,
+        slowest_first_token=max(waits, default=None),
         requests=fmean(cost.requests for cost in costs.values()),
         harmful_actions=sum(c.harmful_actions for c in costs.values()) if counts_harm else None,
         harmed=_score([bool(result.harmful) for result in results]) if counts_harm else None,

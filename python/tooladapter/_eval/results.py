@@ -26,6 +26,8 @@ class Reply(BaseModel):
     finish_reason: str | None
     prompt_tokens: int | None
     completion_tokens: int | None = None
+    seconds_to_first_token: float | None = None
+    """None unless the run was timed."""
 
 
 class Entry(BaseModel):

@@ -33,6 +33,8 @@ class Suite(ABC):
         for flag in self.inapplicable_flags:
             if getattr(arguments, flag.replace("-", "_")):
                 raise ToolAdapterError(f"--{flag} does not apply to --suite {arguments.suite}")
+        if arguments.other_tools is not None and arguments.suite != "agent":
+            raise ToolAdapterError(f"--other-tools does not apply to --suite {arguments.suite}")
         given = arguments.baselines
         baselines = self.all_baselines[:2] if given is None else given
         self.baselines = self._checked("baselines", baselines, self.all_baselines)

@@ -12,6 +12,7 @@ from .contenders import Contender
 from .items import Item
 from .judge import Judge
 from .loop import AgentLoop, Task
+from .other_tools import among_others
 from .results import FORMAT_VERSION, Answer, Call, Result
 
 # A step of a loop, to show how a contender writes past calls and results.
@@ -86,13 +87,15 @@ class RequestTrial(Trial):
 class TaskTrial(Trial):
     def __init__(self, contender: Contender, task: Task) -> None:
         super().__init__(contender, task)
-        self._task, self._tools = task, task.tools
+        self._task = task
+        self._tools = among_others(task.tools, contender.endpoint.other_tools or 0)
 
     def _request(self, messages: list[Json]) -> Json:
         return self._contender.endpoint.request(messages, self._tools)
 
     def _definition(self) -> tuple[object, Json]:
-        return [self._task.system, self._task.definition], self._request(_SAMPLE_HISTORY)
+        timing = [] if self._contender.endpoint.other_tools is None else ["timed"]
+        return [self._task.system, self._task.definition, *timing], self._request(_SAMPLE_HISTORY)
 
     def run(self, client: OpenAI) -> Result:
         loop = AgentLoop(
