@@ -18,6 +18,7 @@ from .._http.messages import target_of
 from .._io.runtime import run_now
 from .._json import Json
 from .._secrets import Secrets
+from .coding_agents import coding_agent_settings
 from .flags import key_from
 
 if TYPE_CHECKING:
@@ -62,6 +63,8 @@ def run(arguments: argparse.Namespace) -> int:
             message = quoted(str(said.get("message") if isinstance(said, dict) else said))
             advice = _ADVICE_FOR_STATUS.get(error.status_code, "")
             raise ToolAdapterError(f"{error}: {message}. {advice}".strip()) from None
+    length, can_shorten = probe.facts.context_length, options["mode"] != "native"
+    print(f"\n{coding_agent_settings(arguments.model, length, can_shorten=can_shorten)}")
     print(f"\nIn Python:\n\n{_as_python(options)}")
     print(f"\nIn a file for `tooladapter serve --config`:\n\n{_as_toml(arguments, options)}")
     return 0
