@@ -196,6 +196,9 @@ def test_settings():
 def test_thinking_is_switched_off_unless_the_caller_has_its_own_switch():
     off = {"reasoning_effort": "none", "chat_template_kwargs": {"enable_thinking": False}}
     assert chat_of(thinking={"type": "disabled"}) == chat_of() | off
+    assert (
+        chat_of(thinking={"type": "disabled"}, output_config={"effort": "high"}) == chat_of() | off
+    )
     own = {"reasoning_effort": "low", "chat_template_kwargs": {"thinking": False}}
     assert chat_of(thinking={"type": "disabled"}, **own) == chat_of() | own
 

@@ -93,7 +93,7 @@ def output_settings(request: Fields, messages: list[Fields]) -> Json:
     is_off = request.child("thinking").get("type", str) == "disabled"
     settings = {
         # Ollama and hosted APIs take the first switch; vLLM, SGLang and llama-server the second.
-        "reasoning_effort": _effort(request, messages) or ("none" if is_off else None),
+        "reasoning_effort": "none" if is_off else _effort(request, messages),
         "chat_template_kwargs": {"enable_thinking": False} if is_off else None,
         "response_format": _response_format(request),
     }
