@@ -23,6 +23,7 @@ nav:
   - Guides:
       - Endpoints and modes: endpoints.md
       - Prompts and profiles: prompts.md
+      - Many tools in a small context: many-tools.md
       - Streaming: streaming.md
       - The proxy: proxy.md
       - The Responses API: responses.md

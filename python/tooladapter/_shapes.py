@@ -108,12 +108,11 @@ def error_body(message: str, kind: str, code: str | None = None, param: str | No
     return {"error": {"message": message, "type": kind, "param": param, "code": code}}
 
 
-def calls_of(message: Json) -> Iterator[tuple[str, str]]:
+def calls_of(message: Json) -> Iterator[tuple[str, object]]:
     """The name and arguments of each call in an assistant's message."""
     entries = message.get("tool_calls")
     calls = [message.get("function_call")]
     if isinstance(entries, (list, tuple)):
         calls += [e.get("function") or e.get("custom") for e in dicts(list(map(plain, entries)))]
     for call in dicts(list(map(plain, calls))):
-        arguments = call.get("arguments")
-        yield str(call.get("name")), arguments if isinstance(arguments, str) else dumps(arguments)
+        yield str(call.get("name")), call.get("arguments")

@@ -6,6 +6,7 @@ import anthropic
 import openai
 import pytest
 from chatting import Answer, Notices, called, calling, markup, result, sent, user
+from rendering import LlamaServer
 from servers import refusal
 from wrapping import connect, create, either_way, wrapped
 
@@ -185,6 +186,16 @@ def test_an_overflow_shortens_only_a_list_that_cannot_fit_and_only_for_that_call
                 create(wrapped(endpoint), request, stream)
     is_short = ["find_tools" in text_of(request) for request in endpoint.requests]
     assert is_short == [False, True, False, True, False]
+
+
+@pytest.mark.parametrize("mode", ["auto", "template"])
+@pytest.mark.parametrize("budget", [None, 3000])
+def test_a_list_that_must_be_shortened_goes_by_the_prompt(mode, budget):
+    """With no budget, the context that the server states is too small for the list."""
+    server = LlamaServer("Hi.")
+    with server.running() as endpoint:
+        assert create(wrapped(endpoint, mode=mode, tool_budget=budget), ask()) == Answer("Hi.")
+    assert "tools" not in server.chats[-1] and "find_tools" in text_of(server.chats[-1])
 
 
 def by_messages(endpoint, search, **options):

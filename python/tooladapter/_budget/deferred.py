@@ -11,15 +11,21 @@ def with_deferred_tools(plan: Plan) -> Plan:
     An endpoint that is sent the request's tools has no look-up. So it gets those that a server was
     to search, and not those that the client will load. All of them can be called.
     """
-    definitions = plan.request.get("tools")
-    marked = [tool for tool in dicts(definitions) if DEFERRED_FIELD in tool]
-    if not marked:
+    if not any(map(_searcher_of, dicts(plan.request.get("tools")))):
         return plan
-    sent = []
+    sent, deferred = [], {}
     for tool in plan.request["tools"]:
-        if not (isinstance(tool, dict) and DEFERRED_FIELD in tool):
+        if searcher := _searcher_of(tool):
+            deferred[tool["function"]["name"]] = searcher
+            tool = {key: tool[key] for key in tool if key != DEFERRED_FIELD}
+        if searcher != "client":
             sent.append(tool)
-        elif tool[DEFERRED_FIELD] == "server":
-            sent.append({key: tool[key] for key in tool if key != DEFERRED_FIELD})
-    deferred = {tool["function"]["name"]: tool[DEFERRED_FIELD] for tool in marked}
     return plan._replace(request=plan.request | {"tools": sent}, deferred=deferred)
+
+
+def _searcher_of(tool: object) -> str:
+    """Middleware may have added tools of any form."""
+    if not (isinstance(tool, dict) and isinstance(tool.get("function"), dict)):
+        return ""
+    mark: str = tool.get(DEFERRED_FIELD, "")
+    return mark if mark in ("client", "server") else ""

@@ -29,12 +29,12 @@ MOST_LOOK_UPS = 3
 """How often the model may look tools up in one call."""
 
 _LOOK_UP = "find_tools"
-_MOST_DETAILS = 12
-_MOST_FOUND = 5
-# Without a budget, the names of deferred tools and a look-up's answer each have this many tokens.
-_ROOM_WITHOUT_BUDGET = 2000
+# The details are read again in every turn, so they are kept few even where there is room.
+_MOST_ENTRIES = 5
+_MOST_WITH_SIGNATURES = 32
+_MOST_TOKENS = 2000
 # The sentences that introduce the listing and the details.
-_OWN_WORDS_TOKENS = 70
+_OWN_WORDS_TOKENS = 60
 _LEAST_USEFUL_BUDGET = 400
 _NAME_IN_TEXT = re.compile(r"[\w./:-]*\w")
 _FIRST_QUOTATION = re.compile(r'"([^"]*)"')
@@ -53,7 +53,7 @@ class ShortList:
         self.look_up_name: str | None = None
         self.in_full: set[str] = set()
         """The tools whose entries the prompt has."""
-        self.details, self._room = "", _ROOM_WITHOUT_BUDGET
+        self.details, self._room = "", _MOST_TOKENS
         self.notice: Notice | None = None
         blocked = set(plan.options.blocked_tools)
         names = [name for name in plan.tools.names if name not in blocked]
@@ -91,7 +91,7 @@ class ShortList:
         wording = plan.settings.prompt_template or plan.settings.protocol.render_instructions("")
         room = budget - spent - estimate_tokens(wording) - _OWN_WORDS_TOKENS
         step, text = short_listing(self._offered, names, room * 2 // 3)
-        self._room = room - estimate_tokens(text)
+        self._room = min(room - estimate_tokens(text), _MOST_TOKENS)
         self._choose_details(plan, has_signatures=step is Step.SIGNATURES)
         message = (
             f"{len(names)} tools take more than {budget} tokens, so the prompt has {step.value}"
@@ -100,7 +100,8 @@ class ShortList:
         if room < 0:
             message += f". Its instructions alone take about {budget - room}"
         self.notice = Notice("limit", message)
-        return f"These are listed in short, and can all be called:\n{text}"
+        advice = f" {self.look_up_name} shows any of them in full." if self.look_up_name else ""
+        return f"These tools are listed in short, and you can call them all.{advice}\n{text}"
 
     def _choose_details(self, plan: Plan, *, has_signatures: bool) -> None:
         named = plan.rule.allowed if plan.rule else None
@@ -113,7 +114,7 @@ class ShortList:
             # Unless `tool_choice` names it, such a tool waits for the client's own search.
             and (named or plan.deferred.get(name) != "client")
         )
-        entries = self._entries(islice(wanted, _MOST_DETAILS), is_first_whole=len(named or ()) == 1)
+        entries = self._entries(wanted, is_first_whole=len(named or ()) == 1)
         self.in_full.update(name for name, (_, is_whole) in entries.items() if is_whole)
         texts = (text for text, is_whole in entries.values() if is_whole or not has_signatures)
         self.details = "\n".join(texts)
@@ -124,12 +125,14 @@ class ShortList:
         """For each tool that there is room for, its entry or its signature, and which it is."""
         entries: dict[str, tuple[str, bool]] = {}
         room = self._room
-        for name in names:
-            entry = tool_entry(self._offered, name, self._as_schema)
-            for text in (entry, tool_signature(self._offered, name)):
+        for place, name in enumerate(islice(names, _MOST_WITH_SIGNATURES)):
+            forms = [(tool_signature(self._offered, name), False)]
+            if place < _MOST_ENTRIES:
+                forms.insert(0, (tool_entry(self._offered, name, self._as_schema), True))
+            for text, is_whole in forms:
                 cost = estimate_tokens(text) + 1
                 if cost <= room or (is_first_whole and not entries):
-                    entries[name], room = (text, text is entry), room - cost
+                    entries[name], room = (text, is_whole), room - cost
                     break
         return entries
 
@@ -142,7 +145,7 @@ class ShortList:
         is_only_names = query in self._allowed or len(named) >= max(len(words) - 1, 1)
         matches = () if is_only_names else search_tools(self._offered, query)
         found = dict.fromkeys([*named, *(name for name in matches if name in self._allowed)])
-        entries = self._entries(islice(found, _MOST_FOUND), is_first_whole=True)
+        entries = self._entries(found, is_first_whole=True)
         return "\n".join(text for text, _ in entries.values())
 
     def unseen_tool_in(self, problem: str) -> str:

@@ -26,7 +26,7 @@ class Toolbox:
         self._keeps_tools = keeps_tools
         for definition in definitions:
             if _is_server_search(definition):
-                on_notice(dropped(definition.path, "a tool search, so every tool is offered"))
+                on_notice(dropped(definition.path, "a tool search, so every tool can be called"))
             elif _name_of(definition) in self._declared:
                 raise definition.error("name", "is already the name of another tool")
             else:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..._core import list_tools
 from ..._events import Call
-from ..._json import Json, dicts, loads, plain
+from ..._json import Json, dicts, dumps, loads, plain
 from ..._plan import Plan
 from ..._shapes import call_identity, calls_of, split_content
 from .guesses import GuessFinder
@@ -60,7 +60,10 @@ class Nudger:
         """The calls of the last step, unless the user has spoken since."""
         recent = takewhile(lambda one: one.get("role") != "user", reversed(self._messages))
         last = next((one for one in recent if one.get("role") == "assistant"), {})
-        return {call_identity(*call) for call in calls_of(last)}
+        return {
+            call_identity(name, given if isinstance(given, str) else dumps(given))
+            for name, given in calls_of(last)
+        }
 
     @cached_property
     def _guesses(self) -> GuessFinder:

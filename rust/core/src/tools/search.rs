@@ -12,6 +12,8 @@ use crate::json::Value;
 const MAX_QUERY_WORDS: usize = 256;
 /// A long description says what its tool is for at the start, and then mentions other tools.
 const MAX_DESCRIPTION_BYTES: usize = 400;
+/// The same goes for the description of a parameter.
+const MAX_MEANING_BYTES: usize = 80;
 /// How many times a word of the name counts.
 const NAME_WEIGHT: usize = 2;
 /// BM25 judges a text's length against this many words.
@@ -41,8 +43,13 @@ impl Offered<'_> {
         let mut parts = vec![self.name; NAME_WEIGHT];
         parts.push(&description[..description.len().min(MAX_DESCRIPTION_BYTES)]);
         let properties = self.parameters().and_then(|schema| schema.get("properties"));
-        parts.extend(properties.into_iter().flat_map(Value::members).map(|(key, _)| key));
-        parts.join(&b' ')
+        let mut text = parts.join(&b' ');
+        for (key, schema) in properties.into_iter().flat_map(Value::members) {
+            let meaning = schema.get("description").and_then(Value::text).unwrap_or_default();
+            let meaning = &meaning[..meaning.len().min(MAX_MEANING_BYTES)];
+            text.extend([b" ", key, b" ", meaning].concat());
+        }
+        text
     }
 }
 
