@@ -3,12 +3,14 @@ from typing import Any, ClassVar, Literal, TypeAlias, final
 
 from typing_extensions import Self
 
+from ._dialect import Dialect, Protocol
 from ._events import Event
 
 MAX_CHOICES: int
 VERSION: str
 
 _Tools: TypeAlias = Toolset | Iterable[Any] | None
+_Protocol: TypeAlias = str | Protocol | CompiledDialect | None
 _CallEvent: TypeAlias = ToolCallStart | ToolCallDelta | ToolCall | ToolCallAbort
 _Event: TypeAlias = Text | Reasoning | _CallEvent | Notice
 _AdapterEvent: TypeAlias = _Event | Violation | Boundary
@@ -128,6 +130,12 @@ class CallRule:
     def allowed(self) -> tuple[str, ...] | None: ...
 
 @final
+class CompiledDialect:
+    def __new__(
+        cls, dialect: Dialect | None = None, has_known_markup: bool = False
+    ) -> CompiledDialect: ...
+
+@final
 class Turn:
     def __new__(
         cls,
@@ -156,6 +164,7 @@ def parse(
     text: str,
     tools: _Tools = None,
     *,
+    protocol: _Protocol = None,
     truncated: bool = False,
     starts_in_reasoning: bool | None = None,
     blocked_tools: Collection[str] = (),
@@ -172,6 +181,7 @@ class StreamParser:
         cls,
         tools: _Tools = None,
         *,
+        protocol: _Protocol = None,
         starts_in_reasoning: bool | None = None,
         blocked_tools: Collection[str] = (),
         drop_rejected: bool = False,
@@ -201,6 +211,7 @@ class ReplyScanner:
         expects_reasoning: bool = False,
         trusts_opening_call: bool = False,
         reads_calls: bool = True,
+        protocol: _Protocol = None,
     ) -> ReplyScanner: ...
     def read(self, update: Update, /) -> Update: ...
     def finish(

@@ -163,7 +163,7 @@ def _round_trip_fault(dialect: Dialect, frames: Frames, plain_calls: str, ending
 
 
 def _read(text: str, dialect: Dialect) -> list[tuple[str, Json]] | None:
-    turn = parse(text, probes.TOOLS, starts_in_reasoning=False)
+    turn = parse(text, probes.TOOLS, protocol=dialect, starts_in_reasoning=False)
     calls = [(call.name, loads(call.arguments)) for call in turn.tool_calls]
     return None if (turn.content or "").strip() else calls
 

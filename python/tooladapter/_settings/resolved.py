@@ -86,6 +86,7 @@ class Settings:
             expects_reasoning,
             self.acts_on_calls_early,
             reads_calls=reads_calls,
+            protocol=self.protocol,
         )
 
 
@@ -97,7 +98,7 @@ class SettingsTable:
         template = template_of(options)
         self._template = template.facts if template else None
         self._for_name = lru_cache(_MOST_MODELS)(self._resolve_name)
-        # The core checks that a strict protocol can be read back.
+        # The core checks that each protocol can be read back.
         for profile in (Profile(), *options.profiles.values()):
             _resolve(options, profile, self._template).new_scanner(
                 None, None, starts_in_reasoning=options.starts_in_reasoning, was_taught=True

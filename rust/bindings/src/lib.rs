@@ -11,6 +11,7 @@ mod markup;
 mod options;
 mod parse;
 mod past_calls;
+mod protocol;
 mod reading;
 mod reply;
 mod short_list;
@@ -44,6 +45,8 @@ mod _core {
     use crate::parse::{Turn, parse};
     #[pymodule_export]
     use crate::past_calls::PastCallReader;
+    #[pymodule_export]
+    use crate::protocol::CompiledDialect;
     #[pymodule_export]
     use crate::reply::ReplyScanner;
     #[pymodule_export]

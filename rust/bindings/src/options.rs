@@ -5,6 +5,7 @@ use pyo3::types::{PyBool, PyString};
 use tooladapter_core::{MAX_HELD, Options};
 
 use crate::errors::invalid;
+use crate::protocol::learned_from;
 use crate::text::{bytes_of, expect_string};
 
 /// An argument as it was given, or else its default. `None` is a value like any other.
@@ -62,6 +63,7 @@ pub const DEFAULT_BUFFER: usize = 10 << 20;
 
 #[inline]
 pub fn reading_options(
+    protocol: Option<&Bound<'_, PyAny>>,
     starts_in_reasoning: Given<'_, Option<bool>>,
     blocked_tools: Given<'_, Names>,
     drop_rejected: Given<'_, bool>,
@@ -76,6 +78,7 @@ pub fn reading_options(
     };
     let unsure = |_| invalid("starts_in_reasoning", "must be True, False or None");
     Ok(Options {
+        learned: learned_from(protocol)?,
         starts_in_reasoning: starts_in_reasoning.or(|value| value.extract().map_err(unsure))?,
         blocked_tools: blocked_tools.or(|value| value.extract())?.0,
         drop_rejected: drop_rejected.flag("drop_rejected")?,

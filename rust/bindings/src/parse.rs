@@ -153,26 +153,28 @@ fn openai_call<'py>(py: Python<'py>, call: &ToolCall) -> PyResult<Bound<'py, PyD
 ///
 /// `tools` is a `Toolset` or a list of definitions. With `[]` nothing is a call, and with `None` a
 /// call to any valid name is accepted. Pass `truncated=True` if the reply was cut off, as by
-/// `max_tokens`. The other options are those of `Adapter`.
+/// `max_tokens`. `protocol` is one more format to read: a `Dialect`, a `Protocol` or the name of
+/// one. The other options are those of `Adapter`.
 ///
 /// A malformed call does not raise: it stays in the content, with a notice. A reply that disobeys
 /// `tool_choice` raises `ToolChoiceError`, and one that breaks `strict_format` `OutputFormatError`.
 #[pyfunction]
 #[pyo3(
     signature = (
-        text, tools = None, *, truncated = Given::Default(false), starts_in_reasoning = Given::Default(None),
+        text, tools = None, *, protocol = None, truncated = Given::Default(false), starts_in_reasoning = Given::Default(None),
         blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
         dedupe_calls = Given::Default(false), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
         tool_choice = None, strict_format = Given::Default(false),
     ),
-    text_signature = "(text, tools=None, *, truncated=False, starts_in_reasoning=None, blocked_tools=(), \
-        drop_rejected=False, dedupe_calls=False, max_buffer_bytes=10485760, tool_choice=None, \
-        strict_format=False)"
+    text_signature = "(text, tools=None, *, protocol=None, truncated=False, starts_in_reasoning=None, \
+        blocked_tools=(), drop_rejected=False, dedupe_calls=False, max_buffer_bytes=10485760, \
+        tool_choice=None, strict_format=False)"
 )]
 #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
 pub fn parse<'py>(
     text: &Bound<'py, PyAny>,
     tools: Option<&Bound<'py, PyAny>>,
+    protocol: Option<&Bound<'py, PyAny>>,
     truncated: Given<'py, bool>,
     starts_in_reasoning: Given<'py, Option<bool>>,
     blocked_tools: Given<'py, Names>,
@@ -185,6 +187,7 @@ pub fn parse<'py>(
     let (py, text, tools) = (text.py(), expect_string(text, "text")?, ToolsArgument::of(tools)?);
     let (truncated, strict) = (truncated.flag("truncated")?, strict_format.flag("strict_format")?);
     let mut options = reading_options(
+        protocol,
         starts_in_reasoning,
         blocked_tools,
         drop_rejected,

@@ -74,7 +74,7 @@ impl ReplyScanner {
     #[pyo3(signature = (
         tools, rule, starts_in_reasoning, blocked_tools, drop_rejected, dedupe_calls,
         max_buffer_bytes, strict_example, wraps_answer, stream_arguments, expects_reasoning = false,
-        trusts_opening_call = false, reads_calls = true,
+        trusts_opening_call = false, reads_calls = true, protocol = None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are the adapter's options")]
     fn new<'py>(
@@ -91,8 +91,10 @@ impl ReplyScanner {
         expects_reasoning: bool,
         trusts_opening_call: bool,
         reads_calls: bool,
+        protocol: Option<&Bound<'py, PyAny>>,
     ) -> PyResult<Self> {
         let mut options = reading_options(
+            protocol,
             starts_in_reasoning,
             blocked_tools,
             drop_rejected,
@@ -104,7 +106,7 @@ impl ReplyScanner {
         options.trusts_opening_call = trusts_opening_call || stream_arguments;
         options.reads_calls = reads_calls;
         let strict_format = strict_example.map(|example| {
-            StrictFormat::from_example(example.as_bytes(), wraps_answer)
+            StrictFormat::from_example(example.as_bytes(), wraps_answer, &options)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))
         });
         options.demands = Some(Box::new(Demands {

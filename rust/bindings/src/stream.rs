@@ -28,17 +28,19 @@ impl StreamParser {
     #[new]
     #[pyo3(
         signature = (
-            tools = None, *, starts_in_reasoning = Given::Default(None),
+            tools = None, *, protocol = None, starts_in_reasoning = Given::Default(None),
             blocked_tools = Given::Default(Names::default()), drop_rejected = Given::Default(false),
             dedupe_calls = Given::Default(false), max_buffer_bytes = Given::Default(DEFAULT_BUFFER),
             stream_arguments = Given::Default(false),
         ),
-        text_signature = "(tools=None, *, starts_in_reasoning=None, blocked_tools=(), \
+        text_signature = "(tools=None, *, protocol=None, starts_in_reasoning=None, blocked_tools=(), \
             drop_rejected=False, dedupe_calls=False, max_buffer_bytes=10485760, \
             stream_arguments=False)"
     )]
+    #[expect(clippy::too_many_arguments, reason = "they are Python's keyword arguments")]
     fn new<'py>(
         tools: Option<&Bound<'py, PyAny>>,
+        protocol: Option<&Bound<'py, PyAny>>,
         starts_in_reasoning: Given<'py, Option<bool>>,
         blocked_tools: Given<'py, Names>,
         drop_rejected: Given<'py, bool>,
@@ -48,6 +50,7 @@ impl StreamParser {
     ) -> PyResult<Self> {
         let stream_arguments = stream_arguments.flag("stream_arguments")?;
         let mut options = reading_options(
+            protocol,
             starts_in_reasoning,
             blocked_tools,
             drop_rejected,

@@ -45,8 +45,12 @@ impl CallChecker {
             *streaming = Streaming::Whole;
         } else if let BodyReader::Literal(reader) = body {
             text.extend_from_slice(piece);
-            let view =
-                View { input: Input { bytes: text, ended: false }, tools, work: &Cell::new(0) };
+            let view = View {
+                input: Input { bytes: text, ended: false },
+                tools,
+                learned: None,
+                work: &Cell::new(0),
+            };
             if reader.read(view.input, false) != Ok(Read::Failed) {
                 streaming.advance(body, name, &view, &mut self.output);
             }

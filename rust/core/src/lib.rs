@@ -31,6 +31,7 @@ mod tools;
 pub use check::CallChecker;
 pub use event::{Call, Demand, Event, Layout, Notice, NoticeKind, Violation};
 pub use filters::{JsonAnswer, ParagraphFilter, Piece, TagSplitter, Unfenced, Unfencer};
+pub use formats::{Description, Learned, Syntax};
 pub use id::{CallId, IdSource};
 pub use json::string::{with_fewest_escapes, write as write_json_string};
 pub use json::{Document, MAX_DEPTH, extract as extract_json, is_object as is_json_object};

@@ -6,6 +6,7 @@
 use std::cell::Cell;
 use std::ops::Range;
 
+use crate::formats::{Learned, Slot};
 use crate::input::{Input, More, Wait, is_blank, is_space};
 use crate::schema::Hint;
 use crate::tools::{MAX_NAME, Tools, Toolset, is_name_byte};
@@ -69,6 +70,8 @@ pub enum Step {
     BeforeByte(&'static [u8]),
     /// Takes no text, and matches where the pattern does not.
     Not(Pattern),
+    /// What the view's learned format has in this slot. With none, it matches nothing.
+    Learned(Slot),
     /// The end of the reply, where a server may have removed a stop token.
     End,
 }
@@ -104,6 +107,7 @@ pub struct Match {
 pub struct View<'a> {
     pub input: Input<'a>,
     pub tools: &'a dyn Tools,
+    pub learned: Option<&'a Learned>,
     /// Counts the bytes that are read, so that tests can show linear time without a clock.
     pub work: &'a Cell<usize>,
 }
@@ -127,7 +131,12 @@ impl<'a> View<'a> {
     where
         'a: 't,
     {
-        View { input: Input::whole(text), tools: self.tools, work: self.work }
+        View {
+            input: Input::whole(text),
+            tools: self.tools,
+            learned: self.learned,
+            work: self.work,
+        }
     }
 
     pub fn with_end(&self, ended: bool) -> Self {
@@ -192,6 +201,12 @@ impl<'a> View<'a> {
             [Step::BeforeByte(bytes), ..] => is_not_in(bytes, byte),
             _ => false,
         }
+    }
+
+    /// Whether the text at `pos` begins as some markup of the learned format does.
+    #[inline]
+    pub fn has_learned_lead(&self, pos: usize) -> Wait<bool> {
+        self.learned.map_or(Ok(false), |learned| learned.markup.begin_at(self.input, pos))
     }
 
     pub fn has(&self, pattern: Pattern, pos: usize) -> Wait<bool> {
@@ -345,6 +360,7 @@ impl Matcher<'_, '_> {
                     .map(|()| pos)?
             }
             Step::Not(pattern) => require(self.attempt(pattern, pos)?.is_none()).map(|()| pos)?,
+            Step::Learned(slot) => self.learned(slot, pos)?,
             Step::End => require(input.get(pos)?.is_none()).map(|()| pos)?,
         })
     }
@@ -370,6 +386,14 @@ impl Matcher<'_, '_> {
                 Ok(None)
             }
         }
+    }
+
+    #[inline(never)]
+    fn learned(&mut self, slot: Slot, pos: usize) -> Result<usize, Halt> {
+        let learned = self.view.learned.ok_or(Halt::Mismatch)?;
+        let end =
+            learned.find(slot, self.view, pos, &mut self.captures, &mut self.literal_bytes)?;
+        end.ok_or(Halt::Mismatch)
     }
 
     #[inline]

@@ -110,7 +110,12 @@ proptest! {
 
     #[test]
     fn so_does_any_split_of_calls_among_words_and_thoughts(flags: u8, size: u8, parts in vec(select(PARTS), 0..10)) {
-        check_reply(flags, size, &parts.concat());
+        check_reply(flags, size, &parts.concat(), None);
+    }
+
+    #[test]
+    fn so_does_any_split_of_a_learned_format(flags: u8, size: u8, dialect: u8, pieces in vec(prop_oneof![5 => 128u8..192, 1 => 192u8.., 1 => select(&b"\n `\"a"[..])], 0..14)) {
+        check_scanner(&[&[flags, size, 254, dialect], &pieces[..]].concat());
     }
 
     #[test]

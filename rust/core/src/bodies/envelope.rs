@@ -5,20 +5,16 @@
 
 use super::context::{BodyContext, Outcome};
 use super::fault::Fault;
-use super::unwrap::{is_arguments_key, is_usual_arguments_key};
 use super::verdict::{Verdict, judge};
+use crate::formats::{EnvelopeKeys, Role};
 use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
 use crate::tools::{MAX_NAME, Offered, Tools, validate_name};
 
-fn is_name_key(key: &[u8]) -> bool {
-    matches!(key, b"name" | b"tool" | b"tool_name" | b"function" | b"action")
-}
-
-fn is_ignored_key(key: &[u8]) -> bool {
-    matches!(key, b"id" | b"call_id" | b"tool_call_id" | b"type")
+fn keys<'a>(view: &View<'a>) -> &'a EnvelopeKeys {
+    view.learned.map_or(EnvelopeKeys::NONE, |learned| &learned.keys)
 }
 
 pub struct Envelope {
@@ -59,11 +55,17 @@ impl Envelope {
                 }
             }
         }
-        let BodyContext { marked, is_suggested, .. } = *context;
-        let judge = Judge { tools: view.tools, marked, is_suggested, repairs: self.reader.repairs };
+        let judge = Judge {
+            tools: view.tools,
+            keys: keys(view),
+            takes_strings: view.learned.is_some_and(|learned| learned.has_json_strings),
+            marked: context.marked,
+            is_suggested: context.is_suggested,
+            repairs: self.reader.repairs,
+        };
         let object = self.reader.value(source);
         Ok(Outcome::Read(match judge.object(object) {
-            Verdict::Data if context.marked => Verdict::Broken(misshapen(object)),
+            Verdict::Data if context.marked => Verdict::Broken(misshapen(object, judge.keys)),
             verdict => verdict,
         }))
     }
@@ -92,14 +94,15 @@ impl Envelope {
     fn take_key(&mut self, view: &View<'_>) -> bool {
         let key = self.reader.last(view.input.bytes);
         let text = key.key();
-        if is_name_key(text) {
+        let role = keys(view).role(text);
+        if role == Role::Name {
             self.named_earlier = self.name.is_some() && self.has_offered_name(view);
             self.name = Some(key.id() + 1);
-        } else if is_arguments_key(text) {
+        } else if role.is_arguments() {
             if !std::mem::replace(&mut self.has_arguments_key, true) && self.name.is_some() {
                 self.arguments = Some(key.id() + 1);
             }
-        } else if !is_ignored_key(text) {
+        } else if role != Role::Ignored {
             return view.toolset().has_parameter(text);
         }
         true
@@ -137,6 +140,9 @@ impl Envelope {
 
 struct Judge<'a> {
     tools: &'a dyn Tools,
+    keys: &'a EnvelopeKeys,
+    /// Arguments in a JSON string are no slip.
+    takes_strings: bool,
     marked: bool,
     is_suggested: bool,
     repairs: Repairs,
@@ -144,7 +150,8 @@ struct Judge<'a> {
 
 impl Judge<'_> {
     fn object(&self, object: Value<'_>) -> Verdict {
-        let mut significant = object.members().filter(|(key, _)| !is_ignored_key(key));
+        let mut significant =
+            object.members().filter(|(key, _)| self.keys.role(key) != Role::Ignored);
         if let (Some((key, inner)), None) = (significant.next(), significant.next())
             && key == b"function"
             && inner.kind() == Kind::Object
@@ -152,8 +159,8 @@ impl Judge<'_> {
             return self.object(inner);
         }
         let mut best: Option<Verdict> = None;
-        let mut names = object.members().filter(|(key, _)| is_name_key(key));
-        // There are five name keys, so a sixth is a repeat.
+        let mut names = object.members().filter(|(key, _)| self.keys.role(key) == Role::Name);
+        // No call has more than five name keys.
         for (_, name) in names.by_ref().take(5) {
             let Some(verdict) = self.named(object, name) else { continue };
             best = Some(match (best, verdict) {
@@ -190,7 +197,7 @@ impl Judge<'_> {
     /// Whether unmarked JSON that names no offered tool is a failed call, and not some data. It must
     /// have the keys that prompts teach, or an argument that some offered tool takes.
     fn resembles_call(&self, object: Value<'_>, has_usual_key: bool) -> bool {
-        let mut arguments = object.members().filter(|(key, _)| is_arguments_key(key));
+        let mut arguments = object.members().filter(|(key, _)| self.keys.role(key).is_arguments());
         let is_parameter = |(key, _): (&[u8], _)| self.tools.toolset().has_parameter(key);
         self.is_suggested
             || has_usual_key && object.get("name").is_some()
@@ -207,12 +214,14 @@ impl Judge<'_> {
     ) -> Option<(Verdict, bool)> {
         let (mut found, mut repairs) = (None, self.repairs);
         for (key, value) in object.members().filter(|(_, value)| value.id() != name.id()) {
-            if is_arguments_key(key) && found.is_none() {
-                found = Some((value, is_usual_arguments_key(key)));
-            } else if is_ignored_key(key) && (self.marked || !self.tools.toolset().takes_any_name())
+            let role = self.keys.role(key);
+            if role.is_arguments() && found.is_none() {
+                found = Some((value, role == Role::UsualArguments));
+            } else if role == Role::Ignored
+                && (self.marked || !self.tools.toolset().takes_any_name())
             {
                 // It says nothing about the call.
-            } else if self.marked && is_surplus(key, tool) {
+            } else if self.marked && self.is_surplus(key, tool) {
                 repairs.add(Repair::ExtraKeys);
             } else {
                 return None;
@@ -224,7 +233,9 @@ impl Judge<'_> {
             None if arguments.kind() == Kind::Object => judge(self.tools, text, arguments, repairs),
             None => return None,
             Some(json) => {
-                repairs.add(Repair::ArgumentsAsString);
+                if !self.takes_strings {
+                    repairs.add(Repair::ArgumentsAsString);
+                }
                 self.written(text, if json.is_empty() && usual { b"{}" } else { &json }, repairs)?
             }
         };
@@ -240,9 +251,11 @@ impl Judge<'_> {
         let unlisted = self.marked && !schema.lists_parameters();
         let mut left_out = Vec::new();
         for (key, value) in object.members() {
-            if value.id() == name.id() || (is_ignored_key(key) && !schema.declares(key)) {
+            if value.id() == name.id()
+                || (self.keys.role(key) == Role::Ignored && !schema.declares(key))
+            {
                 left_out.push((value.id(), Edit::Drop));
-            } else if !(schema.declares(key) || unlisted && is_surplus(key, None)) {
+            } else if !(schema.declares(key) || unlisted && self.is_surplus(key, None)) {
                 return None;
             }
         }
@@ -260,6 +273,13 @@ impl Judge<'_> {
         convincing.then_some(verdict)
     }
 
+    /// Whether `key` is neither part of a call or a definition, nor an argument out of place.
+    fn is_surplus(&self, key: &[u8], tool: Option<Offered<'_>>) -> bool {
+        matches!(self.keys.role(key), Role::Ignored | Role::Other)
+            && key != b"description"
+            && !tool.is_some_and(|tool| tool.schema().declares(key))
+    }
+
     /// Judges arguments given as text, if the text is an object.
     fn written(&self, name: &[u8], json: &[u8], mut repairs: Repairs) -> Option<Verdict> {
         let reader = Reader::read_all(Dialect::Json, json)?;
@@ -270,10 +290,11 @@ impl Judge<'_> {
 }
 
 /// What keeps `object`, which is well formed and was meant as a call, from being one.
-fn misshapen(object: Value<'_>) -> Fault {
+fn misshapen(object: Value<'_>, keys: &EnvelopeKeys) -> Fault {
     let at = object.span().start;
-    let is_name = |(key, value): (&[u8], Value<'_>)| is_name_key(key) && value.text().is_some();
-    let arguments = object.members().find(|(key, _)| is_arguments_key(key));
+    let is_name =
+        |(key, value): (&[u8], Value<'_>)| keys.role(key) == Role::Name && value.text().is_some();
+    let arguments = object.members().find(|(key, _)| keys.role(key).is_arguments());
     match arguments {
         _ if !object.members().any(is_name) => Fault::new("no tool's name under `name`", at),
         None => Fault::new("no object under `arguments`", at),
@@ -282,12 +303,6 @@ fn misshapen(object: Value<'_>) -> Fault {
         }
         Some(_) => Fault::new("other keys beside its name and its arguments", at),
     }
-}
-
-/// Whether `key` is neither part of a call or a definition, nor an argument out of place.
-fn is_surplus(key: &[u8], tool: Option<Offered<'_>>) -> bool {
-    let reserved = is_name_key(key) || is_arguments_key(key) || key == b"description";
-    !reserved && !tool.is_some_and(|tool| tool.schema().declares(key))
 }
 
 fn fits(verdict: &Verdict) -> bool {

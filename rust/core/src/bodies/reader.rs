@@ -3,7 +3,7 @@
 use super::context::{BodyContext, Outcome};
 use super::envelope::Envelope;
 use super::fault::Fault;
-use super::tagged::Tagged;
+use super::tagged::{LearnedArguments, Tagged};
 use super::unwrap::holds_only_parameters;
 use super::verdict::{Verdict, judge};
 use crate::formats::Body;
@@ -17,18 +17,30 @@ pub enum BodyReader {
     Envelope(Envelope),
     Literal(Reader),
     Tagged(Tagged),
+    Learned(LearnedArguments),
     Empty(usize),
 }
 
 impl BodyReader {
     /// `None` for a body that is not a call's.
-    pub fn new(body: &Body, pos: usize, has_searched_to_end: bool) -> Option<Self> {
+    pub fn new(
+        view: &View<'_>,
+        body: &Body,
+        pos: usize,
+        has_searched_to_end: bool,
+    ) -> Option<Self> {
         Some(match *body {
+            Body::LearnedArguments => match view.learned?.literal {
+                Some(dialect) => Self::Literal(Reader::new(dialect, pos)),
+                None => Self::Learned(LearnedArguments::new(pos)),
+            },
             Body::Envelope(dialect) => Self::Envelope(Envelope::new(dialect, pos)),
             Body::Literal(dialect) => Self::Literal(Reader::new(dialect, pos)),
             Body::Tagged(tags) => Self::Tagged(Tagged::new(tags, pos, has_searched_to_end)),
             Body::Empty => Self::Empty(pos),
-            Body::Calls(_) | Body::CallsOrMarked(_) | Body::Noise => return None,
+            Body::Calls(_) | Body::CallsOrMarked(_) | Body::LearnedCalls | Body::Noise => {
+                return None;
+            }
         })
     }
 
@@ -46,10 +58,16 @@ impl BodyReader {
                 }
                 outcome => Ok(outcome),
             },
+            Self::Learned(arguments) => arguments.read(view, context),
             Self::Literal(reader) => Ok(match reader.read(view.input, false)? {
                 // What follows a lone string may be the rest of an object that lost its brace.
                 Read::Done if reader.value(source).kind() == Kind::Object => {
                     Outcome::Read(judge_literal(view, context, reader))
+                }
+                Read::Done if view.learned.is_some_and(|learned| learned.has_json_strings) => {
+                    let judge =
+                        |it: Value<'_>| judge(view.tools, context.name(view), it, reader.repairs);
+                    reader.value(source).decoded(judge).map_or(Outcome::Broken, Outcome::Read)
                 }
                 _ if reader.is_empty() && context.has_closer(view, reader.pos())? => {
                     Outcome::Read(context.judge_written(view, b"{}", Repairs::default()))
@@ -66,6 +84,7 @@ impl BodyReader {
         match self {
             Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => reader.pos(),
             Self::Tagged(tagged) => tagged.pos(),
+            Self::Learned(arguments) => arguments.pos(),
             Self::Empty(pos) => *pos,
         }
     }
@@ -77,6 +96,7 @@ impl BodyReader {
                 Fault::of_literal(reader, view.input.bytes)
             }
             Self::Tagged(tagged) => tagged.fault(view),
+            Self::Learned(arguments) => arguments.fault(view),
             Self::Empty(_) => unreachable!("an empty body cannot break"),
         }
     }
@@ -86,7 +106,7 @@ impl BodyReader {
         match self {
             Self::Envelope(_) | Self::Empty(_) => true,
             Self::Literal(reader) => reader.dialect() == Dialect::Json,
-            Self::Tagged(_) => false,
+            Self::Tagged(_) | Self::Learned(_) => false,
         }
     }
 
@@ -96,6 +116,7 @@ impl BodyReader {
             Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => {
                 reader.last_sure_pos(view.input.bytes)
             }
+            Self::Learned(arguments) => arguments.last_sure_pos(view),
             _ => self.pos(),
         }
     }
@@ -105,6 +126,7 @@ impl BodyReader {
         match self {
             Self::Envelope(Envelope { reader, .. }) | Self::Literal(reader) => reader.has_member(),
             Self::Tagged(tagged) => tagged.has_begun(),
+            Self::Learned(arguments) => arguments.has_begun(),
             Self::Empty(_) => false,
         }
     }

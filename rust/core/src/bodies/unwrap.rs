@@ -1,18 +1,9 @@
 //! Finds the arguments when a model has wrapped them a second time.
 
+use crate::formats::Role;
 use crate::json::{Kind, Value};
 use crate::only;
 use crate::tools::{Offered, Toolset};
-
-/// Whether an envelope may have its arguments under `key`.
-pub fn is_arguments_key(key: &[u8]) -> bool {
-    is_usual_arguments_key(key) || matches!(key, b"params" | b"args" | b"input" | b"action_input")
-}
-
-/// The keys that prompts teach.
-pub fn is_usual_arguments_key(key: &[u8]) -> bool {
-    matches!(key, b"arguments" | b"parameters")
-}
 
 /// The value that may hold the real arguments, if `arguments` is `{"arguments": …}` or a whole
 /// envelope once more, and the tool has no parameter that would explain that.
@@ -22,7 +13,7 @@ pub fn wrapped_value<'a>(arguments: Value<'a>, tool: Offered<'_>) -> Option<Valu
         *key == b"name" && value.text().is_some_and(|name| *name == *tool.name)
     };
     let (key, inner) = only(arguments.members().filter(|member| !repeats_name(member)))?;
-    let is_wrapper = is_arguments_key(key) || key == b"kwargs" || key == tool.name;
+    let is_wrapper = Role::of(key).is_arguments() || key == b"kwargs" || key == tool.name;
     (is_wrapper && !schema.declares(key) && schema.lists_parameters())
         .then(|| wrapped_value(inner, tool).unwrap_or(inner))
 }
@@ -30,7 +21,7 @@ pub fn wrapped_value<'a>(arguments: Value<'a>, tool: Offered<'_>) -> Option<Valu
 /// Whether `arguments` is really the envelope of a call to some other tool than `tool`.
 pub fn names_another_tool(arguments: Value<'_>, tool: Offered<'_>, tools: &Toolset) -> bool {
     let is_other = |name: &[u8]| name != tool.name && tools.get(name).is_some();
-    arguments.members().any(|(key, _)| is_arguments_key(key) && !tool.schema().declares(key))
+    arguments.members().any(|(key, _)| Role::of(key).is_arguments() && !tool.schema().declares(key))
         && arguments.get("name").and_then(Value::text).is_some_and(|name| is_other(&name))
 }
 

@@ -6,7 +6,7 @@
 //! ```
 
 use super::{Body, Channel, Effect, Family, Format, Marker, ValueTag};
-use crate::json::Dialect;
+use crate::json::{Dialect, Quote};
 use crate::pattern::Pattern;
 use crate::pattern::Step::{self, *};
 
@@ -36,15 +36,15 @@ const THOUGHT_CLOSER: Pattern = &[Is("<channel|>")];
 const CALL_OPENER: Pattern = &[Maybe(&[Is("call")]), Is(":"), DelimitedName, ARGUMENTS];
 const ARGUMENTS: Step = OneOf(&[&[BeforeByte(b"{")], &[BeforeByte(b"("), Slip]]);
 
-const fn call(quote: &'static &'static str) -> Format {
-    let body = Body::Literal(Dialect::Gemma { quote });
+const fn call(quote: &str) -> Format {
+    let body = Body::Literal(Dialect::Gemma { quote: Quote::new(quote).unwrap() });
     Format { name: "gemma", open: CALL_OPENER, body, ..Format::UNMARKED }
 }
 
 static TOOL_CALL: Format = Format {
     name: "gemma",
     open: &[Is("<|tool_call>")],
-    body: Body::Calls(&[&call(&QUOTE)]),
+    body: Body::Calls(&[&call(QUOTE)]),
     close: &[Is("<tool_call|>")],
     ..Format::MARKED
 };
@@ -53,13 +53,13 @@ static TOOL_CALL: Format = Format {
 static UNOPENED_CALL: Format = Format {
     open: &[Is("call:"), OfferedName, ARGUMENTS, Slip],
     close: TOOL_CALL.close,
-    ..call(&QUOTE)
+    ..call(QUOTE)
 };
 
 static FUNCTION_CALL: Format = Format {
     name: "functiongemma",
     open: &[Is("<start_function_call>")],
-    body: Body::Calls(&[&call(&ESCAPE)]),
+    body: Body::Calls(&[&call(ESCAPE)]),
     close: &[Is("<end_function_call>")],
     ..Format::MARKED
 };

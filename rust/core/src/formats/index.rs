@@ -1,12 +1,14 @@
 //! Finds the format, marker or value tag that begins at a byte, from tables that are worked out at
-//! compile time.
+//! compile time. The entries of a learned format come first in each, and it says which may begin.
 
 use std::array::from_fn;
+use std::cell::Cell;
 
 use super::start::{DEPTH, Start};
-use super::{Body, FAMILIES, Format, Marker, Place, ValueTag};
+use super::{Body, FAMILIES, Format, Marker, Place, ValueTag, envelope};
 use crate::input::{Input, Wait};
 use crate::pattern::{Match, View, vendor_end};
+use crate::tools::Toolset;
 
 /// A list, and sets of its entries that have a bit for each.
 struct Index<T: 'static, const ENTRIES: usize, const WORDS: usize> {
@@ -80,10 +82,11 @@ impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
         Entries { list: &self.list, bits }
     }
 
-    /// The entries that `text` may begin with.
+    /// The entries that `text` may begin with. `learned` has the bits of a learned format's.
     #[inline]
-    fn at(&'static self, text: &[u8]) -> Entries<T, WORDS> {
+    fn at(&'static self, text: &[u8], learned: u64) -> Entries<T, WORDS> {
         let mut entries = self.agreeing(text);
+        entries.bits[0] |= learned;
         if may_name_vendor(text) {
             entries.bits = from_fn(|word| entries.bits[word] | self.with_vendor[word]);
         }
@@ -166,23 +169,41 @@ pub fn can_open(byte: u8) -> bool {
     TABLE[usize::from(byte)]
 }
 
-/// Whether [`markers`], or the [`formats`] that suit `place`, give anything for `text`.
+/// Whether [`markers`], or the [`formats`] that suit `place`, give anything at `pos`.
 #[inline(always)]
-pub fn has_entries(text: &[u8], place: Place) -> bool {
+pub fn has_entries(view: &View<'_>, pos: usize, place: Place) -> bool {
+    let text = &view.input.bytes[pos..];
     !(FORMATS.agreeing(text).suiting(place).is_empty() && MARKERS.agreeing(text).is_empty())
         || may_name_vendor(text)
+        || learned_entries(view, text) != (0, 0)
 }
 
-/// The formats that `text` may begin with.
 #[inline(always)]
-pub fn formats(text: &[u8]) -> Formats {
-    FORMATS.at(text)
+fn learned_entries(view: &View<'_>, text: &[u8]) -> (u64, u64) {
+    view.learned.map_or((0, 0), |learned| learned.entries(text))
 }
 
-/// The markers that `text` may begin with.
+/// The formats that may begin at `pos`.
 #[inline(always)]
-pub fn markers(text: &[u8]) -> Markers {
-    MARKERS.at(text)
+pub fn formats(view: &View<'_>, pos: usize) -> Formats {
+    let text = &view.input.bytes[pos..];
+    FORMATS.at(text, learned_entries(view, text).0)
+}
+
+/// The markers that may begin at `pos`.
+#[inline(always)]
+pub fn markers(view: &View<'_>, pos: usize) -> Markers {
+    let text = &view.input.bytes[pos..];
+    MARKERS.at(text, learned_entries(view, text).1)
+}
+
+/// Shows `look` a view of `text` in which only the built-in tables count, and no tool has a name.
+pub fn with_built_ins<T>(
+    text: &(impl AsRef<[u8]> + ?Sized),
+    look: impl FnOnce(&View<'_>) -> T,
+) -> T {
+    let (tools, work) = (&Toolset::any(), &Cell::new(0));
+    look(&View { input: Input::whole(text.as_ref()), tools, learned: None, work })
 }
 
 /// A format and the match of its opener.
@@ -206,7 +227,7 @@ pub fn first_of(
 /// The marked format that opens at `pos`.
 pub fn first_marked(view: &View<'_>, pos: usize) -> Wait<Opened> {
     view.input.get(pos)?;
-    first_of(formats(&view.input.bytes[pos..]).filter(|format| format.is_marked()), view, pos)
+    first_of(formats(view, pos).filter(|format| format.is_marked()), view, pos)
 }
 
 /// Whether a marked format opens at `pos`.
@@ -217,9 +238,18 @@ pub fn marked_opens(view: &View<'_>, pos: usize) -> Wait<bool> {
 /// The format that opens at `pos`, of those that `body` may hold.
 #[inline]
 pub fn first_within(body: &Body, view: &View<'_>, pos: usize) -> Wait<Opened> {
-    let (Body::Calls(nested) | Body::CallsOrMarked(nested)) = body else { return Ok(None) };
-    match first_of(nested.iter().copied(), view, pos)? {
-        None if matches!(body, Body::CallsOrMarked(_)) => first_marked(view, pos),
+    let found = match body {
+        Body::Calls(nested) | Body::CallsOrMarked(nested) => {
+            first_of(nested.iter().copied(), view, pos)?
+        }
+        Body::LearnedCalls => {
+            let own = view.learned.and_then(|learned| learned.call);
+            first_of(own.into_iter().chain(envelope::JSON.iter().copied()), view, pos)?
+        }
+        _ => return Ok(None),
+    };
+    match found {
+        None if !matches!(body, Body::Calls(_)) => first_marked(view, pos),
         found => Ok(found),
     }
 }
@@ -231,7 +261,7 @@ pub fn find_marker(
     wanted: impl Fn(&Marker) -> bool,
 ) -> Wait<Option<usize>> {
     view.input.get(pos)?;
-    for marker in markers(&view.input.bytes[pos..]).filter(|marker| wanted(marker)) {
+    for marker in markers(view, pos).filter(|marker| wanted(marker)) {
         if let Some(found) = view.find(marker.open, pos)? {
             return Ok(Some(found.end));
         }
@@ -241,7 +271,7 @@ pub fn find_marker(
 
 /// The value tag that opens at `pos`, and the end of its opener.
 pub fn find_value_tag(view: &View<'_>, pos: usize) -> Wait<Option<(&'static ValueTag, usize)>> {
-    for tag in VALUE_TAGS.at(&view.input.bytes[pos..]) {
+    for tag in VALUE_TAGS.at(&view.input.bytes[pos..], u64::from(view.learned.is_some())) {
         if let Some(found) = view.find(tag.open, pos)? {
             return Ok(Some((tag, found.end)));
         }

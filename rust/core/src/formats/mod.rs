@@ -3,9 +3,10 @@
 //! [`table`] is the vocabulary and [`index`] finds what begins at a byte, by each pattern's [`start`]. [`syntax`] and
 //! [`parameters`] hold the pieces that many formats share. Each other file is one [`Family`], and
 //! may use only the families that stand above it in [`FAMILIES`]. To add a format, describe it in
-//! a file here and list that file's family.
+//! a file here and list that file's family. [`learned`] reads one that is described at run time.
 
 pub mod index;
+mod learned;
 mod parameters;
 mod start;
 mod syntax;
@@ -46,6 +47,7 @@ mod turn;
 mod wrappers;
 
 pub use kimi::SYMBOL;
+pub use learned::{Arguments, Description, EnvelopeKeys, Learned, Role, Slot, Syntax};
 pub use markdown::{AFTER_TICKS, CLOSING_FENCE};
 pub use parameters::{CDATA_CLOSE, CDATA_OPEN, CLOSING_WORDS, SIBLING_CALL_CLOSER};
 pub use reasoning::{DRAFTING_TAGS, PREOPENED_THOUGHT};
@@ -55,6 +57,7 @@ pub use turn::{OTHER_LABELS, OWN_LABELS};
 
 /// What is looked for in text. Of the formats or markers that match at one place, the first wins.
 static FAMILIES: &[&Family] = &[
+    &learned::table::FAMILY,
     &parameters::FAMILY,
     &envelope::FAMILY,
     &pythonic::FAMILY,

@@ -81,6 +81,8 @@ impl Start {
                 self.anything(end)
             }
             Step::Not(_) => at,
+            // A learned format says for itself where it may begin.
+            Step::Learned(_) => 0,
             _ => self.anything(at),
         }
     }

@@ -16,7 +16,7 @@ impl Family {
 }
 
 /// An opener, a body and a closer. A body may be other formats, which makes this one a wrapper.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Format {
     pub name: &'static str,
     pub open: Pattern,
@@ -67,7 +67,7 @@ pub enum Evidence {
     Quotation,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub enum Body {
     /// Any number of these formats.
     Calls(&'static [&'static Format]),
@@ -79,6 +79,10 @@ pub enum Body {
     Literal(Dialect),
     /// The arguments, each between tags, or else as one JSON object. The opener gave the name.
     Tagged(&'static Tags),
+    /// Any number of a learned format's calls, of JSON envelopes and of marked formats.
+    LearnedCalls,
+    /// The arguments, as the learned format writes them. The opener gave the name.
+    LearnedArguments,
     /// No arguments. The opener gave the name.
     Empty,
     /// No call: the opener is stray text within a section, and is discarded.
@@ -87,12 +91,12 @@ pub enum Body {
 
 impl Body {
     pub fn is_wrapper(&self) -> bool {
-        matches!(self, Self::Calls(_) | Self::CallsOrMarked(_))
+        matches!(self, Self::Calls(_) | Self::CallsOrMarked(_) | Self::LearnedCalls)
     }
 }
 
 /// What becomes of complete calls when the closer does not come.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum MissingClose {
     /// They count, with a notice.
     Repaired,

@@ -56,7 +56,7 @@ const STOP_TOKEN: Step = OneOf(&[
 const LAST_TOKEN: Pattern = &[STOP_TOKEN, Gap, Maybe(&[STOP_TOKEN, Gap]), End];
 
 /// After the end of a turn, any template's token begins another.
-const AFTER_TURN: Step = OneOf(&[
+pub const AFTER_TURN: Step = OneOf(&[
     &[Is("<|")],
     &[Is("<｜")],
     &[Is("<s>")],
@@ -64,7 +64,7 @@ const AFTER_TURN: Step = OneOf(&[
     &[Maybe(&[Is("<")]), OTHER_SPEAKER, OneOf(&[&[Is(">")], &[Is(":")]])],
 ]);
 
-const OTHER_SPEAKER: Step = OneOf(&[
+pub const OTHER_SPEAKER: Step = OneOf(&[
     &[Caseless("user")],
     &[Caseless("human")],
     &[Caseless("system")],

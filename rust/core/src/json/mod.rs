@@ -14,5 +14,5 @@ pub use document::{Document, is_object};
 pub use extract::extract;
 pub(crate) use number::{is_number, is_spelt_as_integer};
 pub use reader::MAX_DEPTH;
-pub(crate) use reader::{Dialect, Read, Reader, StringProgress};
+pub(crate) use reader::{Dialect, Quote, Read, Reader, StringProgress};
 pub(crate) use value::{Edit, Kind, Value};

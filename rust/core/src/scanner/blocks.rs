@@ -17,14 +17,21 @@ use crate::formats::{
 use crate::input::{More, Wait};
 use crate::pattern::View;
 
-/// The offsets in `text` at which a thought's opener or closer may begin.
-fn possible_markers(text: &[u8]) -> impl Iterator<Item = usize> {
-    memchr::memchr3_iter(b'<', b'[', SYMBOL[0], text)
+/// The first offset from `pos` on at which a thought's opener or closer may begin.
+fn possible_marker(view: &View<'_>, pos: usize) -> Option<usize> {
+    let text = view.input.bytes.get(pos..)?;
+    let is_usual = |byte: &u8| matches!(byte, b'<' | b'[') || *byte == SYMBOL[0];
+    let found = match view.learned {
+        Some(learned) => (0..text.len())
+            .find(|&at| is_usual(&text[at]) || learned.unusual_openers.agreeing(&text[at..]) != 0),
+        None => memchr::memchr3(b'<', b'[', SYMBOL[0], text),
+    };
+    Some(pos + found?)
 }
 
 /// The closers of a thought in `view`, which is whole, up to the first opener of one.
 fn lone_thought_closers<'v>(view: &'v View<'_>) -> impl Iterator<Item = Range<usize>> + 'v {
-    possible_markers(view.input.bytes)
+    std::iter::successors(possible_marker(view, 0), |&at| possible_marker(view, at + 1))
         .take_while(|&at| find_marker(view, at, opens_thought) == Ok(None))
         .filter_map(move |at| Some(at..find_marker(view, at, closes_thought).ok()??))
 }
@@ -309,8 +316,9 @@ impl Scanner {
     /// Gives the length of the text that surely comes before that end.
     pub(super) fn find_thought_end_in_discarded(&mut self, view: &View<'_>) -> Wait<usize> {
         let (view, bytes) = (&view.with_end(self.end != End::NotYet), view.input.bytes);
-        let rest = bytes.get(1..).ok_or(More)?;
-        if !self.start.is_open_question {
+        if bytes.is_empty() {
+            return Err(More);
+        } else if !self.start.is_open_question {
             return Ok(bytes.len());
         } else if let Some(end) = find_marker(view, 0, closes_thought)? {
             let span = self.offset..self.offset + end;
@@ -319,7 +327,7 @@ impl Scanner {
         } else if find_marker(view, 0, opens_thought)?.is_some() {
             self.note_thought(Some(false));
         }
-        Ok(possible_markers(rest).next().map_or(bytes.len(), |at| at + 1))
+        Ok(possible_marker(view, 1).unwrap_or(bytes.len()))
     }
 
     /// A thought may leave a fence open. That matters where its calls or all its text are waiting.

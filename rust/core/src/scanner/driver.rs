@@ -38,6 +38,7 @@ impl Scanner {
             replay: Replay::default(),
             quiet_until: 0,
             thought_quiet_until: 0,
+            surveyed_until: 0,
             refused_at: None,
             has_searched_to_end: false,
             shown: 0,
@@ -91,7 +92,7 @@ impl Scanner {
             && !self.has_waiting_events()
             && !self.recent.has_suspects()
             && self.output.content.passes(chunk)
-            && self.prose.pass_if_ordinary(chunk);
+            && self.pass_if_ordinary(chunk);
         if passes {
             self.output.count_to(self.offset + chunk.len(), chunk, self.offset);
             self.offset += chunk.len();
@@ -127,13 +128,19 @@ impl Scanner {
         } else {
             self.end = End::Normal;
             let work = &Cell::new(self.work);
-            let reply = View { input: Input::whole(last), tools, work };
+            let learned = self.output.options.learned.as_deref();
+            let reply = View { input: Input::whole(last), tools, learned, work };
             let is_plain = is_whole && self.is_plain(&reply);
             self.work = work.get();
             if is_plain { self.output.text(last) } else { self.scan(last, tools) }
         }
         self.end_start(tools);
-        self.end_text(&View { input: Input::whole(b""), tools, work: &Cell::new(0) });
+        self.end_text(&View {
+            input: Input::whole(b""),
+            tools,
+            learned: None,
+            work: &Cell::new(0),
+        });
         self.output.finish();
         self.hand_over(events);
         self.loops.finish(truncated, events);
@@ -202,11 +209,12 @@ impl Scanner {
     #[inline]
     fn decide(&mut self, text: &[u8], tools: &dyn Tools) -> usize {
         let (work, base) = (Cell::new(self.work), self.offset);
+        let learned = self.output.options.learned.clone();
         loop {
             let before = self.before_step();
             let input =
                 Input { bytes: &text[self.offset - base..], ended: self.end == End::Normal };
-            let view = View { input, tools, work: &work };
+            let view = View { input, tools, learned: learned.as_deref(), work: &work };
             let step = match self.mode {
                 Mode::Text => self.text(&view),
                 Mode::Candidate(_) => {
@@ -235,9 +243,14 @@ impl Scanner {
 
 impl StrictFormat {
     /// Calls must be written as the one in `example` is. `None` if there is no call in it.
-    pub fn from_example(example: &[u8], wraps_answer: bool) -> Option<Self> {
+    pub fn from_example(example: &[u8], wraps_answer: bool, reading: &Options) -> Option<Self> {
         let (tools, mut events) = (Toolset::any(), Vec::new());
-        Scanner::new(Options::default()).finish(example, false, &tools, &mut events);
+        Scanner::new(Options { learned: reading.learned.clone(), ..Options::default() }).finish(
+            example,
+            false,
+            &tools,
+            &mut events,
+        );
         events.into_iter().find_map(|event| match event {
             Event::Call(call) => Some(Self { layout: Some(call.layout), wraps_answer }),
             _ => None,

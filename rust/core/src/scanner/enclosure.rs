@@ -188,7 +188,9 @@ fn opening(prose: &Prose, view: &View<'_>) -> Wait<Option<(OpenElement, Certaint
     if let Some((value, end)) = OpenElement::value_at(view, 0)? {
         let certainty = if prose.is_mid_sentence() { Certainty::Possible } else { Certainty::Sure };
         return Ok((!is_mention(end)?).then_some((value, certainty)));
-    } else if !view.input.get(1)?.is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_') {
+    } else if view.input.bytes[0] != b'<'
+        || !view.input.get(1)?.is_some_and(|byte| byte.is_ascii_alphabetic() || byte == b'_')
+    {
         return Ok(None);
     }
     if let Some(tag) = view.find(TOOL_TAG, 0)? {

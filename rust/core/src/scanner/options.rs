@@ -1,6 +1,9 @@
 //! How a reply is read, and what the caller demands of it.
 
+use std::sync::Arc;
+
 use crate::event::Layout;
+use crate::formats::Learned;
 use crate::tools::Choice;
 
 #[derive(Debug, Clone)]
@@ -25,6 +28,8 @@ pub struct Options {
     pub stream_arguments: bool,
     /// Count a call's span in characters. If not, it is in bytes, which costs nothing.
     pub spans_in_characters: bool,
+    /// A format to read besides the built-in ones.
+    pub learned: Option<Arc<Learned>>,
     pub demands: Option<Box<Demands>>,
 }
 
@@ -41,6 +46,7 @@ impl Default for Options {
             max_buffer_bytes: 10 << 20,
             stream_arguments: false,
             spans_in_characters: false,
+            learned: None,
             demands: None,
         }
     }

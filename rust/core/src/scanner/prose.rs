@@ -132,6 +132,15 @@ impl Prose {
         pos
     }
 
+    /// Whether learned markup may begin with the next `byte`, which it may not inside a word or a run.
+    pub fn may_stop_at(&mut self, byte: u8) -> bool {
+        if self.run.length > 0 && byte != self.run.byte {
+            self.end_run(byte);
+        }
+        self.run.length == 0
+            && !(byte.is_ascii_alphanumeric() && self.previous.is_ascii_alphanumeric())
+    }
+
     /// In code, only a block's closer or a marker that shows a backtick to be stray is markup.
     #[inline]
     fn may_open(&self, text: &[u8]) -> bool {

@@ -50,7 +50,8 @@ impl BrokenCallSkipper {
     pub fn skip(&mut self, view: &View<'_>, captures: &Captures) -> Wait<()> {
         while let Some(byte) = view.input.get(self.pos)? {
             view.charge(1);
-            let may_be_markup = matches!(byte, b'<' | b'[' | b']' | b'`' | b'~');
+            let may_be_markup = matches!(byte, b'<' | b'[' | b']' | b'`' | b'~')
+                || view.has_learned_lead(self.pos)?;
             let begins_closing_tag = byte == b'<' && view.input.has(self.pos, b"</")?;
             if may_be_markup && let Some(end) = self.value_tag(view)? {
                 (self.pos, self.previous, self.last_visible) = (end, b'>', b'>');

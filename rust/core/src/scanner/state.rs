@@ -52,6 +52,8 @@ pub struct Scanner {
     /// No call begins before this offset; the second limit ends with the current thought.
     pub(super) quiet_until: usize,
     pub(super) thought_quiet_until: usize,
+    /// No opener of the learned format that prose would miss begins before this offset.
+    pub(super) surveyed_until: usize,
     /// The offset of the last opener that turned out to be text.
     pub(super) refused_at: Option<usize>,
     /// A value's closer has been searched for to the end of the reply, in vain.

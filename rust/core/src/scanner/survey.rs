@@ -45,6 +45,12 @@ pub fn is_plain(view: &View<'_>) -> bool {
     let first = memchr3(a, b, c, bytes).unwrap_or(bytes.len());
     let first = memchr3(d, e, f, &bytes[..first]).unwrap_or(first);
     view.charge(bytes.len());
+    if view
+        .learned
+        .is_some_and(|it| it.opens_with_name() || it.unusual_openers.next(bytes) < bytes.len())
+    {
+        return false;
+    }
     !(opens_line(view, 0) || any_selected(&bytes[first..], specials, |at| opens_near(first + at)))
 }
 
@@ -79,14 +85,13 @@ fn place_after(text: &[u8]) -> Place {
 
 #[inline(always)]
 fn may_open(view: &View<'_>, at: usize, place: Place) -> bool {
-    index::has_entries(&view.input.bytes[at..], place) && some_entry_opens(&view.from(at), place)
+    index::has_entries(view, at, place) && some_entry_opens(&view.from(at), place)
 }
 
 #[inline(never)]
 fn some_entry_opens(view: &View<'_>, place: Place) -> bool {
-    let text = view.input.bytes;
-    index::formats(text).suiting(place).any(|format| may_begin(format, view))
-        || index::markers(text)
+    index::formats(view, 0).suiting(place).any(|format| may_begin(format, view))
+        || index::markers(view, 0)
             .any(|marker| acts_alone(marker) && view.has(marker.open, 0) != Ok(false))
 }
 
@@ -121,7 +126,7 @@ fn is_refused(format: &'static Format, view: &View<'_>) -> Wait<bool> {
     {
         return Ok(true);
     }
-    let progress = Candidate::new(format, opener, Surroundings::default()).advance(view)?;
+    let progress = Candidate::new(view, format, opener, Surroundings::default()).advance(view)?;
     Ok(matches!(progress, Progress::Refused { plain: 0, .. }))
 }
 
@@ -138,10 +143,11 @@ mod tests {
         for ticks in ["`", "` ", "```", "``` ", "```\n", "````\r\n "] {
             for byte in (0..=255).filter(|&byte| byte != b'`' && !is_space(byte)) {
                 let bytes = &[ticks.as_bytes(), &[byte]].concat();
-                let view = View { input: Input { bytes, ended: false }, tools, work };
-                let is_text = index::formats(bytes).all(|it| is_refused(it, &view) == Ok(true));
+                let view =
+                    View { input: Input { bytes, ended: false }, tools, learned: None, work };
+                let is_text = index::formats(&view, 0).all(|it| is_refused(it, &view) == Ok(true));
                 assert!(is_text || may_hold_call(bytes), "{ticks:?} {:?}", char::from(byte));
-                assert!(!index::markers(bytes).any(acts_alone));
+                assert!(!index::markers(&view, 0).any(acts_alone));
             }
         }
     }

@@ -42,9 +42,8 @@ impl Scanner {
         }
         // A delta is mostly a few ordinary bytes, which the general search would be slow to set up for.
         let initial = self.block.and_then(|block| block.closer_initial);
-        let is_passed =
-            bytes.len() <= FEW && initial.is_none() && self.prose.pass_if_ordinary(bytes);
-        let mut pos = if is_passed { bytes.len() } else { self.prose.next_stop(bytes, 0, initial) };
+        let is_passed = bytes.len() <= FEW && initial.is_none() && self.pass_if_ordinary(bytes);
+        let mut pos = if is_passed { bytes.len() } else { self.next_stop(view, 0, initial) };
         let mut call = None;
         while pos < bytes.len() {
             match self.opening(&view.from(pos), self.offset + pos) {
@@ -62,11 +61,44 @@ impl Scanner {
                     break;
                 }
             }
-            pos = self.prose.next_stop(bytes, pos + 1, initial);
+            pos = self.next_stop(view, pos + 1, initial);
         }
         view.charge(pos);
         self.release(&bytes[..pos]);
         Ok(pos + call.map_or(0, |call| self.act(call, &view.from(pos))))
+    }
+
+    /// Moves over `text` if all of it is the plain middle of a line.
+    #[inline]
+    pub(super) fn pass_if_ordinary(&mut self, text: &[u8]) -> bool {
+        let learned = self.output.options.learned.as_ref();
+        learned.is_none_or(|learned| learned.unusual_openers.next(text) == text.len())
+            && self.prose.pass_if_ordinary(text)
+    }
+
+    /// Moves from `pos` to the next byte at which markup could begin, or to the end.
+    #[inline]
+    fn next_stop(&mut self, view: &View<'_>, mut pos: usize, initial: Option<u8>) -> usize {
+        let bytes = view.input.bytes;
+        let Some(learned) = view.learned.filter(|it| !it.unusual_openers.is_empty()) else {
+            return self.prose.next_stop(bytes, pos, initial);
+        };
+        loop {
+            if !(learned.opens_with_name() && self.prose.begins_line()) {
+                let from = pos.max(self.surveyed_until.saturating_sub(self.offset));
+                let opener = from + learned.unusual_openers.next(&bytes[from..]);
+                self.surveyed_until = self.offset + opener;
+                pos = self.prose.next_stop(&bytes[..opener], pos, initial);
+                if pos < opener {
+                    return pos;
+                }
+            }
+            match bytes.get(pos) {
+                Some(&byte) if !self.prose.may_stop_at(byte) => self.prose.pass(byte),
+                _ => return pos,
+            }
+            pos += 1;
+        }
     }
 
     /// Whether the answer has begun, and nothing can show it to be reasoning. JSON is an answer.
@@ -140,7 +172,7 @@ impl Scanner {
             && self.looks_for_calls(view, offset)
             && !self.enclosure.is_sure()
             && (self.end == End::Cut || !self.prose.is_mid_sentence())
-            && index::formats(view.input.bytes).any(is_begun);
+            && index::formats(view, 0).any(is_begun);
         let found = self.find_opening(&view.with_end(true), offset)?;
         Ok(found.or(is_unfinished.then_some(Opening::Unfinished)))
     }
@@ -191,22 +223,25 @@ impl Scanner {
         }
         let may_hold_calls = self.output.options.reads_calls
             && self.block.is_none_or(|block| block.may_end_in_calls);
-        if may_hold_calls && (view.input.bytes[0] == b'<' || self.enclosure.is_sure()) {
+        if may_hold_calls
+            && (view.input.bytes[0] == b'<'
+                || view.has_learned_lead(0)?
+                || self.enclosure.is_sure())
+        {
             self.enclosure.pass(&self.prose, view)?;
         }
         Ok(None)
     }
 
     fn find_markup(&mut self, view: &View<'_>, offset: usize) -> Wait<Option<Opening>> {
-        let bytes = view.input.bytes;
-        let formats = index::formats(bytes).suiting(self.prose.place());
+        let formats = index::formats(view, 0).suiting(self.prose.place());
         let call = first_of(formats, view, 0);
         // Asked last, because it compiles the toolset.
         let counts = !matches!(call, Ok(None)) && self.looks_for_calls(view, offset);
         let call = if counts { call? } else { None };
         // `<think>` is a marker even where a tool has that name.
         let is_marked = call.as_ref().is_some_and(|(format, _)| format.is_marked());
-        for marker in index::markers(bytes).take_while(|_| !is_marked) {
+        for marker in index::markers(view, 0).take_while(|_| !is_marked) {
             let yields_to_tool = call.is_some() && matches!(marker.effect, Effect::WrapsAnswer(_));
             if self.could_act(&marker.effect)
                 && !yields_to_tool
@@ -249,7 +284,7 @@ impl Scanner {
                     has_searched_to_end: self.has_searched_to_end,
                 };
                 self.candidates += 1;
-                self.mode = Mode::Candidate(Candidate::new(format, opener, surroundings));
+                self.mode = Mode::Candidate(Candidate::new(view, format, opener, surroundings));
                 0
             }
             Opening::Marker(marker, length) => self.marker(marker, view, length),

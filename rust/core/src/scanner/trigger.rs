@@ -136,7 +136,7 @@ fn long_run(context: Context, text: &[u8], mut pos: usize) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::formats::index::formats;
+    use crate::formats::index::{formats, with_built_ins};
     use crate::formats::{Format, Place};
 
     #[test]
@@ -144,7 +144,11 @@ mod tests {
         // A header's `to=` follows a role that the template wrote, so it begins the reply.
         for byte in (0..=255).filter(|&byte| class(byte) == 0 && byte != b't') {
             let counts_mid_line = |format: &Format| format.place != Place::OwnLine;
-            assert!(!formats(&[byte]).any(counts_mid_line), "{:?}", char::from(byte));
+            assert!(
+                !with_built_ins(&[byte], |view| formats(view, 0)).any(counts_mid_line),
+                "{:?}",
+                char::from(byte)
+            );
         }
     }
 }

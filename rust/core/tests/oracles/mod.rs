@@ -4,15 +4,16 @@
 
 #![allow(dead_code, reason = "each fuzz target uses one of them")]
 
+pub mod dialects;
 pub mod pieces;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use pieces::expand;
 use serde::de::IgnoredAny;
 use tooladapter_core::{
-    DeltaReader, Document, Event, Framer, NoticeKind, Options, Scanner, Toolset, extract_json,
-    sse_data, with_fewest_escapes, write_json_string,
+    DeltaReader, Document, Event, Framer, Learned, NoticeKind, Options, Scanner, Toolset,
+    extract_json, sse_data, with_fewest_escapes, write_json_string,
 };
 
 pub static TOOLS: LazyLock<Toolset> = LazyLock::new(|| {
@@ -64,21 +65,28 @@ pub fn split(mut text: &str, size: usize) -> impl Iterator<Item = &str> {
     })
 }
 
-/// As `check_reply`, on the flags, the size and the text that `input` stands for.
+/// As `check_reply`, on the flags, the size and the text that `input` stands for. If the text
+/// begins with 254, its next byte names a format to learn.
 pub fn check_scanner(input: &[u8]) {
-    if let [flags, size, text @ ..] = input {
-        check_reply(*flags, *size, &expand(text));
+    match input {
+        [flags, size, 254, dialect, text @ ..] => {
+            let (learned, text) = dialects::expand(*dialect, text);
+            check_reply(*flags, *size, &text, Some(learned));
+        }
+        [flags, size, text @ ..] => check_reply(*flags, *size, &expand(text), None),
+        _ => {}
     }
 }
 
 /// Any split gives the whole text's events, work is linear, and arguments are strict JSON.
-pub fn check_reply(flags: u8, size: u8, text: &str) {
+pub fn check_reply(flags: u8, size: u8, text: &str, learned: Option<Arc<Learned>>) {
     let is_set = |bit: u8| flags >> bit & 1 == 1;
     let (truncated, tools) = (is_set(0), if is_set(1) { &*ANY_TOOL } else { &*TOOLS });
     let options = Options {
         starts_in_reasoning: (is_set(2) || !is_set(3)).then_some(is_set(2) && is_set(3)),
         expects_reasoning: true,
         dedupe_calls: size % 4 == 3,
+        learned,
         spans_in_characters: true,
         reads_calls: size % 8 != 5,
         drop_rejected: is_set(4),

@@ -8,7 +8,7 @@ mod json;
 
 use self::json::SettledJson;
 use super::reader::BodyReader;
-use super::tagged::SettledText;
+use super::tagged::{SettledArguments, SettledText};
 use crate::event::Call;
 use crate::input::Input;
 use crate::json::{Dialect, Document, Reader};
@@ -17,8 +17,10 @@ use crate::tools::Offered;
 
 pub struct PartialArguments {
     json: SettledJson,
-    /// Tagged values as JSON, and the reader of that.
-    tagged: Option<(SettledText, Reader)>,
+    /// Tagged values as JSON, in a built-in format or a learned one, and the reader of that.
+    tagged: SettledText,
+    learned: SettledArguments,
+    reader: Option<Reader>,
 }
 
 impl PartialArguments {
@@ -27,7 +29,8 @@ impl PartialArguments {
         let root =
             if let BodyReader::Envelope(envelope) = body { envelope.arguments_id() } else { 0 };
         let earlier = earlier.and_then(|call| Document::parse(&call.arguments));
-        Self { json: SettledJson::new(root, earlier), tagged: None }
+        let (tagged, learned, reader) = Default::default();
+        Self { json: SettledJson::new(root, earlier), tagged, learned, reader }
     }
 
     pub fn may_repeat_earlier_call(&self) -> bool {
@@ -47,14 +50,22 @@ impl PartialArguments {
             BodyReader::Literal(reader) => (reader, view.input.bytes),
             BodyReader::Empty(_) => return,
             BodyReader::Tagged(tagged) => {
-                let new = || (SettledText::default(), Reader::new(Dialect::Strict, 0));
-                let (text, reader) = self.tagged.get_or_insert_with(new);
-                text.advance(tagged, view, tool);
-                // The text is unfinished, so the only outcome is that the reader waits for more.
-                _ = reader.read(Input { bytes: text.json(), ended: false }, false);
-                (&*reader, text.json())
+                self.tagged.advance(tagged, view, tool);
+                read_on(&mut self.reader, self.tagged.json())
+            }
+            BodyReader::Learned(arguments) => {
+                self.learned.advance(arguments, view, tool);
+                read_on(&mut self.reader, self.learned.json())
             }
         };
         self.json.advance(reader, source, tool, out);
     }
+}
+
+/// Lets `reader` catch up with `json`, which is unfinished, and gives both.
+fn read_on<'a>(reader: &'a mut Option<Reader>, json: &'a [u8]) -> (&'a Reader, &'a [u8]) {
+    let reader = reader.get_or_insert_with(|| Reader::new(Dialect::Strict, 0));
+    // The only outcome is that it waits for more.
+    _ = reader.read(Input { bytes: json, ended: false }, false);
+    (reader, json)
 }

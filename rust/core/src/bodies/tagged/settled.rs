@@ -12,7 +12,7 @@ use crate::schema::is_surely_string;
 use crate::tools::Offered;
 
 /// How much of a value's start is looked at to see what it is.
-const HEAD: usize = 1024;
+pub const HEAD: usize = 1024;
 
 #[derive(Default)]
 pub struct SettledText {

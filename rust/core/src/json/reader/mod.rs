@@ -11,5 +11,5 @@ mod structure;
 mod unquoted;
 
 pub use open_string::StringProgress;
-pub use state::{Dialect, MAX_DEPTH, Reader};
+pub use state::{Dialect, MAX_DEPTH, Quote, Reader};
 pub use structure::Read;

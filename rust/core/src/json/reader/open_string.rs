@@ -21,7 +21,7 @@ impl Reader {
     pub fn open_string<'a>(&self, source: &'a [u8]) -> Option<&'a [u8]> {
         match (self.token, self.expect) {
             (Some(Token::Quoted(open)), Expect::Value) if !self.has_failed => {
-                Some(&source[open.start + open.quote.len()..self.pos])
+                Some(&source[open.start + open.quote..self.pos])
             }
             _ => None,
         }

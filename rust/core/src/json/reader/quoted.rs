@@ -23,22 +23,22 @@ impl Reader {
 
     pub(super) fn begin_quoted(&mut self, input: Input<'_>, start: usize, raw: bool) -> GoesOn {
         let python = if raw { Escapes::Raw } else { Escapes::Python };
-        let (quote, escapes): (&[u8], _) = match (self.dialect, input.bytes[start]) {
-            (Dialect::Python, b'"') if input.has(start, b"\"\"\"")? => (b"\"\"\"", python),
-            (Dialect::Python, b'\'') if input.has(start, b"'''")? => (b"'''", python),
-            (Dialect::Python, b'"') => (b"\"", python),
-            (_, b'"') => (b"\"", Escapes::Json),
-            (_, b'\'') if self.mend(Repair::Quotes) => (b"'", python),
+        let (quote, escapes) = match (self.dialect, input.bytes[start]) {
+            (Dialect::Python, b'"') if input.has(start, b"\"\"\"")? => (3, python),
+            (Dialect::Python, b'\'') if input.has(start, b"'''")? => (3, python),
+            (Dialect::Python, b'"') => (1, python),
+            (_, b'"') => (1, Escapes::Json),
+            (_, b'\'') if self.mend(Repair::Quotes) => (1, python),
             (Dialect::Gemma { .. }, b'`') => {
                 self.repairs.add(Repair::Backticks);
-                (b"`", Escapes::None)
+                (1, Escapes::None)
             }
             (Dialect::Gemma { quote }, _) if input.has(start, quote.as_bytes())? => {
-                (quote.as_bytes(), Escapes::None)
+                (quote.as_bytes().len(), Escapes::None)
             }
             _ => return Ok(false),
         };
-        self.pos = start + quote.len();
+        self.pos = start + quote;
         let (escaped, raw_control, invalid_escape) = (false, false, false);
         self.quoted(input, Quoted { start, quote, escapes, escaped, raw_control, invalid_escape })
     }
@@ -50,13 +50,14 @@ impl Reader {
             self.token = Some(Token::Quoted(quoted));
             return closed;
         }
-        let body = quoted.start + quoted.quote.len()..self.pos;
-        self.pos += quoted.quote.len();
+        let body = quoted.start + quoted.quote..self.pos;
+        let quote = &input.bytes[quoted.start..body.start];
+        self.pos += quote.len();
         self.last_string = (quoted.start, self.pos);
         // Python reads all of JSON's escapes alike, but for this one.
         let is_json = quoted.escapes == Escapes::Json
             || quoted.escapes == Escapes::Python
-                && quoted.quote == b"\""
+                && quote == b"\""
                 && memchr::memmem::find(&input.bytes[body.clone()], b"\\/").is_none();
         if is_json && !quoted.raw_control && !quoted.invalid_escape {
             self.string(input, quoted.start, false, quoted.escaped);
@@ -67,7 +68,7 @@ impl Reader {
         }
         let (start, out) = (self.tape.respelled.len(), &mut self.tape.respelled);
         // Between backticks, JavaScript has escapes and Markdown has none.
-        let is_doubtful = quoted.quote == b"`" && input.bytes[body.clone()].contains(&b'\\');
+        let is_doubtful = quote == b"`" && input.bytes[body.clone()].contains(&b'\\');
         let respelled = self.dialect != Dialect::Strict
             && !is_doubtful
             && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
@@ -83,8 +84,9 @@ impl Reader {
     /// Moves to the string's closing quote.
     #[inline]
     fn find_quote(&mut self, input: Input<'_>, quoted: &mut Quoted) -> GoesOn {
+        let quote = &input.bytes[quoted.start..][..quoted.quote];
         loop {
-            self.pos = string::next_special(input.bytes, self.pos, quoted.quote[0]);
+            self.pos = string::next_special(input.bytes, self.pos, quote[0]);
             match input.get(self.pos)? {
                 None => return Ok(false),
                 Some(b'\\') if quoted.escapes != Escapes::None => {
@@ -102,11 +104,11 @@ impl Reader {
                     quoted.invalid_escape = true;
                     self.pos += 1;
                 }
-                Some(b'\n') if self.expect == Expect::Key && quoted.quote.len() == 1 => {
+                Some(b'\n') if self.expect == Expect::Key && quote.len() == 1 => {
                     return Ok(false);
                 }
                 Some(..b' ') => quoted.raw_control = true,
-                Some(_) if input.has(self.pos, quoted.quote)? => return Ok(true),
+                Some(_) if input.has(self.pos, quote)? => return Ok(true),
                 Some(_) => {}
             }
             self.pos += 1;

@@ -17,9 +17,32 @@ pub enum Dialect {
     /// Keyword arguments in parentheses, with Python literals as values.
     Python,
     /// Bare keys, and strings with the token `quote` on both sides, or with no quotes at all.
-    Gemma { quote: &'static &'static str },
+    Gemma { quote: Quote },
     /// JSON's values, under keys that are written `--key` or `key =>`.
     Flags,
+}
+
+/// A token that stands on both sides of a string. It is held inline, since it may have been learned.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Quote {
+    bytes: [u8; 22],
+    length: u8,
+}
+
+impl Quote {
+    /// `None` if `token` is empty or too long.
+    pub const fn new(token: &str) -> Option<Self> {
+        let mut quote = Self { bytes: [0; 22], length: token.len() as u8 };
+        if token.is_empty() || token.len() > quote.bytes.len() {
+            return None;
+        }
+        quote.bytes.split_at_mut(token.len()).0.copy_from_slice(token.as_bytes());
+        Some(quote)
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes[..usize::from(self.length)]
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,7 +64,8 @@ pub(super) enum Token {
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Quoted {
     pub start: usize,
-    pub quote: &'static [u8],
+    /// The length of the quote at `start`.
+    pub quote: usize,
     pub escapes: Escapes,
     pub escaped: bool,
     pub raw_control: bool,
@@ -105,6 +129,11 @@ impl Reader {
 
     pub fn pos(&self) -> usize {
         self.pos
+    }
+
+    /// How many arrays and objects are open.
+    pub fn depth(&self) -> usize {
+        self.depth
     }
 
     /// Whether an argument has begun, which prose is unlikely to imitate: a key and its colon, or

@@ -58,7 +58,9 @@ impl Reader {
             (_, b'}' | b']' | b')') => return Ok(self.closer(input, byte)),
             (Expect::Comma, _) => return self.supply_comma(input, byte),
             (Expect::Value, b'{') => return Ok(self.open(Kind::Object)),
-            (Expect::Value, b'[') => return Ok(self.open(Kind::Array)),
+            (Expect::Value, b'[') if !self.has_gemma_quote(input)? => {
+                return Ok(self.open(Kind::Array));
+            }
             (Expect::Value, b'(')
                 if self.dialect == Dialect::Python || self.is_gemma() && self.depth == 0 =>
             {
@@ -70,10 +72,20 @@ impl Reader {
             (Expect::Value, b'`') if self.is_gemma() => {
                 return self.begin_quoted(input, self.pos, false);
             }
+            _ if self.has_gemma_quote(input)? => return self.begin_quoted(input, self.pos, false),
             _ => return self.word(input, self.pos),
         }
         self.pos += 1;
         Ok(true)
+    }
+
+    /// Whether the dialect's own quote is here. One that was learned may begin with any byte.
+    #[inline]
+    fn has_gemma_quote(&self, input: Input<'_>) -> Wait<bool> {
+        match &self.dialect {
+            Dialect::Gemma { quote } => input.has(self.pos, quote.as_bytes()),
+            _ => Ok(false),
+        }
     }
 
     /// The length of what parts a key from its value, if `byte` begins that.

@@ -37,7 +37,8 @@ impl Candidate {
         } else if !self.is_marked() {
             let is_meant = self.body_has_begun() && self.body_names_a_tool(view);
             // A tag that names a tool has a closer, so the scanner's enclosure follows it instead.
-            let is_literal = matches!(self.top().format.body, Body::Literal(_));
+            let is_literal =
+                matches!(self.top().format.body, Body::Literal(_) | Body::LearnedArguments);
             (is_meant || is_literal && self.body_names_a_tool(view), is_meant)
         } else if self.body_has_begun() || self.frames.iter().any(|frame| frame.has_items) {
             (true, true)

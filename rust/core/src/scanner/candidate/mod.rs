@@ -19,10 +19,11 @@ use super::streaming::Streaming;
 use crate::bodies::{BodyContext, BodyReader, Fault, Outcome, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
-    Body, ChannelBlock, Effect, Evidence, Format, MissingClose, Place, is_bracket, is_special_token,
+    Body, ChannelBlock, Effect, Evidence, Format, MissingClose, Place, Slot, is_bracket,
+    is_special_token,
 };
 use crate::input::{Wait, is_blank};
-use crate::pattern::Step::{Gap, Is, Maybe, OneOf};
+use crate::pattern::Step::{Gap, Is, Learned, Maybe, OneOf};
 use crate::pattern::{Captures, Match, Pattern, View};
 use crate::repair::Repair;
 
@@ -120,7 +121,12 @@ pub struct Candidate {
 
 impl Candidate {
     /// It is built in its box, since it is large to move.
-    pub fn new(format: &'static Format, opener: Match, surroundings: Surroundings) -> Box<Self> {
+    pub fn new(
+        view: &View<'_>,
+        format: &'static Format,
+        opener: Match,
+        surroundings: Surroundings,
+    ) -> Box<Self> {
         let mut candidate = Box::new(Self {
             outermost: format,
             opener_end: opener.end,
@@ -135,7 +141,7 @@ impl Candidate {
             findings: Findings::default(),
             streaming: Streaming::Undecided,
         });
-        candidate.enter(format, opener);
+        candidate.enter(view, format, opener);
         candidate
     }
 
@@ -212,7 +218,7 @@ impl Candidate {
         closers.find(|close| !close.is_empty()).unwrap_or_default()
     }
 
-    fn enter(&mut self, format: &'static Format, opener: Match) {
+    fn enter(&mut self, view: &View<'_>, format: &'static Format, opener: Match) {
         let start = std::mem::replace(&mut self.pos, opener.end);
         let captures = opener.captures;
         if captures.is_slip {
@@ -231,7 +237,7 @@ impl Candidate {
             is_continued: false,
         });
         self.provisos.enter(format, self.frames[0].format);
-        match BodyReader::new(body, self.pos, self.surroundings.has_searched_to_end) {
+        match BodyReader::new(view, body, self.pos, self.surroundings.has_searched_to_end) {
             Some(reader) => self.state = State::Body(reader),
             None => self.state = State::Between,
         }
@@ -289,6 +295,12 @@ impl Candidate {
             return Ok(self.leave());
         }
         loop {
+            if matches!(format.body, Body::LearnedCalls)
+                && has_items
+                && let Some(separator) = view.find(&[Learned(Slot::Separator)], self.pos)?
+            {
+                self.pos = separator.end;
+            }
             match view.input.get(self.pos)? {
                 Some(b'\n') => self.new_line = true,
                 Some(byte) if is_blank(byte) => {}
@@ -305,7 +317,7 @@ impl Candidate {
             if self.can_hand_over() {
                 return Ok(Some(Progress::Part(self.pos)));
             }
-            self.enter(format, opener);
+            self.enter(view, format, opener);
         } else if has_items && let Some((end, repair)) = self.surplus_closer(view)? {
             self.drop_slip(end, repair);
         } else if has_items && self.can_do_without_closer(view)? {
@@ -433,7 +445,7 @@ impl Candidate {
         let is_unknown_tag = view.input.has(self.pos, b"<")?
             && !close.is_empty()
             && !view.input.has(self.pos, b"</")?
-            && first_of(index::formats(&view.input.bytes[self.pos..]), view, self.pos)?.is_none()
+            && first_of(index::formats(view, self.pos), view, self.pos)?.is_none()
             && find_marker(view, self.pos, |_| true)?.is_none();
         let stands_alone = self.new_line || close.is_empty() || !self.surroundings.mid_sentence;
         Ok(!is_unknown_tag

@@ -194,8 +194,7 @@ impl Candidate {
         }
         let is_enclosed = self.provisos.has_enclosed_calls;
         let must_end_reply = self.in_thought() || is_enclosed || !self.provisos.quotes.is_empty();
-        let rest = &view.input.bytes[self.pos..];
-        if let Some((format, opener)) = first_of(index::formats(rest), view, self.pos)? {
+        if let Some((format, opener)) = first_of(index::formats(view, self.pos), view, self.pos)? {
             let is_example = self.provisos.has_fenced_markup
                 && format.evidence == Evidence::Quotation
                 || self.provisos.is_displayed && !self.provisos.may_be_example
@@ -213,7 +212,7 @@ impl Candidate {
             if self.stands_well() {
                 self.provisos.judged_until = Some(self.markup_end);
             }
-            self.enter(format, opener);
+            self.enter(view, format, opener);
             return Ok(None);
         }
         if let Some(braces) = view.find(EXTRA_BRACES, self.pos)?
@@ -224,7 +223,7 @@ impl Candidate {
             self.drop_slip(braces.end, Repair::ExtraBrace);
             return Ok(None);
         }
-        for marker in index::markers(rest) {
+        for marker in index::markers(view, self.pos) {
             let Some(found) = view.find(marker.open, self.pos)? else { continue };
             match marker.effect {
                 Effect::ClosesCall if is_enclosed => {}
@@ -311,10 +310,13 @@ impl Candidate {
 
     /// Reads the words after calls that may be enclosed.
     pub(super) fn trailing(&mut self, view: &View<'_>) -> Stepped {
-        Ok(Some(match view.input.skip(&mut self.pos, |byte| !CLOSING_BYTES.contains(&byte))? {
-            None => Progress::Whole(self.markup_end),
-            Some(_) => self.doubt(self.provisos.enclosed_from.unwrap_or(0), ENCLOSED),
-        }))
+        while let Some(byte) = view.input.get(self.pos)? {
+            if CLOSING_BYTES.contains(&byte) || view.has_learned_lead(self.pos)? {
+                return Ok(Some(self.doubt(self.provisos.enclosed_from.unwrap_or(0), ENCLOSED)));
+            }
+            self.pos += 1;
+        }
+        Ok(Some(Progress::Whole(self.markup_end)))
     }
 
     fn doubt(&mut self, from: usize, reason: &'static str) -> Progress {
