@@ -8,7 +8,7 @@ export VIRTUAL_ENV := $(CURDIR)/.venv
 export PATH := $(VIRTUAL_ENV)/bin:$(PATH)
 INSTALL := -m pip install --quiet --no-compile --no-warn-conflicts
 
-.PHONY: demo test lint build docs docs-serve codex litellm recipes compat
+.PHONY: demo test lint build docs docs-serve codex litellm recipes transformers compat
 .PHONY: fuzz fuzz-python bench bench-core bench-peers load wheel
 
 demo: build .venv/has-demo
@@ -53,6 +53,12 @@ recipes: litellm
 	rm -rf target/recipes
 	.venv/bin/python $(INSTALL) --target target/recipes --group recipes
 	PYTHONPATH=target/recipes .venv/bin/pytest --quiet tests/docs/check_recipes.py
+
+# It downloads a model of 270 MB.
+transformers: build .venv/has-test
+	rm -rf target/transformers
+	.venv/bin/python $(INSTALL) --target target/transformers --group transformers
+	PYTHONPATH=target/transformers .venv/bin/pytest --quiet tests/docs/check_transformers.py
 
 # The oldest openai and pydantic that are declared, and each major version of both SDKs.
 compat: build .venv/has-test
