@@ -8,6 +8,9 @@
 //!
 //! It may as well be a story or a record, so it stays in the content. A call after it is doubtful.
 
+use std::ops::Range;
+
+use crate::block::{Block, any_selected};
 use crate::formats::{OTHER_LABELS, OWN_LABELS};
 use crate::input::trim_end;
 
@@ -19,7 +22,7 @@ pub struct Speakers {
     /// The start of the current line.
     head: [u8; HEAD],
     length: usize,
-    /// The last byte that is not whitespace, and the same before this line.
+    /// The last byte that is not whitespace: of the text that has been passed, and before this line.
     last_visible: u8,
     before_line: u8,
     in_fence: bool,
@@ -34,21 +37,31 @@ impl Speakers {
         self.has_invented_turn
     }
 
-    pub fn pass(&mut self, mut text: &[u8]) {
-        while let Some(end) = memchr::memchr(b'\n', text) {
-            self.extend_line(&text[..=end]);
-            self.judge_line();
-            self.in_fence ^= self.head[..self.length].starts_with(b"```");
-            (self.length, self.before_line, text) = (0, self.last_visible, &text[end + 1..]);
-        }
-        self.extend_line(text);
+    pub fn pass(&mut self, text: &[u8]) {
+        let mut start = 0;
+        let line_breaks = |block: Block, _| block.equal_to(b'\n');
+        any_selected(text, line_breaks, |end| {
+            if self.length > 0 || may_matter(text[start]) {
+                self.extend_line(text, start..end + 1);
+                self.judge_line();
+                self.in_fence ^= self.head[..self.length].starts_with(b"```");
+            }
+            (self.length, start) = (0, end + 1);
+            false
+        });
+        self.extend_line(text, start..text.len());
+        self.last_visible = trim_end(text).last().copied().unwrap_or(self.last_visible);
     }
 
-    fn extend_line(&mut self, text: &[u8]) {
-        let kept = &text[..text.len().min(HEAD - self.length)];
+    /// Adds the part of the current line that is `span` of `text`.
+    fn extend_line(&mut self, text: &[u8], span: Range<usize>) {
+        if self.length == 0 {
+            let before = trim_end(&text[..span.start]);
+            self.before_line = before.last().copied().unwrap_or(self.last_visible);
+        }
+        let kept = &text[span.start..span.end.min(span.start + HEAD - self.length)];
         self.head[self.length..][..kept.len()].copy_from_slice(kept);
         self.length += kept.len();
-        self.last_visible = trim_end(text).last().copied().unwrap_or(self.last_visible);
     }
 
     /// A line may be judged again when it has grown.
@@ -71,4 +84,13 @@ impl Speakers {
             self.has_invented_turn |= OWN_LABELS.iter().any(is_label);
         }
     }
+}
+
+/// Whether a line that begins with `byte` may be a label's or a fence's. Most are ruled out here.
+#[inline]
+fn may_matter(byte: u8) -> bool {
+    let begins = |label: &&str| label.as_bytes()[0] == byte.to_ascii_lowercase();
+    matches!(byte, b'#' | b'*' | b'[' | b'<' | b'`')
+        || OTHER_LABELS.iter().any(begins)
+        || OWN_LABELS.iter().any(begins)
 }
