@@ -170,6 +170,26 @@ def test_what_cannot_go_raw_goes_in_the_prompt(kind, fields):
     assert ("tools" in chat, server.prompts, notices.kinds) == (False, [], ["unsupported"])
 
 
+@pytest.mark.parametrize("kind", [LlamaServer, Ollama])
+def test_custom_tools_and_legacy_functions_go_raw_too(kind):
+    server = kind(own_call("shell", input="ls"), OWN_OSLO)
+    custom = {"type": "custom", "custom": {"name": "shell"}}
+    assert answer(server, ask(tools=[custom])) == calling(("shell", "ls"))
+    with server.running() as endpoint, wrapped(endpoint, mode="template") as client:
+        reply = client.chat.completions.create(**ask(tools=[], functions=[WEATHER["function"]]))
+    assert json.loads(reply.choices[0].message.function_call.arguments) == IN_OSLO[1]
+    assert (len(server.prompts), server.chats) == (2, [])
+
+
+def test_a_server_that_refuses_tools_still_shows_its_turns():
+    def render(request):
+        return "tools" in request.body and (400, {"error": "m does not support tools"})
+
+    server = Ollama(LISBON, overrides={"/api/chat": render})
+    assert answer(server) == calling(IN_LISBON)
+    assert ["get_weather" in prompt for prompt in server.prompts] == [True]
+
+
 def test_sampling_fields_go_along():
     fields = {"temperature": 0.5, "seed": 7, "stop": "END", "max_tokens": 99, "logprobs": False}
     llama, ollama = LlamaServer(OWN_LISBON, OWN_OSLO), Ollama("Hi.")

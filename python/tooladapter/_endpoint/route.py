@@ -12,7 +12,7 @@ from .._errors import InvalidRequestError
 from .._io.deadline import Deadline
 from .._io.runtime import Reply, Runtime, Send
 from .._json import Json, dicts
-from .._plan import Plan
+from .._plan import TOOL_FIELDS, Plan
 from .._try import Change, Route, Try, Workaround
 from .discovery import Discovery, discover
 from .lessons import LIFETIME_SECONDS, NO_TOOLS, ROUTING_FIELDS, Lessons, Surveyed
@@ -60,14 +60,11 @@ class RouteChooser(NamedTuple):
         problem = found.template_problem(settings.template, settings.options.protocol != "auto")
         if problem and is_demanded:
             raise found.denial or InvalidRequestError("mode", f"cannot be 'template': {problem}")
-        # The check and the template vouch only for function tools.
-        has_custom = any(tool.get("type") == "custom" for tool in dicts(plan.request.get("tools")))
-        part = "custom tools" if has_custom else "legacy functions" if plan.is_legacy else ""
-        is_native = not (is_demanded or part) and await self._has_native_tools(plan)
+        is_native = not is_demanded and await self._has_native_tools(plan)
         # Where the template lists no tools it adds nothing to the prompt, which takes one request.
         is_useful = is_demanded or (settings.template and settings.template.lists_tools)
         if self.routes and is_useful and not problem:
-            part = part or _beyond_the_raw_route(found.driver, plan)
+            part = _beyond_the_raw_route(found.driver, plan)
             plan = plan._replace(can_go_raw=not part)
             if part and self.routes.has_chat and not is_native:
                 message = f"used the prompt, since the raw route cannot carry {part}"
@@ -80,16 +77,14 @@ class RouteChooser(NamedTuple):
             return Surveyed(Discovery(Driver(None, {})), plan.settings)
         survey = partial(self._survey, self.routes, plan)
         while (known := self.lessons.surveyed(self.routes.credentials(plan.request))) is None:
-            await self._shared("survey", survey)
             if self.deadline.seconds_left() <= 0:
                 return await survey()  # Its first request fails as a timeout does.
+            await self._shared("survey", survey)
         return known
 
     async def _survey(self, routes: Routes, plan: Plan) -> Surveyed:
-        ask, has_template = (
-            partial(routes.ask, plan.request),
-            plan.options.chat_template is not None,
-        )
+        ask = partial(routes.ask, plan.request)
+        has_template = plan.options.chat_template is not None
         try:
             found = await discover(ask, plan.request, learns_template=not has_template)
         except Exception as error:
@@ -103,13 +98,16 @@ class RouteChooser(NamedTuple):
         facts, settings = found.template, plan.settings
         settings = settings.with_template(facts) if facts and facts.is_escapable else settings
         known = Surveyed(found, settings)
-        self.lessons.note_survey(
-            known, None if found.is_for_all else routes.credentials(plan.request)
-        )
+        credentials = None if found.is_for_all else routes.credentials(plan.request)
+        self.lessons.note_survey(known, credentials)
         return known
 
     async def _has_native_tools(self, plan: Plan) -> bool:
         lessons = self.lessons
+        # The check vouches only for function tools.
+        has_custom = any(tool.get("type") == "custom" for tool in dicts(plan.request.get("tools")))
+        if has_custom or plan.is_legacy:
+            return False
         while _AVOID_NATIVE not in lessons.workarounds(plan.request):
             if lessons.checked_until > lessons.clock():
                 return True
@@ -138,7 +136,7 @@ class RouteChooser(NamedTuple):
             if status != 500:
                 self.lessons.suspect(NO_TOOLS)
             message = (
-                f"used the prompt, since checking the endpoint's own tools gave status {status}"
+                f"did without the endpoint's own tools, since checking them gave status {status}"
             )
             plan.observer.notice(Notice("unsupported", message))
             return True
@@ -178,7 +176,7 @@ class RouteChooser(NamedTuple):
 def _beyond_the_raw_route(driver: Driver, plan: Plan) -> str:
     if Try(plan, "prompt").is_constrained:
         return "the response_format of constrain_calls"
-    # These are put into words.
-    worded = ("tool_choice", "parallel_tool_calls", *["response_format"] * plan.shows_tools)
-    fields = {key: value for key, value in plan.request.items() if key not in worded}
+    # These end up in the prompt, as tools or in words.
+    written = (*TOOL_FIELDS, "response_format") if plan.shows_tools else TOOL_FIELDS
+    fields = {key: value for key, value in plan.request.items() if key not in written}
     return cannot_carry(driver, plan, fields)

@@ -21,13 +21,16 @@ from .driver import (
     token_limit,
 )
 
-_OPTIONS = ("temperature", "top_p", "seed", "frequency_penalty", "presence_penalty", "stop")
+_OPTIONS = (
+    *("temperature", "top_p", "top_k", "min_p", "seed", "stop"),
+    *("frequency_penalty", "presence_penalty"),
+)
 # Its OpenAI route samples with these unless it is told otherwise, whatever the Modelfile says.
 _USUAL_OPTIONS = {"temperature": 1.0, "top_p": 1.0}
 # These only label a request, or are for a Jinja template. They go along, though none is read.
 _LABELS = (
     *("user", "metadata", "store", "service_tier", "safety_identifier", "prompt_cache_key"),
-    *("prompt_cache_retention", "chat_template_kwargs", "keep_alive"),
+    *("prompt_cache_retention", "verbosity", "chat_template_kwargs", "keep_alive"),
 )
 _CARRIED = {
     *(*_OPTIONS, *_LABELS, *HEADER_FIELDS, "model", "messages", "tools", "reasoning_effort"),

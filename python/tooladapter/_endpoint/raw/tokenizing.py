@@ -50,8 +50,10 @@ class Vllm(_Tokenizing):
     async def describe(self, fetch: Fetch) -> None:
         try:
             info = await fetch("/tokenizer_info")
-        except UpstreamError:  # The route is off by default, and only adds to the tokens.
-            return
+        except UpstreamError as error:
+            if error.status_code in (401, 429, 503):
+                raise
+            return  # The route is off by default, and only adds to the tokens.
         self.source = member(info, "chat_template", str, "")
         self.end_tokens, self.other_tokens = map(texts, map(info.get, ("eos_token", "bos_token")))
 
