@@ -225,7 +225,9 @@ class Adapter(Options):
 
     def _values_of(self, options: Iterable[str], model: str | None) -> dict[str, Any]:
         values = {option: getattr(self, option) for option in options}
-        return values | {"starts_in_reasoning": self._table.for_model(model).starts_in_reasoning}
+        settings = self._table.for_model(model)
+        values["starts_in_reasoning"] = settings.starts_in_reasoning
+        return values | {"protocol": settings.protocol}
 
     def wrap(
         self, client: T, *, middleware: "Iterable[Middleware]" = (), adapt_tools: bool = True
