@@ -93,7 +93,8 @@ class Frames:
         call_turn = self._renderings.between("call", QUESTION, KEYS[0])
         if self.generation_prompt and call_turn.startswith(self.generation_prompt):
             within += call_turn.removeprefix(self.generation_prompt)
-        endings = [m for m in markers_in(self._finish or self.after_answer) if m not in within]
+        endings = markers_in(self._finish) or markers_in(self.after_answer)
+        endings = [marker for marker in endings if marker not in within]
         # An answer may have a wrapper of its own, which calls can follow.
         answer_opener = _last_element(self.before_answer, self.after_answer)
         if answer_opener not in call_turn + self.generation_prompt + self.reasoning:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from string import punctuation
 
 from .._core import parse
 from .._errors import InvalidRequestError
@@ -63,7 +64,7 @@ def learn(
         if shows_calls and (problem := _round_trip_fault(dialect, frames, plain_calls, ending)):
             dialect = None
     turn_markers = markers_in(frames.before_answer + "\n" + frames.after_answer)
-    lone_symbols = tuple({marker: None for marker in turn_markers if len(marker) == 1})
+    lone_symbols = tuple({m: None for m in turn_markers if len(m) == 1 and m not in punctuation})
     opens_after_result = bool(opened_reasoning(frames.reasoning, shown.texts["call"]))
     open_beginnings, open_endings = _open_edges(shown, control_tokens)
     return TemplateFacts(

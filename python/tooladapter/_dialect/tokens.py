@@ -16,7 +16,7 @@ TOKEN = re.compile(
             rf"\[\[{_NAME}\]\]|\{{\{{{_NAME}\}}\}}|\(\({_NAME}\)\)",
             rf"\[{_NAME}\]|\[/?[A-Z][A-Z_ ]{{1,40}}\]",
             rf"(?P<twice>{_OPENING_SYMBOL})(?P=twice){_NAME}{_SYMBOL}{{2}}",
-            rf"{_OPENING_SYMBOL}{_NAME}{_SYMBOL}",
+            rf"{_OPENING_SYMBOL}[/|]?\w[\w/|:.▁ -]{{0,60}}{_SYMBOL}",
             rf"(?P<fence>[@%#$~^*=!&+|]{{1,3}}|:::?){_NAME}?(?P=fence)",
         ]
     )
@@ -25,7 +25,7 @@ TOKEN = re.compile(
 
 # Any other short line of a frame is a marker too if it has a symbol that JSON and prose do without,
 # or opens a tag, or is a label such as `User:`.
-_ODD_LINE = re.compile(r"""[^\w\s{}\[\]()"',:.=`\\<>/*?-]|^<[\w|]""")
+_ODD_LINE = re.compile(r"""[^\w\s{}\[\]()"',:.=`\\<>/*?-]|^<[\w|]|^\[[a-z]""")
 _LABEL = re.compile(r"[A-Za-z][\w ]*:")
 _LONGEST_LINE = 40
 _UNITS = re.compile(rf"{TOKEN.pattern}|\{{\w+\}}|\w+|[\s\S]")
@@ -43,7 +43,9 @@ def markers_in(text: str) -> list[str]:
 
 def _marker_lines(text: str, follows_token: bool) -> Iterator[str]:
     for number, line in enumerate(text.split("\n")):
-        line = line.strip(" \t\"',")
+        line = line.strip(" \t\"',{}()")
+        if line[1:].isdigit():
+            continue  # It counts the calls.
         is_label = (number > 0 or not follows_token) and _LABEL.fullmatch(line)
         if len(line) <= _LONGEST_LINE and (is_label or _ODD_LINE.search(line)):
             yield line
