@@ -60,6 +60,10 @@ def test_the_stop_string_is_what_ends_a_turn(name, stop):
     assert Adapter(chat_template=FAMILIES[name]).stop_strings == [stop]
 
 
+def test_a_label_is_a_stop_string_only_at_the_start_of_a_line():
+    assert Adapter(chat_template=FAMILIES["labels"]).stop_strings == ["\n### user:", "\n### tool:"]
+
+
 def test_a_token_that_also_ends_a_thought_is_no_stop_string():
     source = family("<|do|>{{ f.name }}<|on|>" + JSON, thought=("<|think|>", "<|over|>"))
     assert "<|over|>" not in Adapter(chat_template=source).stop_strings
