@@ -29,8 +29,7 @@ def fits_in_tag(name: str) -> bool:
 
 def writer_of(syntax: Syntax, argument: str, separator: str, quote: str) -> Writer:
     if syntax in WITH_PATTERN:
-        fill = filler(argument, "key", "value", "type", "is_string")
-        return partial(_each_by_pattern, syntax, fill, separator)
+        return _writer_by_pattern(syntax, argument, separator)
     if syntax == "python":
         return partial(_keywords, separator or ", ")
     if syntax == "quoted":
@@ -38,29 +37,32 @@ def writer_of(syntax: Syntax, argument: str, separator: str, quote: str) -> Writ
     return json_string if syntax == "json_string" else str
 
 
-def _members(arguments: str) -> list[tuple[str, str, str | None]]:
-    """Each key, its value's JSON, and a string's text. Malformed arguments count as one value."""
-    members = json_members(arguments)
-    return [("arguments", arguments, None)] if members is None else members
+def _writer_by_pattern(syntax: Syntax, argument: str, separator: str) -> Writer:
+    fill = filler(argument, "key", "value", "type", "is_string")
+    is_typed = "{type}" in argument or "{is_string}" in argument
+    is_json, is_cdata = syntax == "json_values", syntax == "cdata"
 
+    def write(arguments: str) -> str | None:
+        members, written = json_members(arguments), []
+        # Malformed arguments are written as one value.
+        for key, json, text in [("arguments", arguments, None)] if members is None else members:
+            if not (key.isidentifier() or fits_in_tag(key)):
+                return None
+            if text is None or is_json:
+                # In JSON a `<` can only be inside a string, where an escape means the same.
+                value = json.replace("<", "\\u003c")
+            elif is_cdata:
+                value = f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
+            else:
+                value = text
+            if is_typed:
+                is_string = "false" if text is None else "true"
+                written.append(fill(key, value, _TYPES.get(json[0], "number"), is_string))
+            else:
+                written.append(fill(key, value))
+        return separator.join(written)
 
-def _each_by_pattern(
-    syntax: Syntax, fill: Callable[..., str], separator: str, arguments: str
-) -> str | None:
-    written = []
-    for key, json, text in _members(arguments):
-        if not fits_in_tag(key):
-            return None
-        if text is None or syntax == "json_values":
-            # In JSON a `<` can only be inside a string, where an escape means the same.
-            value = json.replace("<", "\\u003c")
-        elif syntax == "cdata":
-            value = f"<![CDATA[{text.replace(']]>', ']]]]><![CDATA[>')}]]>"
-        else:
-            value = text
-        is_string = "false" if text is None else "true"
-        written.append(fill(key, value, _TYPES.get(json[0], "number"), is_string))
-    return separator.join(written)
+    return write
 
 
 def _keywords(separator: str, arguments: str) -> str | None:
