@@ -252,6 +252,12 @@ def test_a_model_that_copies_an_escaped_result_writes_the_original(name):
     assert adapter.parse(f"{thought}From {seen} on", TOOLS).content == original
 
 
+def test_an_ordinary_result_is_left_as_it_is_though_the_template_has_the_same_words():
+    source = family("<go {{ f.name }}>" + JSON + "</go>", listing="# Tools\n{{ tools }}\nUsage:\n")
+    text = "# Tools\nUsage:\nrun(a[0], [b]); <p>#1</p>"
+    assert f"\n{text}<|over|>" in adapter_for(source).build_prompt(*with_outside_text(text))
+
+
 def test_a_result_with_a_marker_of_one_character_is_refused():
     source = family("<go {{ f.name }}>" + JSON + "</go>", turn=("<|ROLE|>", "␃"))
     assert "Sunny" in adapter_for(source).build_prompt(*with_outside_text("Sunny"))

@@ -13,7 +13,7 @@ from .probes import (
     VALUES,
     Renderings,
 )
-from .tokens import TOKEN, markers_in
+from .tokens import TOKEN, common_start, markers_in
 
 _WORD = re.compile(r"\w+")
 
@@ -93,6 +93,9 @@ class Frames:
         call_turn = self._renderings.between("call", QUESTION, KEYS[0])
         if self.generation_prompt and call_turn.startswith(self.generation_prompt):
             within += call_turn.removeprefix(self.generation_prompt)
+        within += self.before_answer.removeprefix(
+            common_start(self.before_answer, self.generation_prompt)
+        )
         endings = markers_in(self._finish) or markers_in(self.after_answer)
         endings = [marker for marker in endings if marker not in within]
         # An answer may have a wrapper of its own, which calls can follow.

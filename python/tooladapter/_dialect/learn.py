@@ -186,9 +186,14 @@ def _control_tokens(shown: Renderings, source: str, given: Iterable[str]) -> tup
     for probe in ("chat", "call", "two_calls", "thought", "finished_answer", "finished_call"):
         for frame in _MADE_UP_WORD.split(shown.after(probe, QUESTION)):
             found |= dict.fromkeys(markers_in(frame))
-    # Before the question stand the system's marker, and perhaps long instructions.
-    opening = shown.texts["system"].partition(probes.SYSTEM)[0]
-    found |= dict.fromkeys(markers_in(opening[:200]) + markers_in(opening[-200:]))
+    # The system's marker may stand among instructions, whose headings are no markers. So a line
+    # there counts only if it begins as the marker of another turn does.
+    beginnings = {marker[:2] for marker in found if not TOKEN.fullmatch(marker)}
+    opening = shown.texts["system"].partition(probes.SYSTEM)[0][-200:]
+    for marker in markers_in(f"\n{opening}")[-2:]:
+        is_label = marker.endswith(":") and opening.rstrip().endswith(marker)
+        if TOKEN.fullmatch(marker) or marker[:2] in beginnings or (is_label and beginnings):
+            found[marker] = None
     others = tokens_like(
         list(found), "\n".join([shown.texts["question"], shown.texts["system"], source])
     )

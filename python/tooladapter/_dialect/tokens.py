@@ -43,10 +43,11 @@ def markers_in(text: str) -> list[str]:
 
 def _marker_lines(text: str, follows_token: bool) -> Iterator[str]:
     for number, line in enumerate(text.split("\n")):
+        stands_alone = number > 0 or (line.startswith(" ") and not follows_token)
         line = line.strip(" \t\"',{}()")
         if line[1:].isdigit():
             continue  # It counts the calls.
-        is_label = (number > 0 or not follows_token) and _LABEL.fullmatch(line)
+        is_label = stands_alone and _LABEL.fullmatch(line)
         if len(line) <= _LONGEST_LINE and (is_label or _ODD_LINE.search(line)):
             yield line
 
