@@ -90,6 +90,7 @@ def test_a_template_that_writes_no_call_may_show_one_in_its_instructions():
 @pytest.mark.parametrize(
     ("source", "reason"),
     [
+        (family("<ask>" + JSON + "<of>{{ f.name }}</ask>"), "must come before"),
         (KNOWS_NO_TOOLS, "its instructions show none"),
         (family("<go>" + JSON + "</go>"), "without the tool's name"),
         (family("<go {{ f.name }}>" + each("{{ v }}", "|") + "</go>"), "a key and then a value"),

@@ -112,7 +112,6 @@ FAMILIES = {
         section=("<|code|>", "<|/code|>"),
         separator="; ",
     ),
-    "name last": family("<ask><args>" + JSON + "</args><of>{{ f.name }}</of></ask>"),
     "arguments as text": family("<|go|>{{ f.name }}<|on|>{{ '' + f.arguments }}<|gone|>"),
     "labels": family(
         "<<CALL>>{{ f.name }} " + JSON + "<<END>>", turn=("### ROLE:\n", "\n\n"), result=("[", "]")
