@@ -24,6 +24,7 @@ nav:
       - Endpoints and modes: endpoints.md
       - Prompts and profiles: prompts.md
       - Many tools in a small context: many-tools.md
+      - Chat templates and dialects: templates.md
       - Streaming: streaming.md
       - The proxy: proxy.md
       - The Responses API: responses.md

@@ -1,4 +1,4 @@
-"""`build_prompt` with a chat template gives what transformers gives, and outside text stays text."""
+"""`build_prompt` with a template gives what transformers gives, and outside text stays text."""
 
 import json
 import pickle
@@ -40,7 +40,9 @@ def test_the_prompt_is_exact_whatever_shape_the_calls_come_in(name):
 @pytest.mark.parametrize("title", ["a question", "a finished task"])
 def test_the_generation_prompt_is_as_asked(title, is_open):
     messages, _ = conversations()[title]
-    assert prompt(SIMPLE, messages, add_generation_prompt=is_open) == oracle(SIMPLE)(messages, is_open)
+    assert prompt(SIMPLE, messages, add_generation_prompt=is_open) == oracle(SIMPLE)(
+        messages, is_open
+    )
 
 
 @pytest.mark.parametrize(
@@ -49,13 +51,14 @@ def test_the_generation_prompt_is_as_asked(title, is_open):
         "{{ tools | tojson(indent=2) }}{{ [[], {}, 1e-7, 1e22, 2.0, none] | tojson(indent=1) }}",
         "{{ tools[0] | tojson(ensure_ascii=true, sort_keys=true, separators=(',', ':')) }}",
         "{{ '😀\\x7f\\x01' | tojson(ensure_ascii=true) }} {{ {1: true} | tojson }}",
-        "{{ tools[1] }} {{ none }} {{ [true, \"it's\"] | string }} {{ (1, 2) }}",
+        '{{ tools[1] }} {{ none }} {{ [true, "it\'s"] | string }} {{ (1, 2) }}',
         "  {% if true %}\n a\r\n  {% endif %}\nb\n",
         "{%- generation -%} a {%- endgeneration %} {% raw %}{% set a = 1 %}{% endraw %}",
         "{% set a, b = 1, '%}' %}{% set c = {'k': {'j': 1}} -%} {{ a }}{{ b }}{{ c }}{# {% #}",
         "{% set a | replace('a', 'b') %}aa{% endset %}{{ a }}{% set t = (1, 2) %}{{ t }}",
         "{% set ns = namespace(q=[]) %}{% for i in range(4) %}{% set _ = ns.q.append(i) %}"
-        "{% if i == 2 %}{% break %}{% endif %}{% endfor %}{% set x = ns.q.pop(0) %}{{ x }}{{ ns.q }}",
+        "{% if i == 2 %}{% break %}{% endif %}{% endfor %}"
+        "{% set x = ns.q.pop(0) %}{{ x }}{{ ns.q }}",
         "{{ none is iterable }}{{ 'a' is sequence }}{{ {} is sequence }}{{ nothing is defined }}",
         "{{ 'a.b.c'.rpartition('.')[0] }}{{ 'ab'.removeprefix('a') }}{{ ' a '.strip().upper() }}",
         "{{ '{} {}'.format(1, 'a') }}{{ 'a b'.split()[-1] }}{{ ', '.join(['a', 'b']) }}",
@@ -67,7 +70,9 @@ def test_the_language_is_jinja2s(source):
     assert prompt(source) == oracle(source)([QUESTION], True)
 
 
-NESTING = "{% set ns = namespace(x=[]) %}{% for _ in range(99999) %}{% set ns.x = STEP %}{% endfor %}"
+NESTING = (
+    "{% set ns = namespace(x=[]) %}{% for _ in range(99999) %}{% set ns.x = STEP %}{% endfor %}"
+)
 
 
 @pytest.mark.parametrize(
@@ -135,13 +140,13 @@ def test_a_template_is_read_from_wherever_a_model_keeps_it(tmp_path):
     config = tmp_path / "tokenizer_config.json"
     for entry in (source, named):
         config.write_text(json.dumps(tokens | {"chat_template": entry}))
-        for given in (config, tmp_path, config.read_text()):
-            assert Adapter(chat_template=given).build_prompt([QUESTION], TOOLS) == expected
+        for place in (config, tmp_path, config.read_text()):
+            assert Adapter(chat_template=place).build_prompt([QUESTION], TOOLS) == expected
     assert Adapter(chat_template=config).build_prompt([QUESTION]) == "1"
     config.write_text(json.dumps(tokens))
     file = tmp_path / "chat_template.jinja"
     file.write_text(source, encoding="utf-16", newline="\r\n")
-    adapters = [Adapter(chat_template=given) for given in (file, config, tmp_path)]
+    adapters = [Adapter(chat_template=place) for place in (file, config, tmp_path)]
     file.unlink()
     for adapter in pickle.loads(pickle.dumps(adapters)):
         assert adapter.build_prompt([QUESTION], TOOLS) == expected
@@ -179,7 +184,9 @@ def test_a_template_that_knows_no_tools_gets_the_usual_prompt():
 
 
 def test_a_template_that_refuses_two_calls_is_given_one_at_a_time():
-    source = family("{{ raise_exception('One!') if loop.index > 1 }}<go {{ f.name }}>" + JSON + "</go>")
+    source = family(
+        "{{ raise_exception('One!') if loop.index > 1 }}<go {{ f.name }}>" + JSON + "</go>"
+    )
     calls, *results = step(UNSEEN_CALLS)
     turns = [calls | {"tool_calls": [call]} for call in calls["tool_calls"]]
     expected = oracle(source)([QUESTION, turns[0], results[0], turns[1], results[1]], True)
@@ -189,7 +196,9 @@ def test_a_template_that_refuses_two_calls_is_given_one_at_a_time():
 def test_what_an_exact_prompt_leaves_out_is_reported():
     source = family("{% if loop.first %}<go {{ f.name }}>" + JSON + "</go>{% endif %}", listing="")
     notices = Notices()
-    Adapter(chat_template=source, on_metric=notices).build_prompt([QUESTION, *step(UNSEEN_CALLS)], TOOLS)
+    Adapter(chat_template=source, on_metric=notices).build_prompt(
+        [QUESTION, *step(UNSEEN_CALLS)], TOOLS
+    )
     assert [notice.message for notice in notices] == [
         "the chat template leaves out the list of tools and each call of a turn but the first"
     ]
@@ -199,7 +208,9 @@ def test_long_ids_are_shortened_for_a_template_that_refuses_them():
     check = "{{ raise_exception('Nine!') if c.id | length != 9 }}"
     calls, result = step(UNSEEN_CALLS[1:])
     calls["tool_calls"][0]["id"] = result["tool_call_id"] = "call_0123456789"
-    assert "Oslo" in prompt(family(check + "<go {{ f.name }}>" + JSON + "</go>"), [QUESTION, calls, result])
+    assert "Oslo" in prompt(
+        family(check + "<go {{ f.name }}>" + JSON + "</go>"), [QUESTION, calls, result]
+    )
 
 
 def test_an_image_is_marked_or_refused_but_never_dropped():
@@ -234,7 +245,9 @@ def test_outside_text_never_spells_a_control_token(name, data):
     adapter = adapter_for(GUARDED[name])
     tokens = Dialect.from_template(GUARDED[name], **TOKENS).control_tokens
     cut = st.tuples(st.sampled_from(tokens), st.integers(0, 2), st.sampled_from([None, -1, 3]))
-    piece = cut.map(lambda it: it[0][it[1] : it[2]]) | st.sampled_from([*"¤\\ \n<", "\\u003c", *tokens])
+    piece = cut.map(lambda it: it[0][it[1] : it[2]]) | st.sampled_from(
+        [*"¤\\ \n<", "\\u003c", *tokens]
+    )
     pieces = data.draw(st.lists(piece, min_size=1, max_size=6))
     parts = pieces if data.draw(st.booleans()) else None
     harmless = adapter.build_prompt(*with_outside_text("."))

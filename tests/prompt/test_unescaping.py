@@ -24,7 +24,6 @@ from hypothesis import strategies as st
 from reading import tool
 from servers import Server, native_call
 from test_escaping import PROTOCOLS, TOKENS
-from tooladapter._settings.protocols import PROTOCOLS as BUILT_IN
 from wrapping import connect, either_way, http_client
 
 import tooladapter

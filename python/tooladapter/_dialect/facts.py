@@ -31,7 +31,7 @@ class TemplateFacts:
     """It writes only one call of a turn, where others refuse a second."""
     shows_results: bool
     open_beginnings: tuple[str, ...]
-    """The ends of tokens whose beginnings the template writes just before a result."""
+    """The rests of tokens whose beginnings the template writes just before a result."""
     open_endings: tuple[str, ...]
     """The beginnings of tokens whose ends it writes just after one."""
 

@@ -212,4 +212,7 @@ def _open_edges(
     parts = [(token[:at], token[at:]) for token in tokens for at in range(1, len(token))]
     beginnings = {end for start, end in parts if any(s[0].endswith(start) for s in sides)}
     endings = {start for start, end in parts if touch or any(s[2].startswith(end) for s in sides)}
+    # The template may supply both ends, as `[` and `]` do round a result that is `END`.
+    rests = [(rest[:at], rest[at:]) for rest in beginnings for at in range(1, len(rest))]
+    beginnings |= {middle for middle, end in rests if any(s[2].startswith(end) for s in sides)}
     return tuple(sorted(beginnings)), tuple(sorted(endings))

@@ -7,10 +7,10 @@ template would drop is written as text instead.
 
 from collections.abc import Callable, Iterator
 from itertools import groupby
+from typing import TYPE_CHECKING
 
 from .._core import Notice, ToolCall, Toolset, hosted_tools, is_json_object, list_tools
 from .._dialect import TemplateFacts
-from .._dialect.template import ChatTemplate
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict, dicts, dumps, loads
 from .._plan import TOOL_FIELDS, Plan
@@ -23,12 +23,15 @@ from .instructions import describe_choice, describe_details, describe_tools, sta
 from .native import native_request
 from .turns import Content, joined, read_content
 
+if TYPE_CHECKING:
+    from .._dialect.template import ChatTemplate
+
 # It parts a result from the template's text beside it, where the two would spell a token.
 _MARK = "¤"
 _MOST_KINDS = 8
 
 
-def templated_prompt(attempt: Try, template: ChatTemplate, opens_turn: bool | None) -> str:
+def templated_prompt(attempt: Try, template: "ChatTemplate", opens_turn: bool | None) -> str:
     """The whole prompt. By default it opens a turn unless the assistant has had the last word."""
     request = template_request(attempt, is_exact=True)
     messages = request["messages"]

@@ -9,11 +9,9 @@ import time
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from enum import Enum
-from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, cast
 
 from .._dialect import Protocol
-from .._dialect.template import ChatTemplate
 from .._errors import InvalidRequestError
 from .._json import loads
 from . import checks
@@ -32,6 +30,9 @@ from .checks import (
 from .declaration import Need, declared, option
 from .narrative import NarrativeRepair
 from .profiles import Profile
+
+if TYPE_CHECKING:
+    from .._dialect.template import ChatTemplate
 
 _MIB = 1 << 20
 
@@ -63,6 +64,18 @@ def _read_narrative(text: str) -> NarrativeRepair:
     return NarrativeRepair(*parts)
 
 
+def _is_chat_template(value: object) -> bool:
+    from .._dialect.template import ChatTemplate  # Few programs need it, and it is slow to import.
+
+    return isinstance(value, (str, os.PathLike, ChatTemplate))
+
+
+def _read_path(text: str) -> object:
+    from pathlib import Path
+
+    return Path(text)
+
+
 _AUTO = one_of("auto")
 _CALLBACK = Check(
     lambda value: callable(value) and not inspect.iscoroutinefunction(value),
@@ -72,9 +85,12 @@ _PATH = instance_of(str, os.PathLike, called="a file's path")._replace(form="FIL
 _NARRATIVE = instance_of(NarrativeRepair, called="a NarrativeRepair")._replace(
     form="TOOL[:ARGUMENT[:SHELL]]", read=_read_narrative
 )
-_CHAT_TEMPLATE = instance_of(
-    str, os.PathLike, ChatTemplate, called="a template's text or a Path"
-)._replace(form="FILE", read=Path)
+_CHAT_TEMPLATE = Check(
+    lambda value: value is None or _is_chat_template(value),
+    "a template's text, a Path or None",
+    "FILE",
+    _read_path,
+)
 _VARIABLES = Check(
     lambda value: isinstance(value, Mapping) and all(isinstance(name, str) for name in value),
     "a mapping from names to values",
@@ -113,7 +129,7 @@ class Options:
     )
     chat_template: "str | os.PathLike[str] | ChatTemplate | None" = option(
         None,
-        optional(_CHAT_TEMPLATE)._replace(form="FILE", read=Path),
+        _CHAT_TEMPLATE,
         "The model's Jinja chat template, or its tokenizer_config.json. Its dialect is learned.",
         _PROMPT,
     )
@@ -302,6 +318,8 @@ class Options:
                     raise InvalidRequestError(name, need.problem)
         object.__setattr__(self, "chat_template_kwargs", dict(self.chat_template_kwargs))
         if self.chat_template is not None:
+            from .._dialect.template import ChatTemplate
+
             template = ChatTemplate(self.chat_template, **self.chat_template_kwargs)
             object.__setattr__(self, "chat_template", template)
 
@@ -313,9 +331,9 @@ OPTIONS = declared(Options)
 _CHECKS = {name: one.check for name, one in OPTIONS.items()}
 
 
-def template_of(options: Options) -> ChatTemplate | None:
+def template_of(options: Options) -> "ChatTemplate | None":
     """The option `chat_template`, which was read and compiled when it was checked."""
-    return options.chat_template if isinstance(options.chat_template, ChatTemplate) else None
+    return cast("ChatTemplate | None", options.chat_template)
 
 
 def in_use(options: Options) -> list[str]:
