@@ -109,6 +109,20 @@ def test_a_learned_dialect_is_taught_whatever_the_model_is_called():
     assert system["content"].endswith('⟦run⟧tool_name⟦with⟧{"argument_name": "value"}⟦/run⟧')
 
 
+def test_a_profiles_wording_is_kept_if_the_template_has_its_format():
+    call = '<tool_call>{"name": "{{ f.name }}", "arguments": ' + JSON + "}</tool_call>"
+    source = family(call.replace(">{", ">\n{", 1).replace("}</", "}\n</"))
+    for model in ("smollm3", "local"):
+        taught = Adapter(chat_template=source).build_tool_prompt(TOOLS, model=model)
+        assert taught == Adapter().build_tool_prompt(TOOLS, model=model)
+
+
+def test_a_thought_is_read_though_no_dialect_could_be_learned():
+    source = family("", thought=("<ponder>", "</ponder>"), opens_thought=True)
+    turn = Adapter(chat_template=source).parse("Hm.</ponder>Yes.", TOOLS)
+    assert (turn.reasoning, turn.content) == ("Hm.", "Yes.")
+
+
 @pytest.mark.parametrize("name", ["tags", "python"])
 def test_a_dialect_is_plain_data(name):
     dialect = Dialect.from_template(FAMILIES[name])

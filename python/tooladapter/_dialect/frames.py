@@ -23,6 +23,7 @@ class Frames:
 
     def __init__(self, renderings: Renderings, source: str) -> None:
         self._renderings = renderings
+        self.shows_calls = renderings.shows("call", VALUES[1])
         self.generation_prompt = renderings.after("question", QUESTION)
         self.before_answer = renderings.between("chat", QUESTION, ANSWER)
         self.after_answer = renderings.between("chat", ANSWER, FOLLOW_UP)

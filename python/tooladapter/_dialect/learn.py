@@ -38,7 +38,7 @@ def learn(
     """
     shown = _usable(renderings)
     frames = Frames(shown, source)
-    shows_calls = shown.shows("call", VALUES[1])
+    shows_calls = frames.shows_calls
     shows_parallel_calls = frames.own_turn("two_calls")[0].count(VALUES[1]) > 1
     dialect, problem, ending = None, "", frames.before_turn_end(frames.own_turn("call")[1])
     try:
@@ -61,7 +61,7 @@ def learn(
             control_tokens=control_tokens,
             stop=stop,
         )
-        if shows_calls and (problem := _round_trip_fault(dialect, frames, plain_calls, ending)):
+        if (problem := _round_trip_fault(dialect, frames, plain_calls, ending)):
             dialect = None
     turn_markers = markers_in(frames.before_answer + "\n" + frames.after_answer)
     lone_symbols = tuple({m: None for m in turn_markers if len(m) == 1 and m not in punctuation})
@@ -152,7 +152,8 @@ def _round_trip_fault(dialect: Dialect, frames: Frames, plain_calls: str, ending
         ("its rendering of plain calls", plain, [PLAIN] * plain.count(VALUES[1])),
         ("a call in its format", dialect.render_calls(made_up_calls(UNSEEN)), [UNSEEN]),
     ]
-    for what, text, arguments in trials:
+    # A template that writes no calls leaves only the last trial.
+    for what, text, arguments in trials if frames.shows_calls else trials[-1:]:
         for stop in dialect.stop:
             text = text.removesuffix(stop)
         try:

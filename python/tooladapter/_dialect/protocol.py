@@ -18,7 +18,7 @@ class Protocol:
     needs code, subclass this, override what differs, and pass an instance as the option `protocol`.
     """
 
-    template = (
+    template: str = (
         TOOLS_HEADING
         + "To call a tool, write its name and arguments as JSON in <tool_call> tags:\n"
         '<tool_call>\n{"name": <tool name>, "arguments": <arguments object>}\n</tool_call>'

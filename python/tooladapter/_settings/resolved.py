@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Literal
 
-from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset
+from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset, parse
 from .._dialect import DIALECTS, Dialect, Protocol, TemplateFacts
+from .._errors import InvalidRequestError
 from .._observer import LOGGER, Observer
 from .markup import markup_of
 from .options import Options, ToolPolicy, template_of
@@ -16,6 +17,7 @@ from .profiles import Profile, find_profile
 _MOST_MODELS = 256
 LONGEST_MODEL_NAME = 512
 
+_THINK = "<think>{text}</think>"
 _EXAMPLE_CALL = ToolCall("", "example", '{"key": "value"}')
 
 
@@ -46,8 +48,11 @@ class Settings:
     def starts_in_reasoning(self) -> bool | None:
         """Whether the reply to `build_prompt` begins inside its thinking block, if known."""
         given, facts = self.options.starts_in_reasoning, self.template
-        is_known = facts is not None and facts.reasoning and facts.always_starts_so
-        return facts.starts_in_reasoning if given is None and facts and is_known else given
+        if given is not None or not (facts and facts.reasoning and facts.always_starts_so):
+            return given
+        # A thought whose end the scanner could not see would swallow the whole reply.
+        is_read = facts.reasoning in (_THINK, getattr(self.protocol, "reasoning", ""))
+        return facts.starts_in_reasoning if is_read else None
 
     @property
     def acts_on_calls_early(self) -> bool:
@@ -80,7 +85,7 @@ class Settings:
             options.drop_rejected,
             options.dedupe_calls,
             options.max_buffer_bytes,
-            self.protocol.render_calls([_EXAMPLE_CALL]) if is_strict else None,
+            _example_in(self.protocol) if is_strict else None,
             self.protocol.wraps_answer,
             options.stream_arguments,
             expects_reasoning,
@@ -116,15 +121,37 @@ class SettingsTable:
         return _resolve(self.options, find_profile(model, self.options.profiles), self._template)
 
 
+def _example_in(protocol: Protocol) -> str:
+    return protocol.render_calls([_EXAMPLE_CALL])
+
+
+def _with_reasoning(dialect: Dialect, reasoning: str) -> Dialect:
+    """A dialect that is taught to a model with another one, whose thoughts must still be read."""
+    if dialect.reasoning or reasoning == _THINK:
+        return dialect
+    thinking = replace(dialect, reasoning=reasoning)
+    try:
+        parse("", protocol=thinking)
+    except InvalidRequestError:
+        return dialect
+    return thinking
+
+
 def _resolve(options: Options, profile: Profile, facts: TemplateFacts | None) -> Settings:
     template, after_results = options.prompt_template, options.after_results
     chosen = profile.protocol if options.protocol == "auto" else options.protocol
+    protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
+    is_profiles = chosen == profile.protocol
     if options.protocol == "auto" and facts and facts.dialect:
-        chosen = facts.dialect
-    if chosen == profile.protocol:
+        # Wording that was chosen for a format is kept if the template has that very format.
+        is_profiles = _example_in(protocol) == _example_in(facts.dialect)
+        wording = protocol.template if is_profiles else ""
+        protocol = replace(facts.dialect, template=wording) if wording else facts.dialect
+    elif facts and facts.reasoning and isinstance(protocol, Dialect):
+        protocol = _with_reasoning(protocol, facts.reasoning)
+    if is_profiles:
         template = profile.prompt_template if template is None else template
         after_results = profile.after_results if after_results is None else after_results
-    protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
     if facts:
         profile = replace(profile, starts_in_reasoning=facts.starts_in_reasoning)
     elif isinstance(protocol, Dialect) and protocol.starts_in_reasoning:
