@@ -62,6 +62,7 @@ def test_the_generation_prompt_is_as_asked(title, is_open):
         "{{ none is iterable }}{{ 'a' is sequence }}{{ {} is sequence }}{{ nothing is defined }}",
         "{{ 'a.b.c'.rpartition('.')[0] }}{{ 'ab'.removeprefix('a') }}{{ ' a '.strip().upper() }}",
         "{{ '{} {}'.format(1, 'a') }}{{ 'a b'.split()[-1] }}{{ ', '.join(['a', 'b']) }}",
+        "{{ 'a\\n\\nb\\n' | indent(2, first=true) }}{{ 'a\\n\\nb' | indent('>', blank=true) }}",
         "{{ strftime_now('%Y') }}{{ bos_token + eos_token }}{{ documents }}",
     ],
 )

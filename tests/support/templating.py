@@ -2,6 +2,7 @@
 
 import json
 import time
+from collections.abc import Iterator
 from copy import deepcopy
 from itertools import takewhile
 from operator import eq
@@ -62,6 +63,7 @@ def _raise(message):
 
 
 def _tojson(value, ensure_ascii=False, **options):
+    value = list(value) if isinstance(value, Iterator) else value
     return json.dumps(value, ensure_ascii=ensure_ascii, **options)
 
 

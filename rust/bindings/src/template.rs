@@ -25,7 +25,7 @@ impl Jinja {
         Template::new(source).map(Self).map_err(refusal)
     }
 
-    /// `variables` hold only what JSON can.
+    /// `variables` hold only what JSON can. Other threads run meanwhile.
     #[pyo3(signature = (variables, /))]
     fn render(&self, variables: &Bound<'_, PyDict>) -> PyResult<String> {
         let mut size = 0;

@@ -3,6 +3,7 @@
 //! A template is code from a stranger. minijinja charges fuel for each instruction and for each
 //! byte that it makes, and what this crate adds to the language is charged for likewise.
 
+mod indent;
 mod json;
 mod methods;
 mod nesting;
@@ -63,6 +64,7 @@ fn environment() -> Result<Environment<'static>, Error> {
     environment.set_unknown_method_callback(methods::call);
     environment.remove_global("debug");
     environment.add_function("raise_exception", |message: String| Err::<(), _>(failure(message)));
+    environment.add_filter("indent", indent::indent);
     environment.add_filter("tojson", json::tojson);
     environment.add_filter(nesting::FOR_ATTRIBUTE, nesting::for_attribute);
     environment.add_filter(nesting::FOR_NAME, nesting::for_name);
