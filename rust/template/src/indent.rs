@@ -10,12 +10,11 @@ pub fn indent(
     text: &Value,
     width: Option<Value>,
     first: Option<bool>,
-    blank: Option<bool>,
     options: Kwargs,
 ) -> Result<String, Error> {
     let width = width.or(options.get("width")?).unwrap_or_else(|| 4.into());
     let first = first.or(options.get("first")?).unwrap_or(false);
-    let blank = blank.or(options.get("blank")?).unwrap_or(false);
+    let blank = options.get::<Option<bool>>("blank")?.unwrap_or(false);
     options.assert_all_used()?;
     let text = text.as_str().ok_or_else(|| crate::failure("only a string can be indented"))?;
     let margin = match width.as_str() {
