@@ -61,7 +61,7 @@ def learn(
             control_tokens=control_tokens,
             stop=stop,
         )
-        if (problem := _round_trip_fault(dialect, frames, plain_calls, ending)):
+        if problem := _round_trip_fault(dialect, frames, plain_calls, ending):
             dialect = None
     turn_markers = markers_in(frames.before_answer + "\n" + frames.after_answer)
     lone_symbols = tuple({m: None for m in turn_markers if len(m) == 1 and m not in punctuation})
