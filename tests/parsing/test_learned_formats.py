@@ -192,6 +192,19 @@ def test_a_damaged_call_stays_text_with_a_notice(dialect, text):
     assert check_text(text, protocol=dialect).kinds == ["rejected"]
 
 
+def test_a_value_may_quote_a_call_to_the_same_tool():
+    argument = "[[{key}]]{value}[[/{key}]]"
+    dialect = Dialect(call="[[{name}]]{arguments}[[/{name}]]", syntax="tags", argument=argument)
+    inner = written(dialect, ("write", {"path": "b", "text": "c"}))
+    call = ("write", {"path": "a", "text": f"{inner} and more"})
+    check(
+        f"[[Home]] first.\n{written(dialect, call)}",
+        call,
+        content="[[Home]] first.",
+        protocol=dialect,
+    )
+
+
 @cases(
     "fields",
     {"call": "{name}\n{arguments}", "separator": ">>>"},
@@ -205,6 +218,7 @@ def test_a_damaged_call_stays_text_with_a_notice(dialect, text):
     {"call": '<<{"{name}": {arguments}}>>'},
     {"call": "<tool_call>{name}|{arguments}</tool_call>"},
     {"call": "<run {name}>{arguments}</run {name}>"},
+    {"call": "【{name}】{arguments}", "result": "【{name}】{text}"},
     {"call": "<run {name}: {arguments}>", "syntax": "python", "argument_separator": "; "},
     {"call": "<|go|>{name}\n{arguments}", "syntax": "tags", "argument": "<|k|>{key}={value}<|/k|>"},
     {"call": "<|go|>{name}<|in|>{arguments}<|done|>", "stop": ("<|done|>",)},
@@ -222,7 +236,9 @@ def test_formats_with_little_or_odd_markup(fields):
     )
     check(written(dialect, OSLO).removesuffix("<|done|>"), OSLO, protocol=dialect)
     check(f"{TAGGED}", OSLO, protocol=dialect)
-    prose = "We recall weather, then call run with care.\nping\n@ann (hi) => (a) <run it>"
+    prose = (
+        "We recall weather, then call run with care.\nping\n@ann (hi) => (a) <run it>\n【Note】 Hm."
+    )
     check(prose, content=prose, protocol=dialect)
 
 
@@ -270,6 +286,9 @@ def test_a_subclass_is_read_as_it_writes_or_is_refused():
     complete = adapter.wrap_callable(lambda _: {"choices": [{"message": {"content": text}}]})
     [call] = complete(request)["choices"][0]["message"]["tool_calls"]
     assert call["function"] == {"name": "weather", "arguments": '{"city": "Oslo"}'}
+    parser = adapter.stream_parser(TOOLS)
+    for [call] in (adapter.parse(text, TOOLS).tool_calls, parser.feed(text) + parser.finish()):
+        assert (call.name, call.span) == ("weather", (0, len(text)))
     with pytest.raises(InvalidRequestError, match=r"protocol.*cannot be read back"):
         Adapter(protocol=Prose())
 

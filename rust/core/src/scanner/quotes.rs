@@ -50,6 +50,21 @@ const KINDS: &[Marks] = &[
 const APOSTROPHE: usize = 0;
 const TABLE_ROW: usize = 1;
 
+/// For each byte, the kinds that have a mark which begins with it, with a bit for each.
+static KINDS_BY_INITIAL: [u32; 256] = {
+    let (mut table, mut list) = ([0; 256], 0);
+    while list < 3 * KINDS.len() {
+        let Marks { open, may_open, close } = KINDS[list / 3];
+        let mut marks = [open, may_open, close][list % 3];
+        while let [mark, rest @ ..] = marks {
+            table[mark.as_bytes()[0] as usize] |= 1 << (list / 3);
+            marks = rest;
+        }
+        list += 1;
+    }
+    table
+};
+
 /// The kinds of quotation that are open, with a bit for each.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct OpenQuotes(u32);
@@ -85,8 +100,12 @@ impl OpenQuotes {
             (_, b'|') | (b'\\', _) => return,
             _ => {}
         }
-        let starts_here = |mark: &&&str| text[at..].starts_with(mark.as_bytes());
-        for (kind, marks) in KINDS.iter().enumerate() {
+        let starts_here = |mark: &&&str| Input::whole(text).has(at, mark.as_bytes()) == Ok(true);
+        let mut kinds = KINDS_BY_INITIAL[usize::from(text[at])];
+        while kinds != 0 {
+            let kind = kinds.trailing_zeros() as usize;
+            let marks = &KINDS[kind];
+            kinds &= kinds - 1;
             let starts_word = |mark: &&str| {
                 let follows_gap = is_space(previous)
                     || b"([:*_".contains(&previous)

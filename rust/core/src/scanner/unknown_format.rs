@@ -71,7 +71,7 @@ pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
     if !(is_object || begins_sentence && matches!(after[0], b'[' | b'<')) {
         return None;
     }
-    let line = before.rsplit(|&byte| byte == b'\n' || byte == BREAK).next()?;
+    let line = &before[memchr::memrchr2(b'\n', BREAK, before).map_or(0, |found| found + 1)..];
     let is_table_cell =
         matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>');
     if is_table_cell {
@@ -100,7 +100,10 @@ fn words(text: &[u8], mut pos: usize) -> impl Iterator<Item = Range<usize>> {
 
 fn tool_named<'a>(view: &View<'a>, word: &[u8]) -> Option<Offered<'a>> {
     let tools = Some(view.toolset()).filter(|tools| !tools.takes_any_name())?;
-    tools.get(word).or_else(|| tools.get(word.rsplit(|&byte| byte == b'.').next()?))
+    let get = |name: &[u8]| {
+        name.first().filter(|&&it| tools.has_initial(it)).and_then(|_| tools.get(name))
+    };
+    get(word).or_else(|| get(&word[word.iter().rposition(|&byte| byte == b'.')? + 1..]))
 }
 
 /// Whether the arguments of `tool` begin within `most_words` of `pos`.
@@ -121,7 +124,8 @@ fn wraps_call(view: &View<'_>, text: &[u8]) -> bool {
     let is_object = text[0] == b'{';
     let is_array = text[0] == b'[' && matches!(trim_start(&text[1..]), [b'{' | b'"' | b'\'', ..]);
     // The name must come before the bracket closes.
-    let head = text.iter().position(|&byte| byte == b']' && text[0] == b'[').unwrap_or(text.len());
+    let head =
+        if text[0] == b'[' { memchr::memchr(b']', text) } else { None }.unwrap_or(text.len());
     if is_array || text[head..].starts_with(b"](") {
         return false;
     }

@@ -3,11 +3,12 @@
 use super::compiled::Learned;
 use super::description::{Description, Syntax};
 use super::keys::EnvelopeKeys;
-use super::parts::{Part, Parts, Slot, is_distinct, literal_start, parts_of};
+use super::parts::{Part, Parts, Slot, is_distinct, is_token, literal_start, parts_of};
 use super::table::{BROKEN_CALLS, CALLS, SECTIONS, WRAPPERS, shape};
 use crate::formats::index;
 use crate::json::{Dialect, Quote};
 use crate::pattern::Step::{BeforeByte, End, Gap};
+use crate::pattern::View;
 
 type Compiled<T = ()> = Result<T, &'static str>;
 
@@ -41,12 +42,15 @@ impl<'a> Sides<'a> {
         !is_word && !lead.starts_with(['{', '`', '~']) && is_distinct(self.before)
     }
 
-    /// Whether a built-in format may begin as the opener does. What follows must then decide.
-    fn is_contested(self) -> bool {
-        index::with_built_ins(literal_start(self.before), |view| {
+    /// Whether neither text nor a built-in format begins as the opener does. If one may, what
+    /// follows the opener must decide.
+    fn is_unmistakable(self) -> bool {
+        let lead = literal_start(self.before);
+        let is_built_in = |view: &View<'_>| {
             let view = view.with_end(false);
             index::formats(&view, 0).any(|format| view.has(format.open, 0) != Ok(false))
-        })
+        };
+        self.is_marked() && is_token(lead) && !index::with_built_ins(lead, is_built_in)
     }
 }
 
@@ -108,7 +112,7 @@ fn add_wrapper<'a>(
         return Err("its call must begin with some text, or with its JSON object");
     }
     let mut opener = parts_of(wrapper.before, None);
-    if !wrapper.is_marked() || wrapper.is_contested() {
+    if !wrapper.is_unmistakable() {
         opener.push(Part::Steps(&[Gap, BeforeByte(b"{")]));
     }
     learned.fill(Slot::CallOpener, opener);
@@ -158,7 +162,7 @@ fn add_call<'a>(
         }
         _ => {}
     }
-    if call.is_marked() && !call.is_contested() {
+    if call.is_unmistakable() {
         learned.fill(Slot::CallOpener, opener);
     } else {
         for start in body_start {
@@ -189,7 +193,7 @@ fn add_call_end(call: Sides<'_>, section: Sides<'_>, learned: &mut Learned) {
             learned
                 .fill(Slot::QuotedOpener, vec![Part::Slot(Slot::CallOpener), Part::Before(next)]);
         }
-        learned.fill(Slot::QuotedCloser, parts_of(literal_start(call.after), None));
+        learned.fill(Slot::QuotedCloser, parts_of(call.after, None));
     } else if !is_blank(section.before) {
         let opener = parts_of(section.before, None);
         learned.fill(Slot::QuotedOpener, joined(opener, [Part::Before(Slot::CallOpener)]));
@@ -217,7 +221,7 @@ fn add_arguments(description: &Description, call: Sides<'_>, learned: &mut Learn
     learned.fill(Slot::ValueEnd, joined(value_end, [Part::Before(Slot::ArgumentOpener)]));
     learned.fill(Slot::LastValueEnd, joined(closer.clone(), [Part::Before(Slot::CallEnd)]));
     let closer_has_key = after.contains("{key}");
-    if is_distinct(literal_start(before)) && is_distinct(after) && !closer_has_key {
+    if is_token(literal_start(before)) && is_distinct(after) && !closer_has_key {
         learned.fill(Slot::ValueOpener, opener.clone());
         learned.fill(Slot::ValueCloser, closer.clone());
     }
@@ -238,6 +242,7 @@ fn add_arguments(description: &Description, call: Sides<'_>, learned: &mut Learn
         [before[before.trim_ascii_end().len()..].to_owned(), leading(&to_next), leading(&to_end)];
     (arguments.syntax, arguments.opens_with_key) = (description.syntax, opens_with_key);
     arguments.closer_has_key = closer_has_key;
+    arguments.call_closer_has_name = call.after.contains("{name}");
     arguments.closer_is_tag = after.trim_ascii().chars().count() >= 3;
     Ok(())
 }
@@ -256,7 +261,7 @@ fn add_section(
     }
     if !is_blank(section.before) {
         let mut opener = parts_of(section.before, None);
-        if !section.is_marked() || section.is_contested() {
+        if !section.is_unmistakable() {
             opener.push(Part::Before(Slot::CallOpener));
         }
         learned.fill(Slot::SectionOpener, opener);
@@ -271,7 +276,7 @@ fn add_section(
         learned.look_for(format);
     }
     let marker = Sides { before: literal_start(call.before), ..call };
-    if marker.is_marked() && !marker.is_contested() && marker.before != call.before.trim_ascii() {
+    if marker.is_unmistakable() && marker.before != call.before.trim_ascii() {
         // Where the format has a space after it, a word there is no sign of a sentence.
         let has_space = call.before.trim_ascii_start()[marker.before.len()..].starts_with(' ');
         let parts = parts_of(marker.before, None).into_iter().chain(has_space.then_some(Part::Gap));
@@ -279,7 +284,7 @@ fn add_section(
         learned.look_for(shape(&BROKEN_CALLS, true, call.has_closer()));
     }
     for closer in [section.after, call.after] {
-        if is_distinct(literal_start(closer)) && literal_start(closer) == closer.trim_ascii() {
+        if is_token(literal_start(closer)) && literal_start(closer) == closer.trim_ascii() {
             learned.fill(Slot::StrayCloser, parts_of(closer, None));
         }
     }

@@ -45,6 +45,7 @@ pub struct Arguments {
     /// An opener begins with its key, so it is found by the text after that.
     pub opens_with_key: bool,
     pub closer_has_key: bool,
+    pub call_closer_has_name: bool,
     /// The closer is more than a bracket or a quote, so that text seldom holds it.
     pub closer_is_tag: bool,
 }

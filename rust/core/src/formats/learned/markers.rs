@@ -2,7 +2,7 @@
 
 use super::compiled::Learned;
 use super::description::Description;
-use super::parts::{Part, Parts, Slot, is_distinct, literal_start, parts_of};
+use super::parts::{Part, Parts, Slot, is_distinct, is_token, literal_start, parts_of};
 use crate::formats::turn::{AFTER_TURN, OTHER_SPEAKER};
 use crate::formats::{Channel, Effect, index};
 use crate::pattern::Pattern;
@@ -58,10 +58,10 @@ fn add_result(description: &Description, learned: &mut Learned) {
     // What a call begins with is no sign of a result.
     let (opener, is_shared) = match description.own_markup().iter().any(|it| it.contains(lead)) {
         true => (opener, description.call.contains(opener.trim_ascii())),
-        false => (if is_distinct(lead) { lead } else { opener }, false),
+        false => (if is_token(lead) { lead } else { opener }, false),
     };
     if !(lead.is_empty() || is_shared || is_known(opener, is_invention)) {
-        let slot = if is_distinct(lead) { Slot::ResultTag } else { Slot::ResultLabel };
+        let slot = if is_token(lead) { Slot::ResultTag } else { Slot::ResultLabel };
         learned.fill(slot, parts_of(opener, Some("{name}")));
     }
 }
@@ -69,8 +69,9 @@ fn add_result(description: &Description, learned: &mut Learned) {
 fn add_turns(description: &Description, learned: &mut Learned) {
     let is_stop = |token: &str| description.stop.iter().any(|stop| stop.trim_ascii() == token);
     let is_own = |token: &str| description.own_markup().iter().any(|it| it.contains(token));
-    let is_token = |text: &&str| is_distinct(text) && literal_start(text) == *text;
-    let tokens = description.control_tokens.iter().map(|token| token.trim_ascii()).filter(is_token);
+    let is_literal = |text: &&str| is_distinct(text) && literal_start(text) == *text;
+    let tokens =
+        description.control_tokens.iter().map(|token| token.trim_ascii()).filter(is_literal);
     let tokens: Vec<_> = tokens.filter(|token| !is_own(token) && !is_stop(token)).collect();
     for &token in &tokens {
         let word = token.to_lowercase();
@@ -84,7 +85,7 @@ fn add_turns(description: &Description, learned: &mut Learned) {
             learned.fill(Slot::OthersHeader, followed_by(token, &[Blank, OTHER_SPEAKER]));
         }
     }
-    let stops = description.stop.iter().map(|stop| stop.trim_ascii()).filter(is_token);
+    let stops = description.stop.iter().map(|stop| stop.trim_ascii()).filter(is_literal);
     for stop in stops.filter(|stop| !is_known(stop, |_| true)) {
         learned.fill(Slot::Stop, parts_of(stop, None));
     }

@@ -148,6 +148,11 @@ pub fn literal_start(pattern: &str) -> &str {
     pattern[..end.unwrap_or(pattern.len())].trim_ascii()
 }
 
+/// Whether `lead`, a literal, says by itself what follows. A bracket of any script does not.
+pub fn is_token(lead: &str) -> bool {
+    is_distinct(lead) && lead.chars().count() >= 3
+}
+
 /// Whether prose, code or data is unlikely to hold `pattern` by chance. It is so if it has several
 /// symbols, a rare one, or a word in capitals. Markdown's fences and JSON's punctuation do not count.
 pub fn is_distinct(pattern: &str) -> bool {

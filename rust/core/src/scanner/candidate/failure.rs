@@ -157,7 +157,8 @@ impl Candidate {
             }
             _ => self.skipper(view, false),
         };
-        skipper.quotes_are_sound = true;
+        // An opener may take no text, and the call must not end at its own start.
+        (skipper.quotes_are_sound, skipper.pos) = (true, skipper.pos.max(1));
         Overflow::Until(skipper)
     }
 }

@@ -37,6 +37,8 @@ pub struct RawText {
     /// How many calls, and how many arguments outside those, have opened in it and not closed.
     open_calls: usize,
     open_arguments: usize,
+    /// What the opener of the outermost of those calls said.
+    quoted_call: Captures,
     /// The first and the last of its own closers that closed nothing.
     stray_closers: Option<(usize, Range<usize>)>,
     /// The keys that the call awaits and that have an opener in it, as if a closer had been lost.
@@ -99,10 +101,17 @@ impl RawText {
         own: &Captures,
     ) -> Wait<usize> {
         let (view, here) = (call.view, self.pos);
-        if view.has(&[Step::Learned(Slot::QuotedOpener)], here)? {
-            self.open_calls += 1;
+        if let Some(opener) = view.find(&[Step::Learned(Slot::QuotedOpener)], here)? {
+            if self.open_calls == 0 {
+                self.quoted_call = opener.captures.clone();
+            }
+            let is_namesake =
+                view.text(opener.captures.name) == view.text(self.quoted_call.name.clone());
+            self.open_calls += usize::from(is_namesake || !arguments.call_closer_has_name);
         } else if self.open_calls > 0 {
-            self.open_calls -= usize::from(view.has(&[Step::Learned(Slot::QuotedCloser)], here)?);
+            let closer =
+                view.find_with(&[Step::Learned(Slot::QuotedCloser)], here, &self.quoted_call)?;
+            self.open_calls -= usize::from(closer.is_some());
         } else if let Some(closer) =
             view.find_with(&[Step::Learned(Slot::ArgumentCloser)], here, own)?
         {
