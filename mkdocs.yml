@@ -23,17 +23,17 @@ nav:
   - Guides:
       - Endpoints and modes: endpoints.md
       - Prompts and profiles: prompts.md
-      - Many tools in a small context: many-tools.md
       - Chat templates and dialects: templates.md
+      - Many tools in a small context: many-tools.md
+      - Checks, re-asks and structured output: calls.md
       - Streaming: streaming.md
+      - Raw text and batches: parsing.md
       - The proxy: proxy.md
-      - The Responses API: responses.md
-      - The Messages API: messages.md
+      - Responses and Messages: apis.md
       - Middleware: middleware.md
       - Traces, logs and metrics: observability.md
       - Testing your service: testing.md
       - Measuring a model: accuracy.md
-      - Troubleshooting: troubleshooting.md
       - Recipes:
           - Overview: recipes/index.md
           - Ollama: recipes/ollama.md
@@ -47,7 +47,8 @@ nav:
           - Codex: recipes/codex.md
           - Messages clients: recipes/messages-clients.md
   - Reference:
-      - Options: options.md
+      - Options and flags: options.md
+      - Errors and troubleshooting: troubleshooting.md
       - Formats and model families: formats.md
       - Limits and safety: limits.md
       - Performance: performance.md

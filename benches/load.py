@@ -1,5 +1,9 @@
 """Holds many token-paced streams through the proxy, and prints what it adds as a Markdown table.
 
+A token's delay runs from the endpoint's write to the caller's read. The added delay is a percentile
+through the proxy, less the same percentile over a direct connection. CPU is the proxy's user and
+system time over the number of tokens, opening and closing included.
+
 It fails if a stream is lost or crossed, or if the proxy's memory keeps growing.
 """
 

@@ -79,12 +79,18 @@ def describe(name, value):
             yield f"{name}.{member}{signature(found) if is_method(found) else ''}"
 
 
+def dotted_name(line):
+    return re.match(r"[\w.]+", line)[0]
+
+
 def surface():
+    """What the manual's pages name, and what they once named and have left to the API reference."""
     pages = [ROOT / "README.md", *(ROOT / "docs").rglob("*.md")]
     shown = {word for page in pages for word in re.findall(r"\w+", page.read_text("utf-8"))}
+    pinned = set(map(dotted_name, PINNED.read_text(encoding="utf-8").splitlines()))
     for line in everything():
-        name = re.match(r"[\w.]+", line)[0].rpartition(".")[2]
-        if name in shown:
+        name = dotted_name(line)
+        if name in pinned or name.rpartition(".")[2] in shown:
             yield line
 
 

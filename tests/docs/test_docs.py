@@ -6,12 +6,11 @@ The recipes need particular servers, so `test_recipes.py` runs those.
 """
 
 import re
-from dataclasses import fields
+import runpy
 
 import pytest
 from manual import ROOT, blocks, read, run_page
 
-from tooladapter import Adapter
 from tooladapter.testing import ScriptedEndpoint
 
 PAGES = ["README.md", *sorted(p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md"))]
@@ -52,6 +51,6 @@ def test_the_site_lists_every_page():
     assert sorted(f"docs/{page}" for page in listed) == PAGES[1:]
 
 
-def test_every_option_is_described():
-    listed = set(re.findall(r"^\| `(\w+)` \|", read("docs/options.md"), re.MULTILINE))
-    assert {option.name for option in fields(Adapter)} - listed == set()
+def test_the_page_of_options_is_current():
+    page = runpy.run_path(str(ROOT / "tools" / "write_options.py"))["page"]
+    assert read("docs/options.md") == page(), "run tools/write_options.py"

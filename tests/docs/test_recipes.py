@@ -90,12 +90,12 @@ def test_the_quick_start_on_its_own_stand_in(capfd):
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as stand_in:
         run_page(page, stand_in.stdout.readline().strip())
         stand_in.communicate("\n")
-    assert capfd.readouterr().out == "No, it is sunny.\n" + CALL
+    assert capfd.readouterr().out == "No, it is sunny.\n"
 
 
 def test_two_models_behind_one_proxy_and_why_a_call_was_rejected(capfd):
-    (config,) = blocks("docs/quickstart.md", "toml")
-    (curl,) = (code for code in blocks("docs/quickstart.md", "sh") if code.startswith("curl"))
+    (config,) = blocks("docs/proxy.md", "toml")
+    (curl,) = (code for code in blocks("docs/proxy.md", "sh") if code.startswith("curl"))
     request = json.loads(shlex.split(curl)[-1])
     call = '<tool_call>{"name": "%s", "arguments": {"city": "Lisbon"}}</tool_call>'
     with (

@@ -119,7 +119,8 @@ class Options:
     mode: Literal["prompt", "native", "template", "auto"] = option(
         "prompt",
         one_of("prompt", "native", "template", "auto"),
-        "How tools reach the model: in our prompt, natively, or by its own template. `auto` asks.",
+        "How tools reach the model: in our prompt, natively, or by its own template. "
+        "`auto` finds out which works.",
     )
     protocol: ProtocolName | Literal["auto"] | Protocol = option(
         "auto",
@@ -175,7 +176,7 @@ class Options:
         "auto", either(_AUTO, FLAG), "Whether an example conversation comes before yours.", _PROMPT
     )
     trusted_tools: Collection[str] = option(
-        (), checks.NAMES, "Tools whose past calls and results are not escaped."
+        (), checks.NAMES, "Tools whose results may hold a chat template's tokens, unescaped."
     )
     blocked_tools: Collection[str] = option(
         (),
@@ -253,7 +254,7 @@ class Options:
     nudges: Collection[NudgeName] | Literal["auto"] = option(
         "auto",
         either(_AUTO, checks.NUDGE_NAMES),
-        f"The doubts about a well-formed call that earn a re-ask: {', '.join(checks.NUDGES)}.",
+        f"Which valid but suspect calls are asked for again, out of: {', '.join(checks.NUDGES)}.",
         _REASKS,
         _WHOLE_CALLS,
     )
@@ -300,7 +301,7 @@ class Options:
     clock: Callable[[], float] = option(
         time.monotonic,
         Check(callable, "a function that returns seconds"),
-        "What times `collect_window`, keep-alives and the expiry of lessons, for tests.",
+        "The clock for `collect_window`, keep-alives and what is remembered, so a test can set it.",
         adapts_tools=False,
     )
 

@@ -58,6 +58,9 @@ _CHECKS = {
     "measured": checks.FLAG,
 }
 
+# No wording here offers a way to refuse. A small model that is told it may say "Sorry", or answer
+# from its own knowledge, does so for tasks that its tools can do. A worked example costs SmolLM3
+# tasks, and neither a grammar nor a prefilled `<tool_call>` gains it any.
 _SMOLLM3 = Profile(
     prompt_template=(
         "### Tools\n\n"
@@ -73,6 +76,9 @@ _SMOLLM3 = Profile(
     nudges=checks.NUDGES,
     measured=True,
 )
+# SmolLM2 echoes instructions, so it gets an example. It copies tool names best when their list is
+# next to the question. With no sentence after results it repeats its call, and if that sentence
+# suggests another call, it makes more harmful ones.
 _SMOLLM2 = Profile(
     prompt_template=(
         "You can call these tools:\n{tools}\n\n"

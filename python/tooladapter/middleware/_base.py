@@ -52,14 +52,26 @@ class Middleware:
     change or replace it like any other response. `transform_stream` is then not used."""
 
     def transform_request(self, request: Json) -> Json:
-        """Returns the request to send on, or None after changing it in place."""
+        """Returns the request to send on, or None after changing it in place.
+
+        HTTP headers go under `extra_headers`, which overrides the caller's, or `default_headers`,
+        which does not.
+        """
         return request
 
     def wrap_call(self, request: Json) -> Generator[Json | Sleep, Any, Json]:
         """Makes the inner call with `response = yield request`, any number of times, or never.
 
         The `yield` raises what the call raises. `response` is always a whole response: a stream
-        flows to the caller while the generator waits, and is put together for it at the end.
+        flows to the caller while the generator waits, and is put together for it at the end. It is
+        then too late to change it or to call again, unless `holds_stream` is set. If the caller
+        closes the stream early, the generator is closed. A response that is returned without a call
+        is streamed to a caller who asked for a stream.
+
+        An error status or event from the endpoint is an `UpstreamError`. A lost connection is the
+        HTTP client's exception, or in the proxy an `UpstreamError` with 502 or 504. A reply that
+        cannot be used is a `ToolChoiceError` or an `OutputFormatError`, or in a stream an
+        `UpstreamError` with 422.
         """
         response: Json = yield request
         return response

@@ -44,7 +44,10 @@ class DefaultSettings(_Defaults):
 
     `headers` are default HTTP headers, and `provider_options` are fields that only some endpoints
     know. The request's own value wins, even if it is 0 or None. Objects are merged at every depth,
-    and a request's list replaces the default list.
+    unless they are JSON schemas or differ in `type`. A request's list replaces the default list.
+
+    Either of `max_tokens` and `max_completion_tokens` overrides a default under both names, and a
+    default `stream_options` applies only to streams.
     """
 
     def __init__(

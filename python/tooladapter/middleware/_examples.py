@@ -15,6 +15,7 @@ _KEY = "input_examples"
 class AddToolInputExamples(Middleware):
     """Adds each tool's `input_examples` to its description, under `prefix`, one a line.
 
+    An example is the arguments themselves, or `{"input": arguments}`.
     `format(example)` or `format(example, index)` writes a line in place of JSON. `keep` leaves
     `input_examples` on the tool as well. Hosted tools are left alone.
     """

@@ -60,6 +60,9 @@ class ExtractReasoning(_Extractor):
 class ExtractJson(_Extractor):
     """Takes the Markdown fence off a JSON answer, as it streams.
 
+    The reply must begin with the fence, which has the label `json` or none. Backticks inside a JSON
+    string do not end it, and text after it is kept.
+
     `transform(text)` replaces that rule. It gets each choice's whole text once, so a stream's text
     is held until its end.
     """

@@ -25,7 +25,8 @@ class Retry(IgnoresResponse, Middleware):
     It retries connection errors, timeouts and the statuses 408, 429 and 5xx, or else whatever
     `should_retry(error)` accepts. The wait starts at `initial_delay` seconds and doubles up to
     `max_delay`, with up to a quarter taken off at random. A `Retry-After` header sets the wait
-    instead, and one that asks for more than `max_delay` ends the retries.
+    instead, and one that asks for more than `max_delay` ends the retries. By default an answer
+    with `x-should-retry: false` is not retried, nor is a refusal of tools or roles.
 
     The SDK does not retry a status that this has given up on. It does retry a lost connection,
     unless it has `max_retries=0`.
