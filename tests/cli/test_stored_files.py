@@ -7,6 +7,7 @@ import pytest
 
 from tooladapter._cli import main
 from tooladapter._cli.config import read_config
+from tooladapter._cli.migration import without_idle_options
 from tooladapter._eval.journal import read_results
 from tooladapter.server import create_app
 from tooladapter.testing import ScriptedEndpoint
@@ -22,7 +23,8 @@ def test_a_version_1_trace_is_shown_as_it_was(capsys):
 
 def test_version_2_results_open_whole(capsys):
     lines = [json.loads(line) for line in RESULTS.read_bytes().splitlines()]
-    assert [result.model_dump(mode="json") for result in read_results(RESULTS)] == lines
+    results = read_results(RESULTS)
+    assert [result.model_dump(mode="json", exclude_unset=True) for result in results] == lines
     assert main(["transcripts", str(RESULTS)]) == 0
     assert capsys.readouterr().out.count("\nverdict ") == len(lines) == 6
 
@@ -98,3 +100,21 @@ def test_results_whose_contender_was_renamed_still_count(count, tmp_path, capsys
         path.write_bytes(path.read_bytes().replace(b'"defaults"', b'"mine"', count))
         main(command)
     assert (capsys.readouterr().out, len(endpoint.requests)) == (report, asked)
+
+
+@pytest.mark.parametrize(
+    ("lines", "left_out"),
+    [
+        ('mode = "native"\nprotocol = "xml"', "protocol"),
+        ("collect_window = 0.2", "collect_window"),
+        ("stream_arguments = true\nreask_invalid = true", "stream_arguments"),
+        ('adapt_tools = false\npolicy = "drain_all"', "policy"),
+        ('nudges = ["guessed", "gave_up"]', "gave_up"),
+    ],
+)
+def test_a_file_of_0_2_opens_without_what_is_now_refused(lines, left_out, tmp_path, caplog):
+    path = tmp_path / "proxy.toml"
+    path.write_text(f'[models.m]\nupstream = "http://localhost:1/v1"\n{lines}\n')
+    table = without_idle_options("m", read_config(str(path)).models["m"], {})
+    create_app(models={"m": table})
+    assert [left_out in record.getMessage() for record in caplog.records] == [True]

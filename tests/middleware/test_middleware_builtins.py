@@ -429,7 +429,7 @@ def test_with_no_hooks_logging_uses_the_logger_and_quotes_no_text(way, caplog):
         way.chat(endpoint, [Logging()], model="a\nb")
         with pytest.raises(openai.InternalServerError):
             way.chat(endpoint, [Logging()], model="a\nb")
-    records = [record for record in caplog.records if record.name == "tooladapter"]
+    records = [r for r in caplog.records if getattr(r, "event", "").startswith("call_")]
     assert [r.event for r in records] == ["call_start", "call_end", "call_start", "call_error"]
     assert records[-1].getMessage() == r"language call to 'a\nb' failed with status 500"
     assert "Secret" not in caplog.text

@@ -9,13 +9,13 @@ from .._dialect import Dialect
 from .._errors import InvalidRequestError, ToolAdapterError
 from .._files import read_text
 from .._json import Json
-from .._observer import LOGGER
 from .._settings import Profile
-from .._settings.checks import FLAG, NUDGE_NAMES, unknown_name
+from .._settings.checks import FLAG, unknown_name
 from .._settings.narrative import NarrativeRepair
 from .._settings.options import read_option
 from ..server._routing import SETTINGS, table_name
 from .flags import key_from, names_a_file
+from .migration import current_nudges
 from .serve import read_seconds
 
 if sys.version_info >= (3, 11):
@@ -30,7 +30,6 @@ _SERVER_FLAGS: dict[str, tuple[Callable[[str], object], str]] = {
     "timeout": (read_seconds, 'a number of seconds or "none"'),
     "adapt_tools": (FLAG.read, "true or false"),
 }
-_REMOVED_NUDGES = ("announced", "gave_up", "unchecked", "unfinished")
 _EXAMPLE = '[models."qwen2.5*"]'
 
 
@@ -104,7 +103,7 @@ def _value(name: str, value: Any, folder: Path) -> object:
         except (KeyError, ValueError):
             raise InvalidRequestError(name, f"expected {expected}, not {value!r}") from None
     if name == "nudges" and value != "auto":
-        return _current_nudges(value)
+        return current_nudges(value)
     if name == "narrative_repair" and isinstance(value, dict):
         return _built(NarrativeRepair, value, name)
     if name == "profiles" and isinstance(value, dict):
@@ -120,19 +119,9 @@ def _value(name: str, value: Any, folder: Path) -> object:
     )
 
 
-def _current_nudges(value: object) -> object:
-    """A stored file may name nudges that no longer exist, and must still open."""
-    names = NUDGE_NAMES.read(value) if isinstance(value, str) else value
-    if not isinstance(names, list):
-        return names
-    for name in filter(names.__contains__, _REMOVED_NUDGES):
-        LOGGER.warning("the nudge %s no longer exists, and is left out", name)
-    return [name for name in names if name not in _REMOVED_NUDGES]
-
-
 def _built(kind: type[Any], table: object, field: str) -> object:
     if isinstance(table, dict) and "nudges" in table:
-        table = table | {"nudges": _current_nudges(table["nudges"])}
+        table = table | {"nudges": current_nudges(table["nudges"])}
     try:
         return kind(**table)  # type: ignore[arg-type]
     except (TypeError, InvalidRequestError) as error:

@@ -69,7 +69,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     require("uvicorn", extra="serve")
     from ..server import _process, create_app
+    from ..server._routing import table_name
     from .config import Config, read_config
+    from .migration import without_idle_options
 
     config = read_config(arguments.config) if arguments.config else Config({}, [])
     # A variable that holds a key may have any name.
@@ -78,7 +80,10 @@ def run(arguments: argparse.Namespace) -> int:
     if not (arguments.upstream or config.models):
         raise ToolAdapterError("give --upstream URL, or --config FILE.toml with a [models] table")
     settings = _settings(arguments)
-    settings["models"] = config.models
+    settings["models"] = {
+        pattern: without_idle_options(table_name(pattern), table, settings)
+        for pattern, table in config.models.items()
+    }
     # A bad option is reported once, and before anything listens.
     router = create_app(**settings).state.router
     for pattern, earlier in router.unreachable():
