@@ -8,7 +8,6 @@ from typing import Any
 import httpx2
 import openai
 import orjson
-import toolcall_gateway
 from results import Cost, Row, table
 from timing import microseconds
 from workloads import WRITERS, Json, deltas, prose, small_calls, tools, words
@@ -24,53 +23,22 @@ _CALL = {"id": "call_1", "type": "function", "function": _FUNCTION}
 
 
 def rows() -> Iterator[Row]:
-    yield from _requests()
-    yield _response()
-    yield from _streams()
     yield from _wrapped()
+    yield from _streams()
 
 
 def adapting_table(rows: list[Row]) -> str:
-    return table(["Work", "µs", "Comparison"], rows)
+    return table(["Work", "µs", "CPU"], rows)
 
 
 def _request(tool_count: int = 5) -> Json:
     return {"model": "some-model", "messages": _QUESTION, "tools": tools(tool_count)}
 
 
-def _requests() -> Iterator[Row]:
-    for count in (5, 50):
-        request = _request(count)
-        prompt = _ADAPTER.transform_request(request)["messages"][0]["content"]
-        assert all(tool["function"]["name"] in prompt for tool in request["tools"])
-        ours, peer, floor = microseconds(
-            {
-                "ours": partial(_ADAPTER.transform_request, request),
-                "peer": partial(toolcall_gateway.build_prompt, _QUESTION, tools=request["tools"]),
-                "floor": partial(orjson.dumps, request["tools"]),
-            }
-        ).values()
-        speed, cost = Cost(peer / ours), Cost(ours / floor)
-        result = f"{speed} toolcall-gateway's speed; {cost} the cost of `orjson.dumps(tools)`"
-        yield [f"`transform_request`, {count} tools", ours, result]
-
-
 def _completion(message: Json, reason: str = "stop") -> Json:
     choice = {"index": 0, "message": {"role": "assistant"} | message, "finish_reason": reason}
     usage = {"prompt_tokens": 200, "completion_tokens": 30, "total_tokens": 230}
     return _ENVELOPE | {"object": "chat.completion", "choices": [choice], "usage": usage}
-
-
-def _response() -> Row:
-    completion = _completion({"content": prose(200)})
-    works = {
-        str(count): partial(_ADAPTER.transform_response, completion, _request(count))
-        for count in (1, 50)
-    }
-    assert all(work() == completion for work in works.values())
-    one, fifty = microseconds(works).values()
-    result = Cost(fifty / one, "× the cost with one tool")
-    return ["`transform_response`, prose, 50 tools", fifty, result]
 
 
 def _events(pieces: Iterable[Json], reason: str = "stop") -> list[bytes]:
@@ -103,12 +71,7 @@ def _drain(items: Iterable[object]) -> None:
 
 
 def _streams() -> Iterator[Row]:
-    yield from _stream_rows("a word", words(prose(4096)))
-    # A delta's trailing space is held, in case a call follows, so a third of these change.
-    yield from _stream_rows("4 characters", deltas(prose(4096)))
-
-
-def _stream_rows(split: str, pieces: list[str]) -> Iterator[Row]:
+    pieces = words(prose(4096))
     request, events = _request() | {"stream": True}, _events({"content": p} for p in pieces)
     create = partial(_client(events).chat.completions.create, **request)
     chunks, payloads = list(create()), [event[6:] for event in events[:-1]]
@@ -129,10 +92,10 @@ def _stream_rows(split: str, pieces: list[str]) -> Iterator[Row]:
         }
     )
     objects, sdk, sse, floor = (time / len(chunks) for time in times.values())
-    share = Cost(100 * objects / sdk, "% of the SDK's own time")
-    yield [f"`transform_stream`, an SDK chunk of {split}", objects, share]
-    ratio = Cost(sse / floor, "× `orjson.loads` and `dumps`")
-    yield [f"`transform_sse`, an event of {split}", sse, ratio]
+    share = Cost(100 * objects / sdk, "% of the SDK's")
+    yield ["`transform_stream`, a chunk", objects, share]
+    ratio = Cost(sse / floor, "× `orjson`")
+    yield ["`transform_sse`, a chunk", sse, ratio]
 
 
 def _text_of(chunks: Iterable[Any]) -> str:
@@ -144,14 +107,11 @@ def _wrapped() -> Iterator[Row]:
     opening = {"index": 0} | _CALL | {"function": _FUNCTION | {"arguments": ""}}
     parts = [{"index": 0, "function": {"arguments": d}} for d in deltas(_FUNCTION["arguments"])]
     native = [{"tool_calls": [part]} for part in [opening, *parts]]
-    answer = prose(1024)
     cases: dict[str, tuple[Any, Any]] = {
-        "whole prose": (_completion({"content": answer}),) * 2,
-        "a whole call": (
+        "a call": (
             _completion({"content": _CALL_TEXT}),
             _completion({"content": None, "tool_calls": [_CALL]}, "tool_calls"),
         ),
-        "1 KB of streamed prose": (_events(_texts(answer)),) * 2,
         "a streamed call": (_events(_texts(_CALL_TEXT)), _events(native, "tool_calls")),
     }
     for work, (written, expected) in cases.items():
@@ -160,7 +120,7 @@ def _wrapped() -> Iterator[Row]:
         works = {name: partial(_ask, client, request) for name, client in clients.items()}
         assert works["ours"]() == works["bare"]()
         ours, bare = microseconds(works).values()
-        yield [f"`wrap`, one question, {work}", ours, Cost(ours / bare, "× the bare SDK")]
+        yield [f"`wrap`, {work}", ours, Cost(ours / bare, "× the bare SDK")]
 
 
 def _ask(client: openai.OpenAI, request: Json) -> str:

@@ -1,19 +1,15 @@
-"""Memory, threads and import time. Each is measured in a process of its own, on Linux."""
+"""Memory. Each figure is measured in a process of its own, on Linux."""
 
 import multiprocessing
 import re
-import subprocess
-import sys
-import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
-from results import Cost, Overhead, Row, table
-from turn_server import PROXY, RELAY, Server
+from results import Cost, Row, table
+from turn_server import PROXY, Server
 from turn_workload import PATHS, reply_events, request_body
-from workloads import WRITERS, large_call, prose, small_calls, tools
+from workloads import WRITERS, prose, small_calls, tools
 
 import tooladapter
 
@@ -23,32 +19,24 @@ _OPEN_STREAMS = 20
 
 
 def rows() -> Iterator[Row]:
-    for api, path in PATHS.items():
-        held = Cost(_open_stream(PROXY, api), "× its body")
-        yield [f"An open stream with 1,000 past calls, in the proxy's `/{path}`", held]
-    yield ["The same, in a pass-through relay", Cost(_open_stream(RELAY, "chat"), "× its body")]
+    yield ["A stream open in the proxy", Cost(_open_stream(), "× its request")]
     yield ["An idle `StreamParser`", Cost(_alone(_idle_parser), " B")]
-    yield ["Peak memory while streaming an 8 MB call", Cost(_alone(_peak), "× the call")]
+    yield ["Streaming an 8 MB call", Cost(_alone(_peak), "× the call")]
     yield ["Growth over a million replies", Cost(_alone(_growth) / 1024, " KB")]
-    yield ["Two threads parsing 4 MB replies", Cost(_alone(_two_threads), "× one thread's speed")]
-    programs = ("pass", "import tooladapter", "from tooladapter import Adapter")
-    empty, *others = map(min, *([*map(_start_up, programs)] for _ in range(10)))
-    for program, seconds in zip(programs[1:], others, strict=True):
-        yield [f"Starting Python with `{program}`", Overhead(seconds, empty)]
 
 
 def resources_table(rows: list[Row]) -> str:
-    return table(["Resource", "Result"], rows)
+    return table(["Memory", "Size"], rows)
 
 
-def _open_stream(command: list[str], api: str) -> float:
+def _open_stream() -> float:
     """The first few streams fill the allocator's free lists, so they are not counted."""
-    body, first_event, sizes = request_body(api, 1000), reply_events()[0], []
+    body, first_event, sizes = request_body("chat", 1000), reply_events()[0], []
     with ExitStack() as stack:
-        server = Server(stack, command)
+        server = Server(stack, PROXY)
         for count in (5, _OPEN_STREAMS):
             for _ in range(count):
-                server.leave_open(PATHS[api], body, first_event)
+                server.leave_open(PATHS["chat"], body, first_event)
             sizes.append(server.resident_bytes())
     return (sizes[1] - sizes[0]) / (_OPEN_STREAMS * len(body))
 
@@ -94,21 +82,3 @@ def _growth() -> float:
     before = _memory()
     read(range(500_000))
     return _memory() - before
-
-
-def _two_threads() -> float:
-    text = WRITERS["Hermes"](large_call(4 << 20))
-
-    def seconds(threads: int) -> float:
-        with ThreadPoolExecutor(threads) as pool:
-            start = time.perf_counter()
-            calls = pool.map(lambda _: len(tooladapter.parse(text, _TOOLSET).tool_calls), range(40))
-            assert sum(calls) == 40
-            return time.perf_counter() - start
-
-    return min(seconds(1) for _ in range(5)) / min(seconds(2) for _ in range(5))
-
-
-def _start_up(program: str) -> float:
-    code = f"{program}; import time; print(time.process_time())"
-    return float(subprocess.check_output([sys.executable, "-c", code]))

@@ -5,48 +5,47 @@ import logging
 import os
 import platform
 import re
+from functools import partial
 from pathlib import Path
 
 _DOCS = Path(__file__).parents[1] / "docs"
-_PARTS = ("turn", "stages", "calls", "prose", "streaming", "adapter", "resources")
+_PARTS = ("turn", "litellm", "features", "adapter", "parser", "resources")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
-    parser.add_argument("--write", action="store_true", help="update the manual's tables and chart")
+    parser.add_argument("--write", action="store_true", help="update the manual's tables")
+    parser.add_argument("--litellm", metavar="PYTHON", help="a Python that has litellm[proxy]")
     arguments = parser.parse_args()
 
     # Imported here, so that the processes that measure memory do not load the peers.
     import adapting
+    import features
     import parsing
     import resources
-    import stages
-    import streaming
     import turn
 
     logging.getLogger("llm_router_utils").setLevel(logging.CRITICAL)
     parts = {
         "turn": (turn.rows, turn.turn_table),
-        "stages": (stages.rows, stages.stages_table),
-        "calls": (parsing.call_rows, parsing.calls_table),
-        "prose": (parsing.prose_rows, parsing.prose_table),
-        "streaming": (streaming.rows, streaming.streaming_table),
+        "litellm": (partial(turn.litellm_rows, arguments.litellm), turn.litellm_table),
+        "features": (features.rows, features.features_table),
         "adapter": (adapting.rows, adapting.adapting_table),
+        "parser": (parsing.rows, parsing.parser_table),
         "resources": (resources.rows, resources.resources_table),
     }
     print(_machine())
     for name in arguments.only:
+        if name == "litellm" and not arguments.litellm:
+            print("\nLiteLLM's proxy is left out, since --litellm was not given.")
+            continue
         measure, tabulate = parts[name]
         rows = list(measure())
         print(f"\n{tabulate(rows)}", flush=True)
         if arguments.write:
             _write("machine", _machine())
             _write(name, tabulate(rows))
-        if arguments.write and name == "turn":
-            import chart
-
-            chart.draw(rows, _DOCS / "performance.svg")
 
 
 def _machine() -> str:

@@ -4,26 +4,14 @@ from collections.abc import Iterator
 from functools import partial
 
 from contenders import OURS, STREAMERS, Streamer, is_right
-from results import Cost, Faster, Row, table
+from results import Faster, Row
 from timing import microseconds
-from workloads import WRITERS, Call, deltas, large_call, markdown, non_ascii, prose
+from workloads import WRITERS, Call, deltas, large_call, prose
 
 
 def rows() -> Iterator[Row]:
-    yield _row("prose", prose(4096), [])
-    yield _row("Markdown", markdown(4096), [])
-    yield _row("prose, not ASCII", non_ascii(4096), [])
-    yield _row("inside a 4 KB argument", "", large_call(4096))
-    ours = STREAMERS[OURS]
-    times = _per_delta(
-        {str(size): (ours, _deltas(ours, "", large_call(size))) for size in (4096, 1 << 20)}
-    )
-    small, large = times.values()
-    yield ["inside a 1 MB argument", large, Cost(large / small, "× the cost at 4 KB")]
-
-
-def streaming_table(rows: list[Row]) -> str:
-    return table(["`StreamParser.feed`", "µs a delta", "Speed over the fastest peer"], rows)
+    yield _row("Streamed prose", prose(4096), [])
+    yield _row("Streamed argument", "", large_call(4096))
 
 
 def _row(work: str, text: str, calls: list[Call]) -> Row:

@@ -18,6 +18,7 @@ from pathlib import Path
 from turn_workload import RESULT_MARK
 
 RELAY = [str(Path(__file__).with_name("relay.py"))]
+LITELLM = [str(Path(__file__).with_name("litellm_proxy.py"))]
 PROXY = ["-m", "tooladapter", "serve", "--port", "0", "--upstream"]
 
 _PATIENCE_SECONDS = 30
@@ -25,16 +26,17 @@ _CHUNKS_A_STRETCH = 30
 _STREAM_HEAD = (
     b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 )
+_NOT_FOUND = b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n"
 _LAST_CHUNK = b"0\r\n\r\n"
 
 
 class Server:
-    def __init__(self, stack: ExitStack, command: list[str]) -> None:
+    def __init__(self, stack: ExitStack, command: list[str], python: str = sys.executable) -> None:
         """`command` is what follows `python`, and lacks the endpoint's URL."""
         self._stack = stack
         self._endpoint = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         url = f"http://127.0.0.1:{self._endpoint.getsockname()[1]}/v1"
-        process = subprocess.Popen([sys.executable, *command, url], stderr=subprocess.PIPE)
+        process = subprocess.Popen([python, *command, url], stderr=subprocess.PIPE)
         stack.enter_context(process)
         stack.callback(process.kill)
         self._pid = process.pid
@@ -88,6 +90,9 @@ class Server:
                 self._upstream = self._own(self._endpoint.accept()[0])
             elif piece := self._upstream.recv(1 << 22):
                 sent += piece
+                if sent.startswith(b"GET"):  # Template mode asks what kind of server this is.
+                    self._upstream.sendall(_NOT_FOUND)
+                    sent.clear()
             else:
                 self._upstream = None  # The proxy has closed an idle connection.
         length = int(re.findall(rb"(?i)content-length: (\d+)", sent[:4096])[0])

@@ -21,6 +21,7 @@ ARGUMENTS = {
 }
 
 _TOOL_COUNT, _PROSE_CHUNKS, _CALL_CHUNKS = 40, 250, 50
+_DONE = b"data: [DONE]\n\n"
 _SYSTEM = "You are a careful coding agent. " * 30
 _CODE = (
     "def total(rows):\n"
@@ -31,8 +32,8 @@ _SENTENCE = (
     "I have read the file, and `total()` skips rows whose count is too high, "
     "so I will look at its callers next. "
 )
-_WORDS = words(_SENTENCE * 20)[:_PROSE_CHUNKS]
-PROSE = "".join(_WORDS)
+PROSE = "".join(words(_SENTENCE * 20)[:_PROSE_CHUNKS])
+CALL_TEXT = "\n" + WRITERS["Hermes"]([("operation_3", ARGUMENTS)])
 
 
 def _function(number: int) -> Json:
@@ -101,9 +102,11 @@ def _split(text: str, count: int) -> list[str]:
     return [text[len(text) * n // count : len(text) * (n + 1) // count] for n in range(count)]
 
 
-def reply_events(*, is_native: bool = False) -> list[bytes]:
-    """The reply as SSE. An endpoint with native tools sends the call in `tool_calls`."""
-    deltas: list[Json] = [{"content": word} for word in _WORDS]
+def reply_events(
+    *, prose: str = PROSE, call: str = CALL_TEXT, is_native: bool = False, is_raw: bool = False
+) -> list[bytes]:
+    """The reply as SSE. A native one has the call in `tool_calls`, and a raw one is not a chat."""
+    deltas: list[Json] = [{"content": word} for word in words(prose)]
     deltas[0]["role"] = "assistant"
     if is_native:
         function = {"name": "operation_3", "arguments": ""}
@@ -111,14 +114,21 @@ def reply_events(*, is_native: bool = False) -> list[bytes]:
         pieces = _split(json.dumps(ARGUMENTS), _CALL_CHUNKS - 1)
         entries += [{"function": {"arguments": piece}} for piece in pieces]
         deltas += [{"tool_calls": [{"index": 0, **entry}]} for entry in entries]
-    else:
-        markup = "\n" + WRITERS["Hermes"]([("operation_3", ARGUMENTS)])
-        deltas += [{"content": piece} for piece in _split(markup, _CALL_CHUNKS)]
-    ending = _event({}, "tool_calls" if is_native else "stop") + b"data: [DONE]\n\n"
-    return [*map(_event, deltas), ending]
+    elif call:
+        deltas += [{"content": piece} for piece in _split(call, _CALL_CHUNKS)]
+    event = _raw_event if is_raw else _event
+    return [*map(event, deltas), event({}, "tool_calls" if is_native else "stop") + _DONE]
 
 
 def _event(delta: Json, finish_reason: str | None = None) -> bytes:
-    choice = {"index": 0, "delta": delta, "logprobs": None, "finish_reason": finish_reason}
-    envelope = {"id": "chatcmpl-1", "object": "chat.completion.chunk", "created": 1, "model": "m"}
+    return _frame("chat.completion.chunk", {"delta": delta}, finish_reason)
+
+
+def _raw_event(delta: Json, finish_reason: str | None = None) -> bytes:
+    return _frame("text_completion", {"text": delta.get("content", "")}, finish_reason)
+
+
+def _frame(kind: str, fields: Json, finish_reason: str | None) -> bytes:
+    choice = {"index": 0, **fields, "logprobs": None, "finish_reason": finish_reason}
+    envelope = {"id": "chatcmpl-1", "object": kind, "created": 1, "model": "m"}
     return b"data: %b\n\n" % orjson.dumps(envelope | {"choices": [choice]})

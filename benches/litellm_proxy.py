@@ -1,0 +1,38 @@
+"""Serves LiteLLM's proxy in front of one endpoint, with its telemetry and remote look-ups off.
+
+Run `PYTHON benches/litellm_proxy.py UPSTREAM_URL`, where PYTHON has `litellm[proxy]`. It prints its
+own URL, as `tooladapter serve` does.
+"""
+
+import json
+import os
+import socket
+import sys
+import tempfile
+
+import uvicorn
+
+_BUNDLED = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS", "POLICY_TEMPLATES")
+
+if __name__ == "__main__":
+    model = {"model": "openai/m", "api_base": sys.argv[1], "api_key": "-"}
+    settings = {
+        "model_list": [{"model_name": "m", "litellm_params": model}],
+        "litellm_settings": {"telemetry": False},
+    }
+    listener = socket.create_server(("127.0.0.1", 0))
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    print(f"Serving http://127.0.0.1:{listener.getsockname()[1]}/v1", file=sys.stderr, flush=True)
+    with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
+        json.dump(settings, file)
+        file.flush()
+        os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED})
+        os.environ.update(
+            CONFIG_FILE_PATH=file.name,
+            LITELLM_MODE="PRODUCTION",
+            LITELLM_LOG="ERROR",
+            HF_HUB_OFFLINE="1",
+        )
+        app = "litellm.proxy.proxy_server:app"
+        config = uvicorn.Config(app, log_config=None, ws="none", timeout_keep_alive=75)
+        uvicorn.Server(config).run([listener])
