@@ -30,9 +30,13 @@ def spellings(key: str) -> list[str]:
 class Secrets:
     """The keys that one call knows of. Nothing is prepared until a text is searched."""
 
-    def __init__(self, held: Collection[str] = (), sent: Collection[str] = ()) -> None:
+    def __init__(self, held: Collection[str] = (), sent: Iterable[str] = ()) -> None:
         """`held` are the keys in the proxy's settings, and `sent` those in a caller's request."""
-        self._held, self.sent = held, sent
+        self._held, self._sent = held, sent
+
+    @cached_property
+    def sent(self) -> list[str]:
+        return list(self._sent)
 
     def with_sent(self, keys: Iterable[str]) -> "Secrets":
         return Secrets(self._held, [*self.sent, *keys])

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
 from functools import cache
 from typing import Any
@@ -34,7 +34,7 @@ class ClientCall:
         self.headers: Headers = request.headers.raw
         self._timeouts: Json = request.extensions.get("timeout") or {}
         self.timeout: float | None = self._timeouts.get("read")
-        self.secrets = Secrets(sent=keys_in(self.headers, b"") + keys_in_url(str(request.url)))
+        self.secrets = Secrets(sent=_keys_of(self.headers, request.url))
         self._extensions: dict[int, Json] = {}
         """For each status, what the transport said of the last reply that had it."""
 
@@ -82,7 +82,7 @@ class ClientCall:
         return self._http.Request(
             outgoing.method,
             self._url(outgoing),
-            headers=outgoing.headers(self._door.upstream_headers(original.headers.raw)),
+            headers=outgoing.headers(self._door.upstream_headers(self.headers)),
             content=outgoing.content,
             extensions=original.extensions | {"timeout": timeouts},
         )
@@ -113,6 +113,12 @@ class ClientCall:
         if self._runtime.is_async:
             return _AsyncBody(response, pieces)
         return Blocking(pieces, response.close)
+
+
+def _keys_of(headers: Headers, url: object) -> Iterator[str]:
+    """They are looked for only when a text has to be searched for them."""
+    yield from keys_in(headers, b"")
+    yield from keys_in_url(str(url))
 
 
 class _AsyncBody:

@@ -15,6 +15,8 @@ class RawDecoder(DecoderWithoutKeys):
     def __init__(self, expected_choices: int, secrets: Secrets, reply: AsChat, /) -> None:
         super().__init__(expected_choices, secrets)
         self._reply = reply
+        self._rewritten = DecoderWithoutKeys(expected_choices, secrets)
+        """Reads the chat events, since `feed` cannot be called from inside itself."""
         if reply.streams_lines:
             super().feed(b"data: ")
 
@@ -30,11 +32,9 @@ class RawDecoder(DecoderWithoutKeys):
         if chunk is None or not (self._reply.streams_lines or "choices" in chunk):
             is_blank = self._reply.streams_lines and not data.strip()
             return ([], False) if is_blank else super().decode_event(event)
-        updates, has_ended = [], False
-        for converted in self._reply.chunks(chunk):
-            decoded, has_ended = super().decode_event(frame(converted))
-            updates += decoded
-        return updates, has_ended
+        updates = self._rewritten.feed(b"".join(map(frame, self._reply.chunks(chunk))))
+        self._note_finishes(updates)
+        return updates, self._rewritten.has_ended
 
     def finish(self) -> list[Update]:
         # A last event that lacks only its blank line counts. Half of one does not.

@@ -1,6 +1,6 @@
 """The rules that the `nudges` option names, and what each tells the model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from itertools import takewhile
@@ -67,8 +67,13 @@ class Nudger:
 
     @cached_property
     def _guesses(self) -> GuessFinder:
-        plan = self._plan
-        others = (message for message in self._messages if message.get("role") != "assistant")
-        texts = [split_content(message.get("content"))[0] for message in others]
-        listing = list_tools(plan.tools, True, plan.options.blocked_tools) if plan.tools else ""
-        return GuessFinder("\n".join([*texts, listing]))
+        return GuessFinder(_evidence(self._plan))
+
+
+def _evidence(plan: Plan) -> Iterator[str]:
+    """The latest comes first, since that is where a call's values usually are."""
+    for message in map(plain, reversed(plan.request["messages"])):
+        if isinstance(message, dict) and message.get("role") != "assistant":
+            yield split_content(message.get("content"))[0]
+    if plan.tools:
+        yield list_tools(plan.tools, True, plan.options.blocked_tools)
