@@ -53,7 +53,7 @@ def _without_tools(request: Json, **fields: object) -> Json:
 
 _USUAL = Turn({})
 _IN_JSON = Turn(
-    {}, (), _without_tools, reply_events(prose=json.dumps({"report": PROSE}), call=""), "report"
+    {}, (), _without_tools, reply_events(prose=json.dumps({"report": PROSE}), call=""), "[DONE]"
 )
 _FORMAT = {"type": "json_schema", "json_schema": {"name": "a", "strict": True, "schema": _SCHEMA}}
 _FEATURES = {

@@ -12,23 +12,22 @@ import tempfile
 
 import uvicorn
 
-_BUNDLED = ("MODEL_COST_MAP", "ANTHROPIC_BETA_HEADERS", "BLOG_POSTS", "POLICY_TEMPLATES")
+# LiteLLM downloads each of these, unless it is told to use its own copy.
+_BUNDLED = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
 
 if __name__ == "__main__":
     model = {"model": "openai/m", "api_base": sys.argv[1], "api_key": "-"}
-    settings = {
-        "model_list": [{"model_name": "m", "litellm_params": model}],
-        "litellm_settings": {"telemetry": False},
-    }
+    settings = {"model_list": [{"model_name": "m", "litellm_params": model}]}
     listener = socket.create_server(("127.0.0.1", 0))
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"Serving http://127.0.0.1:{listener.getsockname()[1]}/v1", file=sys.stderr, flush=True)
     with tempfile.NamedTemporaryFile("w", suffix=".yaml") as file:
         json.dump(settings, file)
         file.flush()
-        os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED})
+        os.environ.update({f"LITELLM_LOCAL_{name}": "True" for name in _BUNDLED.split()})
         os.environ.update(
             CONFIG_FILE_PATH=file.name,
+            LITELLM_TELEMETRY_DISABLED="true",
             LITELLM_MODE="PRODUCTION",
             LITELLM_LOG="ERROR",
             HF_HUB_OFFLINE="1",

@@ -26,7 +26,7 @@ def main() -> None:
     import resources
     import turn
 
-    logging.getLogger("llm_router_utils").setLevel(logging.CRITICAL)
+    logging.disable(logging.ERROR)
     parts = {
         "turn": (turn.rows, turn.turn_table),
         "litellm": (partial(turn.litellm_rows, arguments.litellm), turn.litellm_table),

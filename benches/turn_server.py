@@ -14,6 +14,7 @@ import time
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from threading import Thread
 
 from turn_workload import RESULT_MARK
 
@@ -21,7 +22,7 @@ RELAY = [str(Path(__file__).with_name("relay.py"))]
 LITELLM = [str(Path(__file__).with_name("litellm_proxy.py"))]
 PROXY = ["-m", "tooladapter", "serve", "--port", "0", "--upstream"]
 
-_PATIENCE_SECONDS = 30
+_PATIENCE_SECONDS = 120
 _CHUNKS_A_STRETCH = 30
 _STREAM_HEAD = (
     b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
@@ -41,6 +42,8 @@ class Server:
         stack.callback(process.kill)
         self._pid = process.pid
         self._port = int(re.findall(rb":(\d+)/v1", process.stderr.readline())[0])
+        # A pipe that nobody reads would fill, and stop the server.
+        Thread(target=process.stderr.read, daemon=True).start()
         self._stat = os.open(f"/proc/{self._pid}/stat", os.O_RDONLY)
         stack.callback(os.close, self._stat)
         self._caller: socket.socket | None = None

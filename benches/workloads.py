@@ -30,7 +30,6 @@ def load(path):
 | retries | 3 |
 
 """
-_NON_ASCII = "今週の沿岸部は穏やかで、西風が吹きます。На побережье тепло и сухо. Très agréable 🌤. "
 _SOURCE = '''def total(rows):
     """Adds up the "amount" of each row."""
     return sum(row["amount"] for row in rows if row["amount"] < LIMIT)  # a\\b
@@ -49,10 +48,6 @@ def prose(size: int) -> str:
 
 def markdown(size: int) -> str:
     return _repeated(_MARKDOWN, size)
-
-
-def non_ascii(size: int) -> str:
-    return _repeated(_NON_ASCII, size)
 
 
 def _tool(name: str, description: str, properties: Json) -> Json:
@@ -105,11 +100,6 @@ def _dumps(value: object) -> str:
 
 def _envelopes(calls: list[Call]) -> list[Json]:
     return [{"name": name, "arguments": arguments} for name, arguments in calls]
-
-
-def bare_json(calls: list[Call]) -> str:
-    envelopes = _envelopes(calls)
-    return _dumps(envelopes if len(calls) > 1 else envelopes[0])
 
 
 def _qwen(name: str, arguments: Json) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, ValuesView
 from functools import cache
 from typing import Any, NoReturn
 
+from ._core import count_bytes
 from ._errors import InvalidRequestError
 
 Json = dict[str, Any]
@@ -99,7 +100,7 @@ def dump_bytes(value: object) -> bytes:
     try:
         written: bytes = to_json(value)
         # These words are usually inside strings, where the other mode leaves them too.
-        is_suspect = b"NaN" in written or b"Infinity" in written
+        is_suspect = count_bytes(written, b"NaN") or count_bytes(written, b"Infinity")
         if not is_suspect or to_json(value, inf_nan_mode="null") == written:
             return written
     except ValueError:

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 
 from ._core import Toolset, list_tools
-from ._json import Json, dicts, dumps, loads, plain
+from ._json import Json, dumps, loads, plain
 
 TOKEN_LIMIT_REASONS = ("length", "max_tokens", "model_length")
 _LIMIT_REASONS = (*TOKEN_LIMIT_REASONS, "content_filter")
@@ -112,7 +112,9 @@ def calls_of(message: Json) -> Iterator[tuple[str, object]]:
     """The name and arguments of each call in an assistant's message."""
     entries = message.get("tool_calls")
     calls = [message.get("function_call")]
-    if isinstance(entries, (list, tuple)):
-        calls += [e.get("function") or e.get("custom") for e in dicts(list(map(plain, entries)))]
-    for call in dicts(list(map(plain, calls))):
-        yield str(call.get("name")), call.get("arguments")
+    for entry in map(plain, entries) if isinstance(entries, (list, tuple)) else ():
+        if isinstance(entry, dict):
+            calls.append(entry.get("function") or entry.get("custom"))
+    for call in calls:
+        if call is not None and isinstance(call := plain(call), dict):
+            yield str(call.get("name")), call.get("arguments")

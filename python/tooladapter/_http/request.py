@@ -1,5 +1,6 @@
 """Parses the body of a caller's request, within limits on what that may cost."""
 
+from .._core import count_bytes
 from .._errors import InvalidRequestError
 from .._json import Json, TooDeepError, count_structure, loads
 
@@ -29,8 +30,8 @@ def _check_structure(content: bytes) -> None:
     if size <= allowed[0]:
         return
     # Counting those inside strings too is quicker, and is enough for nearly every request.
-    containers = content.count(b"{") + content.count(b"[")
-    if containers <= allowed[0] and containers + content.count(b",") < allowed[1]:
+    containers = count_bytes(content, b"{") + count_bytes(content, b"[")
+    if containers <= allowed[0] and containers + count_bytes(content, b",") < allowed[1]:
         return
     for (what, *_), count, limit in zip(_LIMITS, count_structure(content), allowed, strict=True):
         if count > limit:

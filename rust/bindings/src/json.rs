@@ -59,3 +59,13 @@ fn copy_container<'py>(
         copy_other.call1((value,))
     }
 }
+
+/// As `data.count(part)`, which takes over ten times as long on a request of megabytes.
+#[pyfunction]
+#[pyo3(signature = (data, part, /))]
+pub fn count_bytes(data: &[u8], part: &[u8]) -> usize {
+    match part {
+        [byte] => memchr::memchr_iter(*byte, data).count(),
+        _ => memchr::memmem::find_iter(data, part).count(),
+    }
+}

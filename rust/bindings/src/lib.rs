@@ -38,7 +38,7 @@ mod _core {
         validate_function_name,
     };
     #[pymodule_export]
-    use crate::json::copy_json;
+    use crate::json::{copy_json, count_bytes};
     #[pymodule_export]
     use crate::markup::Markup;
     #[pymodule_export]
