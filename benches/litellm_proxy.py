@@ -1,7 +1,7 @@
 """Serves LiteLLM's proxy in front of one endpoint, with its telemetry and remote look-ups off.
 
 Run `PYTHON benches/litellm_proxy.py UPSTREAM_URL`, where PYTHON has `litellm[proxy]`. It prints its
-own URL, as `tooladapter serve` does.
+own URL, as `tooladapter serve` does. Callers must send the key in `LITELLM_MASTER_KEY`.
 """
 
 import json

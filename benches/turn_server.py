@@ -6,6 +6,7 @@ for each, as it does in front of a real model. This needs Linux.
 
 import os
 import re
+import secrets
 import select
 import socket
 import subprocess
@@ -22,6 +23,8 @@ RELAY = [str(Path(__file__).with_name("relay.py"))]
 LITELLM = [str(Path(__file__).with_name("litellm_proxy.py"))]
 PROXY = ["-m", "tooladapter", "serve", "--port", "0", "--upstream"]
 
+# LiteLLM does not start without a key of its own.
+_KEY = f"sk-{secrets.token_hex(32)}"
 _PATIENCE_SECONDS = 120
 _CHUNKS_A_STRETCH = 30
 _STREAM_HEAD = (
@@ -37,7 +40,8 @@ class Server:
         self._stack = stack
         self._endpoint = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
         url = f"http://127.0.0.1:{self._endpoint.getsockname()[1]}/v1"
-        process = subprocess.Popen([python, *command, url], stderr=subprocess.PIPE)
+        environment = os.environ | {"LITELLM_MASTER_KEY": _KEY}
+        process = subprocess.Popen([python, *command, url], stderr=subprocess.PIPE, env=environment)
         stack.enter_context(process)
         stack.callback(process.kill)
         self._pid = process.pid
@@ -85,6 +89,7 @@ class Server:
             socket.create_connection(("127.0.0.1", self._port))
         )
         head = f"POST /v1/{path} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+        head += f"Authorization: Bearer {_KEY}\r\n"
         self._caller.sendall(f"{head}Content-Type: application/json\r\n\r\n".encode() + body)
         sent = bytearray()
         while b"\r\n\r\n" not in sent:
@@ -112,7 +117,8 @@ class Server:
 
     def _cpu_when_idle(self) -> float:
         deadline = time.monotonic() + _PATIENCE_SECONDS
-        while not os.pread(self._stat, 200, 0).rpartition(b") ")[2].startswith(b"S"):
+        while (state := os.pread(self._stat, 200, 0).rpartition(b") ")[2][:1]) != b"S":
+            assert state != b"Z", "the proxy has exited"
             assert time.monotonic() < deadline, "the proxy never went idle"
             time.sleep(5e-5)
         # This is the id that `clock_getcpuclockid` gives for a process. Python does not offer that.
