@@ -43,8 +43,8 @@ Row = list[str | float | Faster | Cost | Overhead]
 
 def table(headings: list[str], rows: Iterable[Row]) -> str:
     cells = [[figure(c) if isinstance(c, float) else str(c) for c in row] for row in rows]
-    lines = [headings, ["---"] * len(headings), *cells]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    first, *others = (f"| {' | '.join(line)} |" for line in [headings, *cells])
+    return "\n".join([first, "|---" * len(headings) + "|", *others])
 
 
 def figure(value: float) -> str:

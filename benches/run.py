@@ -56,7 +56,7 @@ def _machine() -> str:
 
 def _write(part: str, text: str) -> None:
     """Puts `text` between the two marks that the page has for `part`."""
-    page, mark = _DOCS / "performance.md", f"<!-- make bench: {part} -->"
+    page, mark = _DOCS / "performance.md", f"<!--bench:{part}-->"
     before, _, after = page.read_text(encoding="utf-8").split(mark)
     page.write_text(f"{before}{mark}\n\n{text}\n\n{mark}{after}", encoding="utf-8")
 
