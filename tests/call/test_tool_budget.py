@@ -112,6 +112,14 @@ def test_a_look_up_is_answered_unseen(stream, options, choice):
     assert entry_of("tide_table") in second["messages"][-1]["content"]
 
 
+@either_way
+def test_the_text_before_a_look_up_is_kept(stream):
+    first = f"<think>Hm.</think>It is 42.\n{LOOK_UP}"
+    with ScriptedEndpoint([first, "Done."]) as endpoint:
+        answer = create(wrapped(endpoint, tool_budget=3000), ask(), stream)
+    assert (answer.content, answer.reasoning) == ("It is 42.\n\nDone.", "Hm.")
+
+
 def test_a_look_up_is_not_streamed():
     assert play([LOOK_UP, GOOD], stream=True, stream_arguments=True)[0] == calling(CALLED)
 

@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from enum import Enum, auto
 from functools import reduce
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from .._chat.wire import chunk_data
@@ -305,6 +306,19 @@ class Holdback:
         asked = look_ups or (faulty if self._rules.may_reask else [])
         self.faulty = tuple(sorted(one.choice.index for one in asked))
         return self._best[self.faulty[0]].choice.fault if asked else None
+
+    def text_before_look_ups(self) -> list[Update]:
+        """A look-up is no mistake, so the model will not write again what came before it."""
+        out = []
+        for draft in filter(lambda draft: draft.is_look_up, self._drafts.values()):
+            events = (event for update in draft.held for event in update.events)
+            before = takewhile(lambda event: event != MayBeReasked(LOOK_UP), events)
+            kept: list[Event] = [event for event in before if isinstance(event, (Start, *PROSE))]
+            out.append(self._deliver(draft, Update(draft.choice.index, kept, draft.choice.chunk)))
+            if after := "".join(event.text for event in events if isinstance(event, PROSE)).strip():
+                message = "dropped the text after a look-up of tools, written without its answer"
+                self._plan.observer.notice(Notice("discarded", message, after))
+        return out
 
     def conclude(self, ending: Update) -> list[Update]:
         """The call's last updates: the best drafts, or their error."""

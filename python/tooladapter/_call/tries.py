@@ -166,7 +166,10 @@ class Tries(Step):
             fault = holdback.end_try()
             if (began := holdback.began_in_reasoning) is not None and self.route != "template":
                 self._lessons.note_opening(self._attempt.plan.request, began)
-            return self._reask(fault, holdback.faulty) if fault else holdback.conclude(last)
+            if fault is None:
+                return holdback.conclude(last)
+            self._reask(fault, holdback.faulty)
+            return holdback.text_before_look_ups()
         self._failed = self._number
         refusals = self._refusals
         if refusals is not None and (self._resend(refusals, last, error) or self._shorten(error)):
@@ -206,7 +209,7 @@ class Tries(Step):
         attempt.plan.observer.next_reason = "refusal"
         return True
 
-    def _reask(self, fault: Fault, choices: tuple[int, ...]) -> list[Update]:
+    def _reask(self, fault: Fault, choices: tuple[int, ...]) -> None:
         attempt, observer = self._attempt, self._attempt.plan.observer
         if fault.is_look_up:
             correction = answer_to_look_up(attempt, fault.text, fault.message)
@@ -220,4 +223,3 @@ class Tries(Step):
         corrections = (*attempt.corrections, correction)
         self._attempt = attempt._replace(corrections=corrections, choices=choices)
         self.has_next = True
-        return []
