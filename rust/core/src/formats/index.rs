@@ -4,17 +4,18 @@
 use std::array::from_fn;
 use std::cell::Cell;
 
-use super::start::{DEPTH, Start};
+use super::start::{DEPTH, Start, is_tag};
 use super::{Body, FAMILIES, Format, Marker, Place, ValueTag, envelope};
 use crate::input::{Input, Wait};
-use crate::pattern::{Match, View, vendor_end};
+use crate::pattern::{Match, Pattern, View, vendor_end};
 use crate::tools::Toolset;
 
 /// A list, and sets of its entries that have a bit for each.
 struct Index<T: 'static, const ENTRIES: usize, const WORDS: usize> {
     list: [Option<&'static T>; ENTRIES],
-    /// For each of the first offsets and each byte, the entries that may have it there.
-    having: [[[u64; WORDS]; 256]; DEPTH],
+    /// For each of the first offsets and each byte, the entries that may have it there. The second
+    /// table is for [tags](is_tag), and the first for any other text.
+    having: [[[[u64; WORDS]; 256]; DEPTH]; 2],
     /// The entries that may be a tag with a vendor's name, which may have any bytes.
     with_vendor: [u64; WORDS],
 }
@@ -33,8 +34,8 @@ macro_rules! index {
 
         static $name: Index<$type, $count, { $count.div_ceil(64) }> = {
             const EMPTY: [u64; $count.div_ceil(64)] = [0; $count.div_ceil(64)];
-            let mut index =
-                Index { list: [None; $count], having: [[EMPTY; 256]; DEPTH], with_vendor: EMPTY };
+            let having = [[[EMPTY; 256]; DEPTH]; 2];
+            let mut index = Index { list: [None; $count], having, with_vendor: EMPTY };
             let (mut family, mut member, mut entry) = (0, 0, 0);
             while entry < $count {
                 if member == FAMILIES[family].$field.len() {
@@ -42,7 +43,8 @@ macro_rules! index {
                     continue;
                 }
                 let item = FAMILIES[family].$field[member];
-                index.add(entry, item, &Start::of(item.open));
+                index.add(entry, item, item.open, false);
+                index.add(entry, item, item.open, true);
                 (member, entry) = (member + 1, entry + 1);
             }
             index
@@ -55,14 +57,15 @@ index!(MARKERS, MARKER_COUNT, Marker, markers);
 index!(VALUE_TAGS, VALUE_TAG_COUNT, ValueTag, value_tags);
 
 impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
-    const fn add(&mut self, entry: usize, item: &'static T, start: &Start) {
+    const fn add(&mut self, entry: usize, item: &'static T, open: Pattern, of_tags: bool) {
         let (word, bit) = (entry / 64, entry % 64);
+        let (start, having) = (Start::of(open, of_tags), &mut self.having[of_tags as usize]);
         self.list[entry] = Some(item);
         self.with_vendor[word] |= (start.has_vendor as u64) << bit;
         let mut cell = 0;
         while cell < DEPTH * 256 {
             let (offset, byte) = (cell / 256, cell % 256);
-            self.having[offset][byte][word] |= (start.may_have(offset, byte as u8) as u64) << bit;
+            having[offset][byte][word] |= (start.may_have(offset, byte as u8) as u64) << bit;
             cell += 1;
         }
     }
@@ -73,11 +76,12 @@ impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
         let narrow = |bits: [u64; WORDS], (having, &byte): (&[[u64; WORDS]; 256], &u8)| {
             from_fn(|word| bits[word] & having[usize::from(byte)][word])
         };
+        let having = |first: u8| self.having[usize::from(is_tag(first))].iter();
         // With a known length, the loop is unrolled.
         let bits = match text.first_chunk::<DEPTH>() {
-            Some(first) => self.having.iter().zip(first).fold([!0; WORDS], narrow),
+            Some(first) => having(first[0]).zip(first).fold([!0; WORDS], narrow),
             None if text.is_empty() => [0; WORDS],
-            None => self.having.iter().zip(text).fold([!0; WORDS], narrow),
+            None => having(text[0]).zip(text).fold([!0; WORDS], narrow),
         };
         Entries { list: &self.list, bits }
     }
@@ -94,8 +98,8 @@ impl<T, const ENTRIES: usize, const WORDS: usize> Index<T, ENTRIES, WORDS> {
     }
 
     const fn may_begin_with(&self, byte: usize) -> bool {
-        let mut word = 0;
-        while word < WORDS && self.having[0][byte][word] == 0 {
+        let (entries, mut word) = (&self.having[is_tag(byte as u8) as usize][0][byte], 0);
+        while word < WORDS && entries[word] == 0 {
             word += 1;
         }
         word < WORDS
@@ -277,4 +281,16 @@ pub fn find_value_tag(view: &View<'_>, pos: usize) -> Wait<Option<(&'static Valu
         }
     }
     Ok(None)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_is_not_tried_as_a_tag_with_the_same_letters() {
+        let count = |text| with_built_ins(text, |view| markers(view, 0).count());
+        assert_eq!([count("[see this]"), count("[the guide]")], [0, 0]);
+        assert!(count("<seed:eos>") > 0 && count("[INST]") > 0);
+    }
 }

@@ -9,9 +9,18 @@ pub const DEPTH: usize = 4;
 type Offsets = u8;
 const ALL: Offsets = (1 << DEPTH) - 1;
 
+/// Whether text that begins with `first` is a tag. Tags are described apart from other matches, or a
+/// choice of `<seed:eos>` and `[INST]` would seem to allow `[see`.
+#[inline(always)]
+pub const fn is_tag(first: u8) -> bool {
+    first == b'<'
+}
+
 /// The bytes that a match may have at each of its first offsets. Where that is hard to tell, it
 /// may have any.
 pub struct Start {
+    /// The matches that are described are the [tags](is_tag), and not the others.
+    of_tags: bool,
     /// For each byte, where it may stand.
     offsets: [Offsets; 256],
     /// Where any byte may stand.
@@ -21,11 +30,16 @@ pub struct Start {
 }
 
 impl Start {
-    pub const fn of(pattern: Pattern) -> Self {
-        let mut start = Self { offsets: [0; 256], open: 0, has_vendor: false };
+    pub const fn of(pattern: Pattern, of_tags: bool) -> Self {
+        let mut start = Self { of_tags, offsets: [0; 256], open: 0, has_vendor: false };
         let end = start.steps(pattern, 1);
         start.anything(end);
         start
+    }
+
+    /// Whether a match of `pattern` may begin with `byte`.
+    pub const fn allows(pattern: Pattern, byte: u8) -> bool {
+        Self::of(pattern, is_tag(byte)).may_have(0, byte)
     }
 
     pub const fn may_have(&self, offset: usize, byte: u8) -> bool {
@@ -88,11 +102,13 @@ impl Start {
     }
 
     const fn one_of(&mut self, mut bytes: &[u8], at: Offsets) -> Offsets {
+        let mut taken = 0;
         while let [byte, rest @ ..] = bytes {
+            let at = if is_tag(*byte) == self.of_tags { at } else { at & !1 };
             self.offsets[*byte as usize] |= at;
-            bytes = rest;
+            (taken, bytes) = (taken | at, rest);
         }
-        at << 1 & ALL
+        taken << 1 & ALL
     }
 
     const fn any_number_of(&mut self, bytes: &[u8], at: Offsets) -> Offsets {

@@ -50,14 +50,21 @@ const KINDS: &[Marks] = &[
 const APOSTROPHE: usize = 0;
 const TABLE_ROW: usize = 1;
 
-/// For each byte, the kinds that have a mark which begins with it, with a bit for each.
-static KINDS_BY_INITIAL: [u32; 256] = {
-    let (mut table, mut list) = ([0; 256], 0);
+/// For each byte, the kinds that have a mark which begins with it, with a bit for each. Then the
+/// same for a mark's second byte, which may be any if the mark has only one.
+static KINDS_BY_BYTE: [[u32; 256]; 2] = {
+    let (mut table, mut list) = ([[0; 256]; 2], 0);
     while list < 3 * KINDS.len() {
         let Marks { open, may_open, close } = KINDS[list / 3];
         let mut marks = [open, may_open, close][list % 3];
         while let [mark, rest @ ..] = marks {
-            table[mark.as_bytes()[0] as usize] |= 1 << (list / 3);
+            let (mark, mut byte) = (mark.as_bytes(), 0);
+            table[0][mark[0] as usize] |= 1 << (list / 3);
+            while byte < 256 {
+                let may_follow = mark.len() == 1 || mark[1] as usize == byte;
+                table[1][byte] |= (may_follow as u32) << (list / 3);
+                byte += 1;
+            }
             marks = rest;
         }
         list += 1;
@@ -100,8 +107,13 @@ impl OpenQuotes {
             (_, b'|') | (b'\\', _) => return,
             _ => {}
         }
-        let starts_here = |mark: &&&str| Input::whole(text).has(at, mark.as_bytes()) == Ok(true);
-        let mut kinds = KINDS_BY_INITIAL[usize::from(text[at])];
+        let starts_here = |mark: &&&str| {
+            mark.as_bytes()[0] == text[at]
+                && Input::whole(text).has(at, mark.as_bytes()) == Ok(true)
+        };
+        let (first, second) = (text[at], text.get(at + 1).copied().unwrap_or_default());
+        let mut kinds =
+            KINDS_BY_BYTE[0][usize::from(first)] & KINDS_BY_BYTE[1][usize::from(second)];
         while kinds != 0 {
             let kind = kinds.trailing_zeros() as usize;
             let marks = &KINDS[kind];

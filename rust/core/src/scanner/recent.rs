@@ -33,13 +33,19 @@ impl RecentText {
     pub fn push(&mut self, mut text: &[u8]) {
         self.unseen_by_quotes += text.len();
         if self.suspects.is_empty() && self.text.len() + text.len() > 2 * REACH {
-            let skipped;
-            (skipped, text) = text.split_at(text.len().saturating_sub(REACH));
-            self.speakers().pass(skipped);
-            self.text.drain(..self.text.len().saturating_sub(REACH - text.len()));
+            text = self.make_room(text);
         }
         self.unseen_by_speakers += text.len();
         self.text.extend_from_slice(text);
+    }
+
+    /// Forgets what `text` puts out of reach, and gives the end of it that is to be kept.
+    #[cold]
+    fn make_room<'a>(&mut self, text: &'a [u8]) -> &'a [u8] {
+        let (skipped, kept) = text.split_at(text.len().saturating_sub(REACH));
+        self.speakers().pass(skipped);
+        self.text.drain(..self.text.len().saturating_sub(REACH - kept.len()));
+        kept
     }
 
     /// Adds a call that stays text. The quotes of its strings neither open nor close a quotation.

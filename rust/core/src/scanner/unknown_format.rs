@@ -57,32 +57,54 @@ const MOST_WORDS_BEFORE_NAME: usize = 5;
 const MOST_WORDS_BEFORE_KEY: usize = 3;
 
 /// The start of the call whose markup or arguments begin with the bracket at `at`, if there is one.
-#[inline]
+#[inline(always)]
 pub fn call_at<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
     let all = view.input.bytes;
-    let (before, after) =
-        (&all[at.saturating_sub(BEFORE)..at], &all[at..all.len().min(at + AFTER)]);
-    let begins_sentence = matches!(
-        before.iter().rfind(|&&byte| !is_blank(byte)),
+    let may_begin = match all[at] {
+        b'{' => matches!(trim_start(&after(all, at)[1..]), [b'"' | b'\'' | b'}', ..]),
+        b'[' | b'<' => ends_sentence(before(all, at)),
+        _ => false,
+    };
+    if may_begin { call_around(view, at) } else { None }
+}
+
+#[inline(always)]
+fn before(text: &[u8], at: usize) -> &[u8] {
+    &text[at.saturating_sub(BEFORE)..at]
+}
+
+#[inline(always)]
+fn after(text: &[u8], at: usize) -> &[u8] {
+    &text[at..text.len().min(at + AFTER)]
+}
+
+#[inline(always)]
+fn ends_sentence(text: &[u8]) -> bool {
+    matches!(
+        text.iter().rfind(|&&byte| !is_blank(byte)),
         None | Some(&(BREAK | b'\n' | b'.' | b'!' | b'?' | b':' | 0x80..))
-    );
-    let is_object =
-        after[0] == b'{' && matches!(trim_start(&after[1..]), [b'"' | b'\'' | b'}', ..]);
-    if !(is_object || begins_sentence && matches!(after[0], b'[' | b'<')) {
-        return None;
-    }
-    let line = &before[memchr::memrchr2(b'\n', BREAK, before).map_or(0, |found| found + 1)..];
-    let is_table_cell =
-        matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>');
-    if is_table_cell {
+    )
+}
+
+fn ends_in_table_cell(text: &[u8]) -> bool {
+    let line = &text[memchr::memrchr2(b'\n', BREAK, text).map_or(0, |found| found + 1)..];
+    matches!(trim_start(line), [b'|', .., b'|' | b' ']) && !line.contains(&b'>')
+}
+
+/// Looks for a tool's name round the object, or the bracket that begins a sentence, at `at`.
+#[inline(never)]
+fn call_around<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
+    let all = view.input.bytes;
+    let (before, after) = (before(all, at), after(all, at));
+    if ends_in_table_cell(before) {
         return None;
     }
     let start = at - before.len() + memchr::memrchr(BREAK, before).map_or(0, |found| found + 1);
     let end = at + memchr::memchr(BREAK, after).unwrap_or(after.len());
     let (text, at) = (&all[start..end], at - start);
-    let from = match is_object.then(|| name_before(view, text, at)).flatten() {
+    let from = match (after[0] == b'{').then(|| name_before(view, text, at)).flatten() {
         Some(name) => name,
-        None => (begins_sentence && wraps_call(view, &text[at..])).then_some(at)?,
+        None => (ends_sentence(before) && wraps_call(view, &text[at..])).then_some(at)?,
     };
     // The window may have ended inside a character.
     let ends_character = |end: &usize| all.get(*end).is_none_or(|byte| byte & 0xC0 != 0x80);
@@ -171,11 +193,12 @@ fn name_before(view: &View<'_>, text: &[u8], at: usize) -> Option<usize> {
     for _ in 0..=MOST_WORDS_BEFORE_KEY {
         end = text[..end].iter().rposition(u8::is_ascii_alphanumeric)? + 1;
         let start = end - text[..end].iter().rev().take_while(|&&byte| is_name_byte(byte)).count();
-        let previous = text[..start].iter().rfind(|&&byte| !is_blank(byte));
-        let is_in_sentence =
-            previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it));
+        let is_in_sentence = || {
+            let previous = text[..start].iter().rfind(|&&byte| !is_blank(byte));
+            previous.is_some_and(|it| it.is_ascii_lowercase() || b"`\"',*#".contains(it))
+        };
         if tool_named(view, &text[start..end]).is_some_and(|it| has_arguments(it, text, at, 0))
-            && (!is_in_sentence || is_command(&text[..start]))
+            && (!is_in_sentence() || is_command(&text[..start]))
         {
             return Some(start);
         }

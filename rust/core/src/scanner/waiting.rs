@@ -72,6 +72,7 @@ impl Scanner {
     }
 
     /// Keeps as much of `text`, which begins at `base` in the reply, as is waiting.
+    #[inline]
     pub(super) fn keep_waiting_text(&mut self, text: &[u8], base: usize) {
         if let Some(waiting) = &mut self.start.waiting {
             waiting.text.extend_from_slice(&text[waiting.offset.saturating_sub(base)..]);

@@ -231,7 +231,7 @@ impl OpenValue {
                     || !has_open_element && marked_opens(view, next)?
                     || find_marker(view, next, |marker| is_no_closer(&marker.effect))?.is_some())
             }
-            Some(byte) => outer.is_empty() || byte != b'`' && !Start::of(outer).may_have(0, byte),
+            Some(byte) => outer.is_empty() || byte != b'`' && !Start::allows(outer, byte),
         })
     }
 
