@@ -120,8 +120,12 @@ fn words(text: &[u8], mut pos: usize) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+#[inline]
 fn tool_named<'a>(view: &View<'a>, word: &[u8]) -> Option<Offered<'a>> {
-    let tools = Some(view.toolset()).filter(|tools| !tools.takes_any_name())?;
+    let tools = view.toolset();
+    if !tools.has_name_within(word.len()) || tools.takes_any_name() {
+        return None;
+    }
     let get = |name: &[u8]| {
         name.first().filter(|&&it| tools.has_initial(it)).and_then(|_| tools.get(name))
     };

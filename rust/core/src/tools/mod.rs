@@ -66,6 +66,8 @@ pub struct Toolset {
     oddly_named: Vec<usize>,
     /// A bit for each ASCII byte that begins a name. Most tags are ruled out by this alone.
     initials: u128,
+    /// The length of the shortest name. Most words of a sentence are ruled out by this.
+    shortest_name: usize,
     /// The types of the definitions that no model can call by writing text.
     hosted: Vec<String>,
     takes_any_name: bool,
@@ -105,12 +107,14 @@ impl Toolset {
         oddly_named.retain(|&index| name::is_odd(&tools[index].name));
         oddly_named.reverse();
         let initials = tools.iter().fold(0, |bits, tool| bits | initial_bit(tool.name[0]));
+        let shortest_name = tools.iter().map(|tool| tool.name.len()).min().unwrap_or(usize::MAX);
         Ok(Self {
             document: definitions,
             tools,
             by_name,
             oddly_named,
             initials,
+            shortest_name,
             hosted,
             takes_any_name: false,
             parameter_names: OnceLock::new(),
@@ -172,6 +176,11 @@ impl Toolset {
     #[inline]
     pub(crate) fn has_initial(&self, byte: u8) -> bool {
         self.initials & initial_bit(byte) != 0
+    }
+
+    #[inline]
+    pub(crate) fn has_name_within(&self, length: usize) -> bool {
+        self.shortest_name <= length
     }
 
     pub(crate) fn has_name_starting(&self, start: &[u8]) -> bool {
