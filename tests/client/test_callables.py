@@ -151,3 +151,17 @@ def test_what_cannot_be_adapted_is_refused():
             wrap(other)
     with pytest.raises(InvalidRequestError, match=r"^function"):
         Adapter().wrap_callable(client)
+
+
+def test_the_check_goes_where_a_functions_own_fields_say():
+    seen = []
+
+    def model(request):
+        seen.append((request["api_base"], request["api_key"], request.get("max_tokens")))
+        return completion(LISBON)
+
+    complete = Adapter(mode="auto").wrap_callable(model)
+    for host, temperature in (("a", 0), ("a", 1), ("b", 0)):
+        complete(ask(api_base=host, api_key=f"key-{host}", temperature=temperature))
+    checks = [(host, key) for host, key, most_tokens in seen if most_tokens == 1]
+    assert checks == [("a", "key-a")] * 2 + [("b", "key-b")] * 2

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from .._budget import with_deferred_tools
 from .._chat.door import DoorContext
 from .._chat.errors import ReportedError, describe
-from .._endpoint.lessons import lessons_finder
+from .._endpoint.lessons import lessons_finder, routing_of
 from .._endpoint.raw.routes import Routes
 from .._endpoint.raw.writer import RawWriter
 from .._endpoint.route import RouteChooser
@@ -44,8 +44,8 @@ class CallContext(NamedTuple):
     deadline: Deadline
     is_translated: bool = False
     """The caller speaks another API than upstream's."""
-    upstream: str = ""
-    """Tells endpoints apart, if one flow can reach several."""
+    upstream: str | None = None
+    """Tells HTTP endpoints apart, if one flow can reach several. A function has none."""
     routes: Routes | None = None
     """The endpoint's routes other than chat, if it can have any."""
 
@@ -132,13 +132,15 @@ class Flow:
     async def _adapt(self, send: Send, call: CallContext, request: Json) -> Reply:
         call.deadline.restart()
         watch = call.observer.stopwatch()
-        plan, lessons = self._plan(request, call), self._lessons(call.upstream, request)
+        plan = self._plan(request, call)
+        routing = routing_of(request, is_for_function=call.upstream is None)
+        lessons = self._lessons(call.upstream or "", request.get("model"), routing)
         routes, route, driver = call.routes, Try.first(plan).route, None
         if routes is not None:
             routes.write_raw = None  # Middleware may have made an earlier call.
         is_all_raw = routes is not None and not routes.has_chat
         if plan.options.mode in ("auto", "template") and (plan.is_active or is_all_raw):
-            chooser = RouteChooser(lessons, send, routes, call.runtime, call.deadline)
+            chooser = RouteChooser(lessons, routing, send, routes, call.runtime, call.deadline)
             plan, route, driver = await chooser.choose(plan)
         tries = Tries(plan, route, lessons, watch)
         if routes is not None and driver is not None:

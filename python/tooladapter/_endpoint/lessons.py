@@ -21,8 +21,18 @@ _SECONDS_FOR_A_FAILURE = 60
 _MOST_ENDPOINTS = 1024
 _MOST_LESSONS = 32
 
-ROUTING_FIELDS = ("provider", "chat_template", "chat_template_kwargs", "enable_thinking")
-"""These choose the server or the template, so requests that differ in them share no lessons."""
+_ROUTING_FIELDS = ("provider", "chat_template", "chat_template_kwargs", "enable_thinking")
+_CHAT_FIELDS = frozenset(
+    (
+        *TOOL_FIELDS,
+        *("model", "messages", "response_format", "stream", "stream_options", "n", "stop", "seed"),
+        *("temperature", "top_p", "top_k", "frequency_penalty", "presence_penalty", "logit_bias"),
+        *("max_tokens", "max_completion_tokens", "min_tokens", "logprobs", "top_logprobs"),
+        *("reasoning", "reasoning_effort", "thinking", "prediction", "modalities", "audio"),
+        *("user", "metadata", "store", "prompt_cache_key", "safety_identifier", "verbosity"),
+        *("extra_headers", "default_headers", "timeout"),
+    )
+)
 _THINKING_SWITCHES = (
     *("reasoning_effort", "reasoning", "reasoning_format", "include_reasoning"),
     *("thinking", "think"),
@@ -146,13 +156,22 @@ class Lessons:
         self._openings = kept | {_digest(request, _THINKING_SWITCHES): opening}
 
 
-def lessons_finder(clock: Callable[[], float]) -> Callable[[str, Json], Lessons]:
-    """Gives what finds the lessons for an upstream and a request. The least used are forgotten."""
+def routing_of(request: Json, *, is_for_function: bool) -> Json:
+    """The fields that choose the server or the template. Requests must share them to share lessons.
+
+    A function, such as LiteLLM's, may take its address and key in any field that chat lacks.
+    """
+    if is_for_function:
+        return {name: value for name, value in request.items() if name not in _CHAT_FIELDS}
+    return {name: request[name] for name in _ROUTING_FIELDS if name in request}
+
+
+def lessons_finder(clock: Callable[[], float]) -> Callable[[str, object, Json], Lessons]:
+    """Gives what finds the lessons of an upstream, model and routing. The least used are lost."""
     by_key = lru_cache(_MOST_ENDPOINTS)(lambda *key: Lessons(clock))
 
-    def find(upstream: str, request: Json) -> Lessons:
-        model = str(request.get("model"))[-LONGEST_MODEL_NAME:]
-        return by_key(upstream, model, _digest(request, ROUTING_FIELDS))
+    def find(upstream: str, model: object, routing: Json) -> Lessons:
+        return by_key(upstream, str(model)[-LONGEST_MODEL_NAME:], hash(repr(routing)))
 
     return find
 

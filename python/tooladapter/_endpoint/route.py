@@ -15,7 +15,7 @@ from .._json import Json, dicts
 from .._plan import TOOL_FIELDS, Plan
 from .._try import Change, Route, Try, Workaround
 from .discovery import Discovery, discover
-from .lessons import LIFETIME_SECONDS, NO_TOOLS, ROUTING_FIELDS, Lessons, Surveyed
+from .lessons import LIFETIME_SECONDS, NO_TOOLS, Lessons, Surveyed
 from .native_check import NativeCheck, Support
 from .raw.driver import HEADER_FIELDS, Driver
 from .raw.routes import Routes
@@ -44,6 +44,8 @@ class RouteChooser(NamedTuple):
     """It acts for one call, whose key and timeout any request that it makes has."""
 
     lessons: Lessons
+    routing: Json
+    """The fields of the request that `lessons` are kept under."""
     send: Send
     routes: Routes | None
     """None if the endpoint is a function that takes chat."""
@@ -124,7 +126,7 @@ class RouteChooser(NamedTuple):
             return self.send(request)
 
         # No other field of the caller's goes with it, since any might sway the verdict.
-        names = plan.request.keys() & ("model", *HEADER_FIELDS, *ROUTING_FIELDS)
+        names = plan.request.keys() & ("model", *HEADER_FIELDS, *self.routing)
         questions = NativeCheck(ask, {name: plan.request[name] for name in names})
         try:
             finding = await questions.tools()
