@@ -150,6 +150,9 @@ class Try(NamedTuple):
             is_whole or has_native_reasoning or self.is_constrained
         ):
             starts_in_reasoning = False
+        elif starts_in_reasoning is None and plan.settings.dialect_opens_reasoning:
+            is_switched = plan.is_prefilled or _may_hide_reasoning(plan.request)
+            starts_in_reasoning = True if self._expects_reasoning() and not is_switched else None
         return plan.settings.new_scanner(
             (self.short_list or plan).tools,
             (self.short_list or plan).rule,

@@ -276,8 +276,10 @@ class Arrows(Protocol):
 
 
 class Prose(Protocol):
+    template = "Say which you use: {tools}"
+
     def render_call(self, call):
-        return f"I used {call.name}."
+        return f"I used {call.name} on {' and '.join(json.loads(call.arguments).values())}."
 
 
 def test_a_subclass_is_read_as_it_writes_or_is_refused():

@@ -13,7 +13,7 @@ from .._core import ToolCall
 from .._errors import InvalidRequestError
 from .._json import loads
 from .probes import IDS, KEYS, NAMES, NUMBER, NUMBER_KEY, PLAIN, TYPED, VALUES
-from .protocol import Protocol
+from .protocol import Protocol, trial_calls
 from .record import Dialect
 from .tokens import TOKEN, common_end, common_start, markers_in
 
@@ -175,6 +175,6 @@ def dialect_of(protocol: Protocol) -> Dialect | None:
         return protocol
     samples = (made_up_calls(PLAIN), made_up_calls(TYPED), made_up_calls(PLAIN, PLAIN))
     try:
-        return derive(*map(protocol.render_calls, samples)).dialect
+        return derive(*(trial_calls(protocol, calls) for calls in samples)).dialect
     except NotLearnedError:
         return None

@@ -13,8 +13,8 @@ class TemplateFacts:
     control_tokens: tuple[str, ...]
     lone_symbols: tuple[str, ...]
     """Markers of turns that are one character. Escaping parts a token, so it cannot break these."""
-    is_escapable: bool
-    """Turns are marked by known tokens that escaping can break, so outside text can forge none."""
+    has_known_turns: bool
+    """The text between any two turns holds one of `control_tokens` or `lone_symbols`."""
     stop: tuple[str, ...]
     """What ends the model's whole reply."""
     reasoning: str
@@ -34,6 +34,11 @@ class TemplateFacts:
     """The rests of tokens whose beginnings the template writes just before a result."""
     open_endings: tuple[str, ...]
     """The beginnings of tokens whose ends it writes just after one."""
+
+    @property
+    def is_escapable(self) -> bool:
+        """Turns are marked by tokens that escaping can break, so outside text can forge none."""
+        return self.has_known_turns and not self.lone_symbols
 
     def reasoning_opener(self, prompt: str) -> str:
         """The text with which `prompt` ends by opening the thinking block, or "" if it does not."""

@@ -14,6 +14,7 @@ from .probes import (
     Renderings,
 )
 from .tokens import TOKEN, common_start, markers_in
+from .turns import turn_markers_in
 
 _WORD = re.compile(r"\w+")
 
@@ -35,7 +36,7 @@ class Frames:
         frames_of_thought = (self._after_thought, *self.reasoning.split("{text}"))
         pieces = {piece for frame in (*frames, *frames_of_thought) for piece in _pieces(frame)}
         self._pieces = sorted(pieces, key=len, reverse=True)
-        self._turn_markers = set(markers_in(self.after_answer) + markers_in(self._finish))
+        self._turn_markers = set(turn_markers_in(f"{self.after_answer}\n{self._finish}"))
 
     def _shown_reasoning(self) -> str:
         """The tokens round a past thought, if the template writes one."""
@@ -97,16 +98,19 @@ class Frames:
         within += self.before_answer.removeprefix(
             common_start(self.before_answer, self.generation_prompt)
         )
-        endings = markers_in(self._finish) or markers_in(self.after_answer)
+        # Some templates open the assistant's turn even after a finished one, which ends nothing.
+        before_user = turn_markers_in(self.after_answer)
+        own_openers = set(turn_markers_in(self.generation_prompt)).difference(before_user)
+        endings = [m for m in turn_markers_in(self._finish) if m not in own_openers] or before_user
         endings = [marker for marker in endings if marker not in within]
         # An answer may have a wrapper of its own, which calls can follow.
         answer_opener = _last_element(self.before_answer, self.after_answer)
         if answer_opener not in call_turn + self.generation_prompt + self.reasoning:
-            closer = markers_in(self.after_answer)[:1]
+            closer = before_user[:1]
             endings = [ending for ending in endings if ending not in closer] or endings
         stops = endings[:1]
-        following = markers_in(after_calls.partition("zq")[0])[:1]
-        if following and following[0] not in within:
+        following = turn_markers_in(after_calls.partition("zq")[0])[:1]
+        if following and following[0] not in within and following[0] not in own_openers:
             stops += following
         elif (last := markers_in(written)[-1:]) and written.endswith(last[0]):
             is_closer = written.count(last[0]) > 1 or last[0] in thought_to_call

@@ -16,6 +16,7 @@ from .probes import IDS, NAMES, PLAIN, QUESTION, RESULTS, UNSEEN, VALUES, Render
 from .record import Dialect
 from .shipped import DIALECTS
 from .tokens import TOKEN, markers_in, tokens_like
+from .turns import Turns
 
 # Each token costs a pass over every result, and real templates have under a hundred.
 _MOST_TOKENS = 500
@@ -49,30 +50,32 @@ def learn(
     except NotLearnedError as error:
         problem = str(error)
     plain_calls = "two_calls" if shows_parallel_calls else "call"
-    control_tokens = _control_tokens(shown, source, tokens)
+    turns = Turns(shown)
+    turn_markers = turns.markers()
+    control_tokens = _control_tokens(shown, source, [*tokens, *turn_markers])
     stop = frames.stop_strings(*_as_written(frames, plain_calls, ending))
     starts_in_reasoning = bool(opened_reasoning(frames.reasoning, frames.generation_prompt))
+    opens_after_result = bool(opened_reasoning(frames.reasoning, shown.texts["call"]))
     if dialect:
         dialect = replace(
             dialect,
             result=_result_pattern(shown, frames) or Dialect.result,
             reasoning=frames.reasoning,
-            starts_in_reasoning=starts_in_reasoning,
+            starts_in_reasoning=starts_in_reasoning and opens_after_result,
             control_tokens=control_tokens,
             stop=stop,
         )
         if problem := _round_trip_fault(dialect, frames, plain_calls, ending):
             dialect = None
-    turn_markers = markers_in(frames.before_answer + "\n" + frames.after_answer)
     lone_symbols = tuple({m: None for m in turn_markers if len(m) == 1 and m not in punctuation})
-    opens_after_result = bool(opened_reasoning(frames.reasoning, shown.texts["call"]))
+    has_all_tokens = len(control_tokens) < _MOST_TOKENS
     open_beginnings, open_endings = _open_edges(shown, control_tokens)
     return TemplateFacts(
         dialect=dialect,
         problem=problem,
         control_tokens=control_tokens,
         lone_symbols=lone_symbols,
-        is_escapable=bool(turn_markers) and not lone_symbols and len(control_tokens) < _MOST_TOKENS,
+        has_known_turns=has_all_tokens and turns.are_marked_by([*control_tokens, *lone_symbols]),
         stop=stop,
         reasoning=frames.reasoning,
         starts_in_reasoning=starts_in_reasoning,

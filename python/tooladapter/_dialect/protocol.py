@@ -51,3 +51,19 @@ class Protocol:
     def render_result(self, name: str, text: str) -> str:
         """One result. `text` has been escaped, so it cannot close the tags around it."""
         return f"<tool_response>\n{text}\n</tool_response>"
+
+
+def trial_calls(protocol: Protocol, calls: Sequence[ToolCall]) -> str:
+    """How `protocol` writes made-up calls, or "" if its code knows only its own tools."""
+    try:
+        return protocol.render_calls(calls)
+    except Exception:
+        return ""
+
+
+def trial_result(protocol: Protocol, text: str) -> str:
+    """How `protocol` writes a made-up tool's result, or "" if its code knows only its own tools."""
+    try:
+        return protocol.render_result("name", text)
+    except Exception:
+        return ""

@@ -4,12 +4,13 @@ The built-in tables mend more slips than a compiled format can, so a format is c
 they fail to read its made-up calls. It is then accepted only if those calls come back exactly.
 """
 
+import logging
 from collections.abc import Sequence
 
 from .._core import CompiledDialect, ToolCall, Toolset, parse
 from .._errors import InvalidRequestError
 from .._json import Json, dumps, loads
-from .protocol import Protocol
+from .protocol import Protocol, trial_calls
 from .record import Dialect
 from .shipped import DIALECTS
 
@@ -69,15 +70,33 @@ def _compile_subclass(protocol: Protocol) -> CompiledDialect:
     from .derive import dialect_of  # It is slow to import.
 
     problem = "writes calls that cannot be read back; describe its format as a Dialect"
+    shows_arguments = "Oslo" in trial_calls(protocol, _as_calls(_PLAIN))
     try:
-        dialect = dialect_of(protocol)
+        dialect = dialect_of(protocol) if shows_arguments else None
         if dialect and _reads_back(protocol, compiled(dialect), [_PLAIN], is_strict=False):
+            vars(protocol)["_derived"] = dialect
             return compiled(dialect)
     except InvalidRequestError as error:
         problem = error.problem
     if _reads_back(protocol, built_in, [_PLAIN], is_strict=False):
         return built_in
-    raise InvalidRequestError("protocol", problem)
+    # Past calls need not be in the format that is taught: they may be a summary, for one.
+    taught = parse(protocol.render_instructions(""), starts_in_reasoning=False)
+    if shows_arguments and not (taught.tool_calls or taught.notices):
+        raise InvalidRequestError("protocol", problem)
+    message = "%s shows no call that can be read back, so only the built-in formats are read"
+    logging.getLogger("tooladapter").warning(message, type(protocol).__name__)
+    return built_in
+
+
+def derived_dialect(protocol: Protocol) -> Dialect | None:
+    """The dialect by which a subclass's calls are read, unless the built-in tables read them."""
+    compiled(protocol)
+    return vars(protocol).get("_derived")
+
+
+def _as_calls(calls: list[_Call]) -> list[ToolCall]:
+    return [ToolCall("call00001", name, dumps(arguments)) for name, arguments in calls]
 
 
 def _reads_back(
@@ -89,8 +108,7 @@ def _reads_back(
 ) -> bool:
     """Whether each turn's calls are read as they were written. If `is_strict`, nothing else is."""
     for calls in turns:
-        written = [ToolCall("call00001", name, dumps(arguments)) for name, arguments in calls]
-        text = protocol.render_calls(written)
+        text = trial_calls(protocol, _as_calls(calls))
         turn = parse(text, _TOOLS, protocol=reading, starts_in_reasoning=False)
         read = [(call.name, loads(call.arguments)) for call in turn.tool_calls]
         if read != calls or (is_strict and (turn.content or turn.notices)):

@@ -51,7 +51,7 @@ class Dialect(Protocol):
     reasoning: str = ""
     """The model's thinking block round its `{text}`, if it has one."""
     starts_in_reasoning: bool = False
-    """Whether the chat template opens that block, unless it is told not to."""
+    """Whether the chat template opens that block. It is the default of the option so named."""
     control_tokens: tuple[str, ...] = ()
     """The tokens that mark the parts of a prompt. They are escaped in outside text."""
     stop: tuple[str, ...] = ()

@@ -72,7 +72,7 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
         message = f"left out a tool of type {kind}, which only its provider can run"
         plan.observer.notice(Notice("unsupported", message))
 
-    _refuse_lone_symbols(facts, request["messages"])
+    _refuse_unsafe_results(facts, request["messages"])
     instructions, is_exact = "", is_exact and facts.shows_calls and facts.shows_results
     if is_exact:
         _report_omissions(plan, facts, request["messages"])
@@ -109,11 +109,16 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
     return request
 
 
-def _refuse_lone_symbols(facts: TemplateFacts, messages: list[Json]) -> None:
-    for symbol in facts.lone_symbols:
-        for index, message in enumerate(dicts(messages)):
-            is_result = message.get("role") in ("tool", "function")
-            if is_result and dumps(symbol)[1:-1] in dumps(message.get("content")):
+def _refuse_unsafe_results(facts: TemplateFacts, messages: list[Json]) -> None:
+    """Refuses a result that escaping could not keep from forging a turn."""
+    for index, message in enumerate(() if facts.is_escapable else dicts(messages)):
+        if message.get("role") not in ("tool", "function"):
+            continue
+        if not facts.has_known_turns:
+            problem = "is a result, which could forge a turn: the template's markers are not known"
+            raise InvalidRequestError(f"messages[{index}]", problem)
+        for symbol in facts.lone_symbols:
+            if dumps(symbol)[1:-1] in dumps(message.get("content")):
                 problem = (
                     f"holds {symbol!r}, which marks the template's turns and cannot be escaped"
                 )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from .._core import CallRule, Markup, ReplyScanner, ToolCall, Toolset, parse
 from .._dialect import DIALECTS, Dialect, Protocol, TemplateFacts
+from .._dialect.protocol import trial_calls
 from .._errors import InvalidRequestError
 from .._observer import LOGGER, Observer
 from .markup import markup_of
@@ -55,6 +56,12 @@ class Settings:
         return facts.starts_in_reasoning if is_read else None
 
     @property
+    def dialect_opens_reasoning(self) -> bool:
+        """The user's `Dialect` says that replies begin in a thought, and no template is known."""
+        protocol = self.protocol
+        return not self.template and isinstance(protocol, Dialect) and protocol.starts_in_reasoning
+
+    @property
     def acts_on_calls_early(self) -> bool:
         """The options are of no use unless a call is acted on before the reply has ended."""
         stops = (ToolPolicy.STOP_ON_FIRST, ToolPolicy.COLLECT_THEN_STOP)
@@ -77,6 +84,10 @@ class Settings:
         """
         options = self.options
         is_strict = options.strict_format and was_taught
+        example = _example_in(self.protocol) if is_strict else None
+        if example == "":
+            problem = "needs a protocol that can write a call to any tool"
+            raise InvalidRequestError("strict_format", problem)
         return ReplyScanner(
             self.markup.unescaping(tools) if was_escaped else tools,
             rule,
@@ -85,7 +96,7 @@ class Settings:
             options.drop_rejected,
             options.dedupe_calls,
             options.max_buffer_bytes,
-            _example_in(self.protocol) if is_strict else None,
+            example,
             self.protocol.wraps_answer,
             options.stream_arguments,
             expects_reasoning,
@@ -122,7 +133,7 @@ class SettingsTable:
 
 
 def _example_in(protocol: Protocol) -> str:
-    return protocol.render_calls([_EXAMPLE_CALL])
+    return trial_calls(protocol, [_EXAMPLE_CALL])
 
 
 def _with_reasoning(dialect: Dialect, reasoning: str) -> Dialect:

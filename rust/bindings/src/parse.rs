@@ -8,6 +8,7 @@ use tooladapter_core::{Demands, Event, Scanner, StrictFormat, Tools, Unescaper};
 use crate::errors::violated;
 use crate::events::{Notice, ToolCall, next_id};
 use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
+use crate::protocol::start_of_reply;
 use crate::text::{bytes_of, expect_string, scan, string_of};
 use crate::toolset::{CallRule, ToolsArgument};
 
@@ -194,6 +195,7 @@ pub fn parse<'py>(
         dedupe_calls,
         max_buffer_bytes,
     )?;
+    options.starts_in_reasoning = start_of_reply(options.starts_in_reasoning, protocol);
     if tool_choice.is_some() || strict {
         options.demands = Some(Box::new(Demands {
             choice: tool_choice

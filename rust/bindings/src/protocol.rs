@@ -77,3 +77,13 @@ pub fn learned_from(protocol: Option<&Bound<'_, PyAny>>) -> PyResult<Option<Arc<
     let compiler = COMPILER.import(py, "tooladapter._dialect.reading", "compiled")?;
     Ok(compiler.call1((protocol,))?.cast_exact::<CompiledDialect>()?.get().0.clone())
 }
+
+/// `starts_in_reasoning` as it was given, or else true if `protocol` is a `Dialect` that says so.
+#[inline]
+pub fn start_of_reply(given: Option<bool>, protocol: Option<&Bound<'_, PyAny>>) -> Option<bool> {
+    given.or_else(|| {
+        let protocol = protocol.filter(|it| !it.is_instance_of::<PyString>())?;
+        let field = protocol.getattr(intern!(protocol.py(), "starts_in_reasoning")).ok()?;
+        field.is_truthy().ok()?.then_some(true)
+    })
+}

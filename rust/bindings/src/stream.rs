@@ -5,6 +5,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyList;
 
 use crate::options::{DEFAULT_BUFFER, Given, Names, reading_options};
+use crate::protocol::start_of_reply;
 use crate::reading::Reading;
 use crate::text::expect_string;
 use crate::toolset::ToolsArgument;
@@ -57,6 +58,7 @@ impl StreamParser {
             dedupe_calls,
             max_buffer_bytes,
         )?;
+        options.starts_in_reasoning = start_of_reply(options.starts_in_reasoning, protocol);
         (options.stream_arguments, options.spans_in_characters) = (stream_arguments, true);
         let mut reading = Reading::new(options, ToolsArgument::of(tools)?);
         reading.calls.spells_out_all = stream_arguments;
