@@ -55,11 +55,12 @@ def test_a_result_that_escaping_cannot_make_safe_is_refused(turn, text, cause):
     ("source", "stop"),
     [
         (family(CALL, turn=("--- ROLE ---\n", "\n-- end --\n")), "\n-- end --"),
+        (family(CALL, turn=("--- ROLE ---\n", "-- end --\n")), "-- end --"),
         (family(CALL, turn=("{ROLE}", "{/turn}")), "{/turn}"),
         (family(CALL, turn=("<turn ROLE>", "<end of turn>")), "<end of turn>"),
         ("{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant:", "\nuser:"),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_the_stop_string_is_the_end_marker_or_the_next_speakers_label(source, stop):
     assert Adapter(chat_template=source).stop_strings == [stop]

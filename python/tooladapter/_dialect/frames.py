@@ -116,7 +116,7 @@ class Frames:
             is_closer = written.count(last[0]) > 1 or last[0] in thought_to_call
             stops += [] if is_closer or len(set(markers_in(after_calls)) & {*stops}) else last
         # A label such as `User:` ends a turn only at the start of a line.
-        frames = self.after_answer + after_calls
+        frames = f"{self.after_answer} {after_calls}"
         labels = {stop for stop in stops if not TOKEN.fullmatch(stop) and f"\n{stop}" in frames}
         return tuple(dict.fromkeys(f"\n{stop}" if stop in labels else stop for stop in stops))
 
