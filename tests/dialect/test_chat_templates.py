@@ -1,7 +1,10 @@
 """`build_prompt` with a template gives what transformers gives, and outside text stays text."""
 
+import cProfile
 import json
 import pickle
+import subprocess
+import sys
 from functools import cache
 
 import pytest
@@ -120,6 +123,57 @@ def test_a_template_is_bounded(costly):
 def test_what_is_no_template_is_refused_at_once(source, cause):
     with pytest.raises(InvalidRequestError, match=cause):
         Adapter(chat_template=source)
+
+
+@pytest.mark.parametrize(
+    "costly", ["{{ ([1] * 90000000) | list | length }}", "{{ 'ab' * 49000000 }}"]
+)
+def test_a_template_runs_out_of_steps_only_once(costly):
+    with cProfile.Profile() as profile, pytest.raises(InvalidRequestError, match="more time or"):
+        prompt(costly)
+    renderings = [each for each in profile.getstats() if "'render' of" in str(each.code)]
+    assert [each.callcount for each in renderings] == [1]
+
+
+LINKS = ("+1", "~a", "**1", ".b", ".0", "[0]", "[:]", "()", "|trim", " is none", " or a", " if a")
+
+
+def chains(length):
+    yield from ("{{ a" + link * length + " }}" for link in (*LINKS, " if a else a"))
+    yield from ("{{ " + link * length + "a }}" for link in ("not ", "- "))
+    yield "{% set a" + ".b" * length + " = 1 %}"
+    yield "{% for " + "(" * length + "a" + ",)" * length + " in b %}{% endfor %}"
+    yield "{% filter trim" + "|trim" * length + " %}{% endfilter %}"
+    yield "{% if a %}" + "{%- elif a %}{% if a %}{% endif %}" * length + "{% endif %}"
+    yield ("{% if a %}" + "{% elif a %}" * (length // 50 - 1)) * 50 + "{% endif %}" * 50
+
+
+def test_a_long_chain_is_refused():
+    for source in chains(10_000):
+        with pytest.raises(InvalidRequestError, match="chains more than 256 operators"):
+            Adapter(chat_template=source)
+
+
+def test_what_is_long_but_shallow_is_no_chain():
+    source = (
+        "{% if a %}{% elif tools.b %}{% endif %}" * 300 + "{{ [" + "'+'," * 300 + "] | length }}"
+    )
+    assert prompt(source + "{# " + "+" * 300 + " #}" + "." * 300) == "300" + "." * 300
+
+
+def test_the_deepest_templates_compile_on_a_small_stack():
+    program = """
+import json, sys, threading
+from concurrent.futures import ThreadPoolExecutor
+from tooladapter import Adapter
+
+Adapter(chat_template="{{ 1 }}")
+threading.stack_size(256 << 10)
+list(ThreadPoolExecutor(1).map(lambda source: Adapter(chat_template=source), json.load(sys.stdin)))
+"""
+    nested = "{% with %}" * 140 + "{{ a" + "|trim" * 250 + " }}" + "{% endwith %}" * 140
+    sources = [*chains(250), nested, "{{ " + "[" * 70 + "]" * 70 + " }}"]
+    subprocess.run([sys.executable, "-c", program], input=json.dumps(sources).encode(), check=True)
 
 
 def test_a_templates_own_refusal_is_passed_on():

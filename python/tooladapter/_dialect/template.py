@@ -19,6 +19,10 @@ _UNKNOWN_END = "<|eos_token_was_not_given|>"
 _OF_THE_REQUEST = ("messages", "tools", "add_generation_prompt")
 
 
+class OutOfStepsError(InvalidRequestError):
+    """A rendering used all its steps. No other is tried, since each could cost as much."""
+
+
 class ChatTemplate:
     """Renders chat requests as transformers' `apply_chat_template` does.
 
@@ -85,6 +89,8 @@ class ChatTemplate:
             ]
         try:
             return self._render_in(request, self._shape)
+        except OutOfStepsError:
+            raise
         except InvalidRequestError as refusal:
             mended = request | {"messages": for_strict_template(request["messages"])}
             try:
@@ -95,6 +101,8 @@ class ChatTemplate:
     def _render_probe(self, probe: Json, shape: Shape) -> str:
         try:
             return self._render_in(probe, shape)
+        except OutOfStepsError:
+            raise
         except InvalidRequestError:
             return ""
 

@@ -3,10 +3,12 @@
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
-use tooladapter_template::{MAX_DEPTH, Template, Value, failure};
+use tooladapter_template::{MAX_DEPTH, Refusal, Template, Value, failure};
 
 use crate::errors::invalid;
 use crate::text::type_name;
+
+pyo3::import_exception!(tooladapter._dialect.template, OutOfStepsError);
 
 /// What each value adds to a request's size, beside its text.
 const VALUE_BYTES: usize = 8;
@@ -37,7 +39,16 @@ impl Jinja {
             pairs.push((name.into(), value));
         }
         let rendered = variables.py().detach(|| self.0.render(Value::from_pairs(pairs), size));
-        rendered.map_err(|cause| invalid("chat_template", format!("refuses the request: {cause}")))
+        rendered.map_err(refused)
+    }
+}
+
+fn refused(refusal: Refusal) -> PyErr {
+    let problem = format!("refuses the request: {}", refusal.cause);
+    if refusal.is_out_of_fuel {
+        OutOfStepsError::new_err(("chat_template", problem))
+    } else {
+        invalid("chat_template", problem)
     }
 }
 

@@ -3,11 +3,14 @@
 //! A template is code from a stranger. minijinja charges fuel for each instruction and for each
 //! byte that it makes, and what this crate adds to the language is charged for likewise.
 
+mod depth;
 mod indent;
 mod json;
 mod methods;
 mod nesting;
 mod source;
+
+use std::{panic, thread};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::ValueKind;
@@ -28,30 +31,56 @@ const FUEL_PER_BYTE: usize = 32;
 const MOST_FUEL: usize = 32_000_000;
 /// Enough for a macro to descend a schema 30 levels, and little enough for a small stack.
 const MAX_RECURSION: usize = 250;
+/// Room to compile the deepest template that is allowed, even in a debug build.
+const COMPILER_STACK_BYTES: usize = 16 << 20;
 
 const NAME: &str = "chat_template";
 
 pub struct Template(Environment<'static>);
 
+/// Why a template did not render.
+pub struct Refusal {
+    pub cause: String,
+    pub is_out_of_fuel: bool,
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self { is_out_of_fuel: error.kind() == ErrorKind::OutOfFuel, cause: describe(error) }
+    }
+}
+
 impl Template {
+    /// Compiles on a thread of its own, since the caller's stack may be small.
     pub fn new(source: &str) -> Result<Self, String> {
         if source.len() > MAX_SOURCE_BYTES {
             return Err("it is longer than 1 MiB".to_owned());
         }
+        thread::scope(|scope| {
+            let compiler = thread::Builder::new()
+                .stack_size(COMPILER_STACK_BYTES)
+                .spawn_scoped(scope, || Self::compile(source))
+                .map_err(|error| format!("no thread could be started: {error}"))?;
+            compiler.join().unwrap_or_else(|payload| panic::resume_unwind(payload))
+        })
+    }
+
+    fn compile(source: &str) -> Result<Self, String> {
         let mut environment = environment().map_err(describe)?;
-        environment.add_template_owned(NAME, source::prepared(source)).map_err(describe)?;
+        let source = source::prepared(source);
+        depth::check(&source, environment.syntax().clone())?;
+        environment.add_template_owned(NAME, source).map_err(describe)?;
         Ok(Self(environment))
     }
 
     /// `size` is about the length of `variables` as JSON, which the work allowed grows with.
-    pub fn render(&self, variables: Value, size: usize) -> Result<String, String> {
+    pub fn render(&self, variables: Value, size: usize) -> Result<String, Refusal> {
         let fuel = size.saturating_mul(FUEL_PER_BYTE).saturating_add(LEAST_FUEL).min(MOST_FUEL);
         let mut environment = self.0.clone();
         environment.set_fuel(Some(fuel as u64));
-        let template = environment.get_template(NAME).map_err(describe)?;
-        let prompt = template.render(variables).map_err(describe)?;
+        let prompt = environment.get_template(NAME)?.render(variables)?;
         if prompt.len() > MAX_PROMPT_BYTES {
-            return Err("the prompt is longer than 128 MiB".to_owned());
+            return Err(failure("the prompt is longer than 128 MiB").into());
         }
         Ok(prompt)
     }
