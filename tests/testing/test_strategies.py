@@ -16,7 +16,17 @@ from hypothesis import HealthCheck, find, given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft202012Validator
 from openai.types.responses import FunctionTool
-from pydantic import UUID4, BaseModel, Field, HttpUrl, Json, ValidationError, field_validator
+from pydantic import (
+    UUID4,
+    AwareDatetime,
+    BaseModel,
+    Field,
+    HttpUrl,
+    Json,
+    NaiveDatetime,
+    ValidationError,
+    field_validator,
+)
 from reading import whole
 
 from tooladapter import InvalidRequestError, parse
@@ -284,3 +294,27 @@ def test_only_the_strategies_need_hypothesis():
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
     assert done.stdout == "imported\n"
     assert "tooladapter[testing]" in done.stderr
+
+
+class Times(BaseModel):
+    naive: NaiveDatetime
+    aware: AwareDatetime
+    nested: list[dict[str, NaiveDatetime] | NaiveDatetime] = Field(min_length=1)
+
+
+@AS_A_USER
+@given(strategies.arguments(Times))
+def test_a_time_has_no_offset_where_the_model_forbids_one(arguments):
+    assert Times.model_validate_json(json.dumps(arguments)).naive.tzinfo is None
+    text = f"<tool_call>{json.dumps({'name': 'Times', 'arguments': arguments})}</tool_call>"
+    assert parse(text, [Times]).tool_calls
+
+
+class MaybeNaive(BaseModel):
+    moment: NaiveDatetime | None
+
+
+@AS_A_USER
+@given(strategies.arguments(openai.pydantic_function_tool(MaybeNaive)))
+def test_a_strict_tool_is_given_no_time_without_an_offset(arguments):
+    assert arguments == {"moment": None}

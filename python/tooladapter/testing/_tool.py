@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
@@ -22,12 +23,15 @@ ToolDefinition: TypeAlias = Mapping[str, object] | BaseModel | type[BaseModel]
 _LOOKS_LIKE_NO_STRING = re.compile(
     r"""\s*(?:[\[{("'].*|[-+]?[\d_.]*(?:e[-+]?\d+)?|true|false|null|none)\s*""", re.I | re.DOTALL
 )
+_OFFSET = re.compile(r"[-+]\d\d:\d\d$")
 
 
 class Tool:
-    def __init__(self, function: Json, model: type[BaseModel] | None, field: str) -> None:
+    def __init__(
+        self, function: Json, model: type[BaseModel] | None, is_strict: bool, field: str
+    ) -> None:
         self.name: str = function["name"]
-        self.function, self._model = function, model
+        self.function, self._model, self._is_strict = function, model, is_strict
         parameters = {"type": "object"} | (function.get("parameters") or {})
         self.schema = Schema(parameters, f"{field}.parameters")
         self._values = Values(self.schema)
@@ -54,9 +58,10 @@ class Tool:
         arguments: Json = draw(objects)
         for _ in range(MOST_REDRAWS):
             faulty = [k for k, v in arguments.items() if not self._can_write(syntax, shape, k, v)]
-            faulty = faulty or self.refused_by_model(arguments)
+            adjusted = self._with_naive_times(arguments)
+            faulty = faulty or self.refused_by_model(adjusted)
             if not faulty and self.schema.allows(self.schema.root, arguments):
-                return arguments
+                return adjusted
             if not faulty or not arguments.keys() >= set(faulty):
                 arguments = draw(objects)
                 continue
@@ -78,13 +83,29 @@ class Tool:
 
     def refused_by_model(self, arguments: Json) -> list[str]:
         """The members that the pydantic model refuses, with "" for a fault of the whole."""
+        places = (each["loc"] or ("",) for each in self._model_errors(arguments))
+        return sorted({str(place[0]) for place in places})
+
+    def _model_errors(self, arguments: Json) -> Sequence[Mapping[str, Any]]:
         try:
             if self._model:
                 self._model.model_validate_json(json.dumps(arguments))
         except ValidationError as error:
-            places = (each["loc"] or ("",) for each in error.errors())
-            return sorted({str(place[0]) for place in places})
+            return error.errors()
         return []
+
+    def _with_naive_times(self, arguments: Json) -> Json:
+        """Drops each offset that the model forbids, which its schema cannot say.
+
+        A strict tool's times keep theirs, since its check requires one.
+        """
+        if self._is_strict or not self._model:
+            return arguments
+        adjusted = deepcopy(arguments)
+        for error in self._model_errors(arguments):
+            if error["type"] == "timezone_naive":
+                adjusted = _without_offset(adjusted, error["loc"])
+        return adjusted
 
     def _can_write(self, syntax: Syntax, shape: Json, key: str, value: Any) -> bool:
         if not syntax.can_write(key, value):
@@ -103,6 +124,20 @@ class Tool:
         return value is None and "null" in types and not isinstance(syntax, Cdata)
 
 
+def _without_offset(value: Any, place: Sequence[Any]) -> Any:
+    """`place` is pydantic's path to a time, which also names the branches of unions on the way."""
+    if isinstance(value, str):
+        return _OFFSET.sub("", value)
+    if not isinstance(value, list | dict):
+        return value
+    keys = range(len(value)) if isinstance(value, list) else value
+    for at, step in enumerate(place):
+        if step in keys:
+            value[step] = _without_offset(value[step], place[at + 1 :])
+            break
+    return value
+
+
 def read_tool(definition: object, field: str) -> Tool:
     """`field` is what errors call the definition."""
     try:
@@ -111,16 +146,14 @@ def read_tool(definition: object, field: str) -> Tool:
         raise InvalidRequestError(error.field.replace("tools[0]", field), error.problem) from None
     if not function:
         raise InvalidRequestError(field, "is a hosted tool, which has no arguments to generate")
-    return _tool(function, _model_of(definition), field)
+    inner = definition.get("function", definition) if isinstance(definition, Mapping) else {}
+    # `openai.pydantic_function_tool` keeps the class with its dict.
+    model = getattr(inner, "model", definition)
+    is_model = isinstance(model, type) and issubclass(model, BaseModel)
+    is_strict = isinstance(inner, Mapping) and bool(inner.get("strict"))
+    return _tool(function, model if is_model else None, is_strict, field)
 
 
 @lru_cache(maxsize=256)
-def _tool(function: str, model: type[BaseModel] | None, field: str) -> Tool:
-    return Tool(json.loads(function), model, field)
-
-
-def _model_of(definition: object) -> type[BaseModel] | None:
-    """The class itself, or the one that `openai.pydantic_function_tool` keeps with its dict."""
-    inner = definition.get("function", definition) if isinstance(definition, Mapping) else None
-    model = getattr(inner, "model", definition)
-    return model if isinstance(model, type) and issubclass(model, BaseModel) else None
+def _tool(function: str, model: type[BaseModel] | None, is_strict: bool, field: str) -> Tool:
+    return Tool(json.loads(function), model, is_strict, field)

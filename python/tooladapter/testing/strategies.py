@@ -118,7 +118,7 @@ def arguments(tool: ToolDefinition) -> st.SearchStrategy[Json]:
     """Valid but awkward arguments: markers, edge whitespace, big integers.
 
     They pass the check of a strict tool, and the validators of the tool's pydantic model if it has
-    one.
+    one. The exception is a `NaiveDatetime`: a strict tool allows none, and any other is given one.
     """
     return _arguments(read_tool(tool, "tool"))
 
