@@ -161,14 +161,14 @@ def test_what_is_long_but_shallow_is_no_chain():
     assert prompt(source + "{# " + "+" * 300 + " #}" + "." * 300) == "300" + "." * 300
 
 
-def test_the_deepest_templates_compile_on_a_small_stack():
+def test_the_deepest_templates_run_on_a_small_stack():
     program = """
 import json, sys, threading
 from concurrent.futures import ThreadPoolExecutor
 from tooladapter import Adapter
 
 Adapter(chat_template="{{ 1 }}")
-threading.stack_size(256 << 10)
+threading.stack_size(512 << 10)  # That of a thread on macOS.
 list(ThreadPoolExecutor(1).map(lambda source: Adapter(chat_template=source), json.load(sys.stdin)))
 """
     nested = "{% with %}" * 140 + "{{ a" + "|trim" * 250 + " }}" + "{% endwith %}" * 140
