@@ -1,4 +1,4 @@
-//! Renders a model's chat template as transformers does, in bounded time and memory.
+//! Renders a model's chat template as transformers does, under limits on its size and steps.
 //!
 //! A template is code from a stranger. minijinja charges fuel for each instruction and for each
 //! byte that it makes, and what this crate adds to the language is charged for likewise.

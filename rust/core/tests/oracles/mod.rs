@@ -95,7 +95,8 @@ pub fn check_reply(flags: u8, size: u8, text: &str, learned: Option<Arc<Learned>
         ..Options::default()
     };
     let (whole, work) = read([], text, truncated, tools, &options);
-    assert!(work <= 100 * text.len() + 100, "{work} work on {text:?}");
+    // A whole text is read twice if it turns out to have begun in reasoning.
+    assert!(work <= 2 * 100 * text.len() + 100, "{work} work on {text:?}");
     for size in [1, 2 + usize::from(size) % 30] {
         let (streamed, _) = read(split(text, size), "", truncated, tools, &options);
         assert!(
