@@ -66,6 +66,10 @@ def test_the_generation_prompt_is_as_asked(title, is_open):
         "{{ 'a.b.c'.rpartition('.')[0] }}{{ 'ab'.removeprefix('a') }}{{ ' a '.strip().upper() }}",
         "{{ '{} {}'.format(1, 'a') }}{{ 'a b'.split()[-1] }}{{ ', '.join(['a', 'b']) }}",
         "{{ 'a\\n\\nb\\n' | indent(2, first=true) }}{{ 'a\\n\\nb' | indent('>', blank=true) }}",
+        "é{{ 1 is in [[1], bos_token][0] }}{{ -[2 * 3][0] * 2 // 5 }}{{ ('a' ~ 1).upper()[1:] }}",
+        "{% set a = namespace(x=1) %}{% for n in [a] %}{% set n.x = 2, 3 -%} {% endfor %}{{ a.x }}",
+        "{% for a in [[[], []], []] recursive %}<{{ loop(a[:1] + a[1:]) }}>{% endfor %}",
+        "{% macro m(a=[1]*2) %}{{ caller(a) }}{% endmacro %}{% call(b) m() %}{{ b }}{% endcall %}",
         "{{ strftime_now('%Y') }}{{ bos_token + eos_token }}{{ documents }}",
     ],
 )
@@ -100,6 +104,11 @@ NESTING = (
         NESTING.replace("STEP", "ns"),
         NESTING.replace("STEP", "namespace(x=ns.x)"),
         "{{ ''.__class__.__mro__ }}",
+        "{{ [1] * 90000000 == [1] * 90000000 }}",
+        "{{ 2 in [1] * 90000000 }}",
+        "{{ ['a' * 999999] * 99999 == ['a' * 999999] * 99999 }}",
+        "{{ [1] | batch(999, [1] | batch(999, [1] | batch(999, 1))) == 1 }}",
+        "{% set a = 1 %}" + "{% set a = a, a %}" * 30,
     ],
 )
 def test_a_template_is_bounded(costly):
@@ -107,6 +116,33 @@ def test_a_template_is_bounded(costly):
     source = "{% if 'job' in messages[0].content %}" + costly + "{% endif %}"
     with pytest.raises(InvalidRequestError, match="chat_template: refuses the request"):
         prompt(source)
+
+
+BINDINGS = {
+    "with": "{% with a = [1] %}" + "{% with a = STEP %}" * 24 + "{% endwith %}" * 25,
+    "for": "{% for a in [[1]] %}" + "{% for a in [STEP] %}" * 24 + "{% endfor %}" * 25,
+    "recursive for": "{% for a in [[1]] recursive %}{{ loop([STEP]) if loop.depth < 25 }}"
+    "{% endfor %}",
+    "macro": "{% macro m(a, n) %}{{ m(STEP, n - 1) if n }}{% endmacro %}{{ m([1], 24) }}",
+    "call": "{% macro m(a) %}{{ caller(STEP) }}{% endmacro %}{% set a = [1] %}"
+    + "{% call(a) m(a) %}" * 16
+    + "{% endcall %}" * 16,
+}
+
+
+@pytest.mark.parametrize("binding", BINDINGS)
+@pytest.mark.parametrize(
+    ("growth", "cause"),
+    [
+        ("a + a + a", "more time or memory"),
+        ("dict(x=a, y=a, z=a)", "more time or memory"),
+        ("[({'k': " * 3 + "[a]" + "},)]" * 3, "nested more than 128 deep"),
+    ],
+)
+def test_a_value_is_bounded_however_it_is_bound(binding, growth, cause):
+    costly = BINDINGS[binding].replace("STEP", growth)
+    with pytest.raises(InvalidRequestError, match=cause):
+        prompt("{% if 'job' in messages[0].content %}" + costly + "{% endif %}")
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 //! A template is code from a stranger. minijinja charges fuel for each instruction and for each
 //! byte that it makes, and what this crate adds to the language is charged for likewise.
 
+mod containers;
 mod depth;
 mod indent;
 mod json;
@@ -69,6 +70,8 @@ impl Template {
         let mut environment = environment().map_err(describe)?;
         let source = source::prepared(source);
         depth::check(&source, environment.syntax().clone())?;
+        let source =
+            containers::checked(&source, environment.syntax().clone()).map_err(describe)?;
         environment.add_template_owned(NAME, source).map_err(describe)?;
         Ok(Self(environment))
     }
@@ -92,11 +95,14 @@ fn environment() -> Result<Environment<'static>, Error> {
     environment.set_recursion_limit(MAX_RECURSION);
     environment.set_unknown_method_callback(methods::call);
     environment.remove_global("debug");
+    // Jinja2 has no such filter, and it merges mappings lazily, which would hide their nesting.
+    environment.remove_filter("chain");
     environment.add_function("raise_exception", |message: String| Err::<(), _>(failure(message)));
     environment.add_filter("indent", indent::indent);
     environment.add_filter("tojson", json::tojson);
     environment.add_filter(nesting::FOR_ATTRIBUTE, nesting::for_attribute);
-    environment.add_filter(nesting::FOR_NAME, nesting::for_name);
+    environment.add_filter(nesting::FOR_CONTAINER, nesting::for_container);
+    environment.add_filter(nesting::FOR_SLICE, nesting::for_slice);
     // Python's idea of these two differs from minijinja's.
     environment.add_test("iterable", |value: &Value| !value.is_none() && value.try_iter().is_ok());
     environment.add_test("sequence", |value: &Value| {

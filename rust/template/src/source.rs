@@ -1,7 +1,5 @@
 //! Rewrites the few tags of a template that minijinja must not see as they stand.
 
-use crate::nesting::{FOR_ATTRIBUTE, FOR_NAME};
-
 /// `source` with its line ends as Jinja2 reads them, and each statement [`rewritten`].
 pub fn prepared(source: &str) -> String {
     let source = source.replace("\r\n", "\n").replace('\r', "\n");
@@ -43,7 +41,7 @@ fn words_of(inside: &str) -> &str {
     inside.strip_prefix(['-', '+']).unwrap_or(inside).trim_start()
 }
 
-/// transformers' `generation` block changes no text, and an assignment has its nesting bounded.
+/// transformers' `generation` block changes no text, and an assignment may change a list.
 fn rewritten(statement: &str) -> Option<String> {
     match statement {
         "generation" => return Some("with".to_owned()),
@@ -52,13 +50,7 @@ fn rewritten(statement: &str) -> Option<String> {
     }
     let (target, value) = statement.strip_prefix("set")?.split_once('=')?;
     // With a bar, this opens a block, and the `=` belongs to a filter's argument.
-    (!target.contains('|'))
-        .then(|| list_change(target, value.trim()).unwrap_or_else(|| assignment(target, value)))
-}
-
-fn assignment(target: &str, value: &str) -> String {
-    let filter = if target.contains('.') { FOR_ATTRIBUTE } else { FOR_NAME };
-    format!("set {target} = ({value}) | {filter}")
+    list_change(target, value.trim()).filter(|_| !target.contains('|'))
 }
 
 /// Lists cannot change, so a queue in a namespace, such as Kimi K2's of ids, is assigned afresh.
@@ -73,7 +65,7 @@ fn list_change(target: &str, value: &str) -> Option<String> {
         ("pop", "") => (format!("{list}[-1]"), format!("{list}[:-1]")),
         _ => return None,
     };
-    Some(format!("{} %}}{{% {}", assignment(target, &result), assignment(list, &changed)))
+    Some(format!("set {target} = {result} %}}{{% set {list} = {changed}"))
 }
 
 /// The length of the tag that `text` starts with. `closer` does not count in a string or a dict.
