@@ -11,6 +11,7 @@ from tooladapter import (
     ToolCall,
     ToolCallAbort,
     ToolCallStart,
+    parse,
 )
 from tooladapter._core import ReplyScanner
 
@@ -105,3 +106,11 @@ def test_a_stop_string_leaves_a_draft_in_an_open_thought():
     assert read_reply(draft, stopped=True) == (draft, "", 0, None)
     assert read_reply(f"Hm.</think>{TAGGED}", stopped=True) == ("", "Hm.", 1, True)
     assert read_reply(draft, hint=False, stopped=True) == ("Maybe", "", 1, None)
+
+
+def test_reasoning_that_went_out_as_content_does_not_change_which_repeats_are_kept():
+    call = '<tool_call>{"name": "f", "arguments": {}}</tool_call>'
+    text, parser = f"a</think>b{call}{call}]<think>=", StreamParser()
+    events = [event for piece in text for event in parser.feed(piece)] + parser.finish(True)
+    assert sum(isinstance(event, ToolCall) for event in events) == 2
+    assert len(parse(text, truncated=True).tool_calls) == 2

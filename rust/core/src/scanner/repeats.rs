@@ -117,11 +117,16 @@ impl LoopFilter {
 /// the start of another call.
 fn has_moved_on(events: &[Event]) -> bool {
     let mut gaps = events.rsplit(|event| matches!(event, Event::Call(_))).map(|gap| {
-        let pieces = gap.iter().filter_map(|event| match event {
-            Event::Text(text) | Event::Reasoning(text) => Some(text.as_slice()),
-            _ => None,
-        });
-        pieces.collect::<Vec<_>>().concat()
+        // The two are kept apart, since a thought opens a new line only if an earlier one went out.
+        let (mut text, mut thought) = (Vec::new(), vec![b' ']);
+        for event in gap {
+            match event {
+                Event::Text(piece) => text.extend_from_slice(piece),
+                Event::Reasoning(piece) => thought.extend_from_slice(piece),
+                _ => {}
+            }
+        }
+        [text, thought].concat()
     });
     let tail = gaps.next().unwrap_or_default();
     let before_markup = tail.split(|byte| b"<[{`".contains(byte)).next().unwrap_or_default();
