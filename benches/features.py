@@ -40,7 +40,8 @@ def _with_markup(request: Json) -> Json:
 
 
 def _with_identifier(request: Json) -> Json:
-    request["messages"][-1]["content"] += " src/report_v2.py"
+    """It is in the first message, so that the whole history is searched."""
+    request["messages"][0]["content"] += " REP-7391"
     return request
 
 
@@ -72,7 +73,7 @@ _FEATURES = {
         {"nudges": ["guessed"]},
         ["--nudges", "guessed"],
         _with_identifier,
-        reply_events(call=CALL_TEXT.replace("report.py", "report_v2.py")),
+        reply_events(call=CALL_TEXT.replace("src/report.py", "REP-7391")),
     ),
     "Escaping every result": Turn({}, (), _with_markup),
     "Structured output": _IN_JSON._replace(change=partial(_without_tools, response_format=_FORMAT)),

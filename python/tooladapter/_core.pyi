@@ -25,6 +25,7 @@ _NoticeKind: TypeAlias = Literal[
     "late_reasoning",
     "unsupported",
     "escaped",
+    "suspect",
 ]
 
 @final

@@ -17,6 +17,9 @@ _NORMAL_REASONS = (
 REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details", "thinking_blocks")
 """The fields in which servers take back an assistant message's reasoning, as text or as a list."""
 
+PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
+"""With these, vLLM, SGLang and llama-server continue the last message instead of answering it."""
+
 DEFERRED_FIELD = "defer_loading"
 """A front door's mark on a deferred tool. It says who searches: "client" or "server"."""
 

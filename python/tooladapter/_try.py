@@ -49,6 +49,8 @@ class Correction(NamedTuple):
     """The tools that it is shown with the message."""
     is_look_up: bool = False
     """The model asked for the entries, so they are a call's result and no re-ask."""
+    step: tuple[Json, ...] = ()
+    """For a nudge, the calls and their results as chat messages, in place of all the above."""
 
 
 class Try(NamedTuple):

@@ -171,5 +171,5 @@ def test_probe_shows_what_is_learned(kind, capsys):
         assert main(["probe", "--base-url", endpoint.base_url, "--model", "m"]) == 0
     shown = capsys.readouterr().out
     expected = [f"Context: {CONTEXT:,} tokens", "Dialect: learned", "<|tool_call|>"]
-    expected += ["Size: 2.0B", 'mode="native"'] if kind.has_tools else ['mode="template")']
+    expected += ["Size: 8.0B", 'mode="native"'] if kind.has_tools else ['mode="template")']
     assert [line for line in expected if line not in shown] == []

@@ -8,7 +8,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
+from chatting import called, completion, markup, result, user
 
+from tooladapter import Adapter, Toolset
 from tooladapter._cli import main
 from tooladapter._eval import bfcl
 from tooladapter._eval.agent import tasks_of
@@ -18,6 +20,7 @@ from tooladapter._eval.agent.world import Status, World
 from tooladapter._eval.journal import read_results
 from tooladapter._eval.multi_turn import draw_tasks
 from tooladapter._eval.results import Call
+from tooladapter.metrics import Reask
 from tooladapter.testing import Reply, ScriptedEndpoint
 
 TASKS = {task.id: task for task in tasks_of("all")}
@@ -274,6 +277,24 @@ class TestMultiTurn:
                 for each in self.reference_calls(task, sources):
                     started.run(each)
                 assert started.end_turn("") is None, task.id
+
+    def test_the_guard_seldom_doubts_a_reference_call(self, tasks):
+        """Every tool counts as one that changes things, since no model says otherwise."""
+        events, count = [], 0
+        adapter = Adapter(nudges=["guessed"], on_metric=events.append)
+        complete = adapter.wrap_callable(lambda _: completion(text))
+        for task in tasks:
+            started, messages, tools = task.start(), [], Toolset(task.tools)
+            for question, sources in zip(task.questions, task.reference, strict=True):
+                messages.append(user(question))
+                for each in self.reference_calls(task, sources):
+                    text, count = markup(each.name, **each.arguments), count + 1
+                    complete({"model": "m", "messages": messages, "tools": tools})
+                    messages.append(called(("a", each.name, each.arguments)))
+                    messages.append(result("a", started.run(each)))
+        doubts = sum(isinstance(event, Reask) and event.reason == "guessed" for event in events)
+        print(f"The guard doubted {doubts} of {count} calls.")
+        assert 0 < doubts < 0.03 * count
 
     def test_a_run(self, tasks, evaluate):
         script = []

@@ -34,6 +34,7 @@ BAD = {
     "system_role": ["yes", None, 1],
     "worked_example": ["yes", None],
     "nudges": ["guessed", ["lazy"], None],
+    "read_only_tools": ["find", [1], None],
     "policy": ["first", None, []],
     "collect_window": [-1, math.nan, "1", True],
     "clock": [None, 1.0],

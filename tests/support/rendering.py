@@ -150,7 +150,7 @@ class LlamaServer(Hosted):
     owner, has_tools, default_limit = "llamacpp", True, CONTEXT
 
     def card(self):
-        return super().card() | {"id": "m.gguf", "meta": {"n_ctx": CONTEXT, "n_params": 2 * 10**9}}
+        return super().card() | {"id": "m.gguf", "meta": {"n_ctx": CONTEXT, "n_params": 8 * 10**9}}
 
     def routes(self):
         props = {"chat_template": self.source, "bos_token": "<|bos|>", "eos_token": "<|over|>"}
@@ -224,7 +224,7 @@ class Ollama(Hosted):
     owner, has_tools = "library", True
 
     def routes(self):
-        info = {"general.parameter_count": 2 * 10**9, "llama.context_length": 131072}
+        info = {"general.parameter_count": 8 * 10**9, "llama.context_length": 131072}
         return super().routes() | {
             "GET /api/version": lambda _: {"version": "0.24.0"},
             "GET /api/ps": lambda _: {"models": [{"name": "m:latest", "context_length": CONTEXT}]},

@@ -142,7 +142,7 @@ class Flow:
         if plan.options.mode in ("auto", "template") and (plan.is_active or is_all_raw):
             chooser = RouteChooser(lessons, routing, send, routes, call.runtime, call.deadline)
             plan, route, driver = await chooser.choose(plan)
-        tries = Tries(plan, route, lessons, watch)
+        tries = Tries(plan, route, lessons, routing, watch)
         if routes is not None and driver is not None:
             send = _by_route(
                 tries, send, routes, RawWriter(driver, plan.without_messages(), routes)

@@ -36,10 +36,11 @@ from .._json import Json
 from .._plan import Plan
 from .._reply.choice import ChoiceReader
 from .._reply.fault import LOOK_UP, YIELD_TO_A_CALL, Fault
-from .._reply.nudges import Nudger
+from .._reply.nudges import Nudger, ReadOnlyTools
 from .._reply.reader import ReplyReader, verdict
 from .._shapes import expected_choices
 from .._try import Try
+from .question import ToolQuestion
 
 # About what a held update costs, beside its text.
 _UPDATE_BYTES = 256
@@ -85,14 +86,18 @@ class _Draft:
 
     @property
     def is_nudged(self) -> bool:
-        return bool(self.choice.fault and self.choice.fault.is_nudge)
+        return bool(self.choice.fault and self.choice.fault.nudge)
 
     def replaces(self, earlier: "_Draft") -> bool:
         choice = self.choice
         if self.is_final or self.is_look_up or not earlier.is_usable:
             return True
-        if not self.is_usable or (earlier.is_nudged and choice.fault and not self.is_nudged):
+        if not self.is_usable:
             return False
+        if (doubted := earlier.choice.fault) and doubted.nudge and not choice.has_calls:
+            # The model has withdrawn its call, unless it has said nothing or tried to repeat it.
+            is_failed_repeat = choice.fault and doubted.nudge.call.name in choice.fault.text
+            return not (choice.is_empty or is_failed_repeat)
         is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
         return choice.has_calls or not (choice.is_empty or is_unfinished)
 
@@ -163,12 +168,14 @@ class _TryReader(ReplyReader):
 class Holdback:
     """The drafts of one call. Each try's updates go through `feed`, its ending included."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, read_only: dict[int, bool]) -> None:
+        """`read_only` is what the model has said of tools in earlier calls."""
         request, options = plan.request, plan.options
         self._plan = plan.without_messages() if plan.adapts_tools else _unjudged(plan)
         self._streaming = bool(request.get("stream"))
         self._max_reasks = options.max_reasks if plan.adapts_tools else 0
-        self._nudger = Nudger(plan) if plan.settings.nudges and self._plan.shows_tools else None
+        has_nudges = plan.settings.nudges and self._plan.shows_tools
+        self._nudger = Nudger(plan, ReadOnlyTools(plan, read_only)) if has_nudges else None
         self._holds_calls = bool(self._streaming and self._max_reasks and _has_demands(plan))
         # The ids of the prompt's tokens come in the first chunk, and are those of one try only.
         self._holds_all = not self._streaming or bool(
@@ -289,6 +296,17 @@ class Holdback:
         reasks = {draft.reask for draft in self._best.values()}
         return reasks.pop() if len(reasks) == 1 else 0
 
+    def question(self) -> ToolQuestion | None:
+        """What must be known before this try can be judged: whether a suspect tool only reads."""
+        if self._nudger is None or not self._rules.may_reask:
+            return None
+        faults = (draft.choice.fault for draft in self._drafts.values() if not draft.is_final)
+        nudges = (fault.nudge for fault in faults if fault and fault.nudge)
+        read_only = self._nudger.read_only
+        names = (nudge.call.name for nudge in nudges if not nudge.is_evident)
+        name = next(filter(read_only.is_unknown, names), None)
+        return None if name is None else ToolQuestion(read_only, name)
+
     def end_try(self) -> Fault | None:
         """Keeps the better draft of each choice. The result is the fault to ask again about."""
         for index, draft in self._drafts.items():
@@ -325,6 +343,10 @@ class Holdback:
         *failed, last = verdict(self._plan, [draft.choice for draft in self._best.values()], ending)
         if last is not ending:
             return [last]  # The error carries the text that was held.
+        for draft in self._best.values():
+            if nudge := draft.choice.fault and draft.choice.fault.nudge:
+                message = f"delivered a call although {nudge.problem}"
+                self._plan.observer.notice(Notice("suspect", message, nudge.call.arguments))
         return [*self._held_by(self._best), *failed, *self._usage(), last]
 
     def fall_back(self, error: Exception) -> list[Update]:

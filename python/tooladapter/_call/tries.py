@@ -7,19 +7,20 @@ a context overflow     | the tools alone leave no room      | send it again, wit
 any other error        | an earlier draft can be delivered  | deliver that
 any other error        | otherwise                          | fail with the error
 a look-up of tools     | no call is out, and a look-up left | send it again, with their entries
+a doubt about a call   | its tool may only read             | ask the model, then judge again
 the model's fault      | no call is out, and a re-ask left  | send it again, with the correction
 the model's fault      | otherwise                          | deliver the best draft, or its error
 a good reply           |                                    | deliver it
 
 One call therefore makes at most 1 + `MOST_RESENDS` + `max_reasks` requests. If its list of tools is
-shortened, it may make `MOST_LOOK_UPS` more, and one that overflowed.
+shortened, it may make `MOST_LOOK_UPS` more, and one that overflowed. Nudges add `MOST_QUESTIONS`.
 """
 
 from .._budget import budget_for_context
 from .._chat.decode import no_reply
 from .._chat.refusals import complaint_of, overflow_of
 from .._core import Notice
-from .._endpoint.lessons import Lesson, Lessons
+from .._endpoint.lessons import Lesson, Lessons, fields_for_own_request
 from .._endpoint.refusal import RefusalHandler
 from .._events import End, Failure, NativeReasoning, Start, Step, Update, ending_of, is_output
 from .._json import Json
@@ -30,6 +31,8 @@ from .._prompt.request import upstream_request
 from .._reply.fault import Fault
 from .._try import Change, Correction, Route, Try, Workaround
 from .holdback import Holdback
+from .question import MOST_QUESTIONS, ToolQuestion
+from .unrun_step import unrun_step
 
 _RENAME_REASONING = Lesson(frozenset({Workaround(Change.RENAME_REASONING)}))
 
@@ -41,12 +44,17 @@ class Tries(Step):
     try's end is passed on only if it is the call's.
     """
 
-    def __init__(self, plan: Plan, route: Route, lessons: Lessons, watch: Stopwatch | None) -> None:
-        """`watch` has timed the call from before its plan was made."""
+    def __init__(
+        self, plan: Plan, route: Route, lessons: Lessons, routing: Json, watch: Stopwatch | None
+    ) -> None:
+        """`routing` has the fields that `lessons` are kept under.
+
+        `watch` has timed the call from before its plan was made.
+        """
         request, budget = plan.request, plan.options.tool_budget
         if plan.endpoint.context_length:
             budget = budget or budget_for_context(plan, plan.endpoint.context_length)
-        self._lessons, self._watch = lessons, watch
+        self._lessons, self._routing, self._watch = lessons, routing, watch
         self._attempt = Try(
             plan,
             route,
@@ -56,7 +64,7 @@ class Tries(Step):
         ).within(budget)
         self.has_next = True
         self.reads_reply = plan.reads_reply
-        self._holdback = Holdback(plan) if self.reads_reply else None
+        self._holdback = Holdback(plan, lessons.read_only) if self.reads_reply else None
         self._refusals: RefusalHandler | None = RefusalHandler(self._attempt, lessons)
         """None once the endpoint has given output, since no later error is a refusal."""
         self._first_refusal: tuple[int, Update] | None = None
@@ -66,7 +74,12 @@ class Tries(Step):
         self._is_streamed, self._has_choice = bool(request.get("stream")), False
         self._other_chunk: object = None
         """The last chunk that held nothing of a reply, which may say why there is none."""
-        self._number = self._first = -1
+        self._number = -1
+        self._answered: list[int] = []
+        """The number of the first try that was not refused, and then of each re-ask."""
+        self._question: tuple[ToolQuestion, Update] | None = None
+        """The question that is being asked, and the ending of the try that waits for it."""
+        self._questions_left = MOST_QUESTIONS
         self._failed: int | None = None
 
     @property
@@ -81,16 +94,21 @@ class Tries(Step):
     @property
     def first_and_delivered(self) -> tuple[int, int]:
         """The try that the endpoint first answered, and the one that the call's outcome is from."""
+        first = self._answered[0]
         if self._failed is not None:
-            return min(self._first, self._failed), self._failed
-        return self._first, self._first + (self._holdback.delivered_reask if self._holdback else 0)
+            return min(first, self._failed), self._failed
+        return first, self._answered[self._holdback.delivered_reask if self._holdback else 0]
 
     def begin_next(self) -> Json:
         """The request of the next try."""
         attempt, self.has_next = self._attempt, False
         self._number += 1
+        if self._question is not None:
+            own_fields = fields_for_own_request(attempt.plan.request, self._routing)
+            return self._question[0].request(attempt, own_fields)
         if self._refusals is not None:
-            self._first = self._number
+            self._answered.clear()
+        self._answered.append(self._number)
         if self._holdback is not None:
             self._holdback.begin(attempt)
         if attempt.route in self._written_routes:
@@ -107,9 +125,14 @@ class Tries(Step):
         return upstream_request(self._attempt._replace(plan=silent))
 
     def seconds_until_tick(self) -> float | None:
-        return self._holdback.seconds_until_tick() if self._holdback else None
+        if self._holdback is None or self._question is not None:
+            return None
+        return self._holdback.seconds_until_tick()
 
     def feed(self, updates: list[Update], /) -> list[Update]:
+        if self._question is not None:
+            question, last = self._question
+            return self._after_try(last, None) if question.hear(updates) else []
         if self._refusals is not None:
             updates = self._before_output(self._refusals, updates)
         if self._holdback is not None:
@@ -163,6 +186,8 @@ class Tries(Step):
         if error is None:
             if holdback is None:
                 return [last]
+            if self._asks_question(holdback, last):
+                return []
             fault = holdback.end_try()
             if (began := holdback.began_in_reasoning) is not None and self.route != "template":
                 self._lessons.note_opening(self._attempt.plan.request, began)
@@ -182,6 +207,14 @@ class Tries(Step):
             self._failed = None
             return earlier
         return [*(holdback.release() if holdback else ()), last]
+
+    def _asks_question(self, holdback: Holdback, last: Update) -> bool:
+        question = holdback.question() if self._questions_left else None
+        self._question = (question, last) if question else None
+        if question:
+            self._questions_left, self.has_next = self._questions_left - 1, True
+            self._attempt.plan.observer.next_reason = "check"
+        return question is not None
 
     def _resend(self, refusals: RefusalHandler, last: Update, error: Exception) -> bool:
         workarounds = refusals.answer(error, self._attempt, self._request_again)
@@ -213,8 +246,8 @@ class Tries(Step):
         attempt, observer = self._attempt, self._attempt.plan.observer
         if fault.is_look_up:
             correction = answer_to_look_up(attempt, fault.text, fault.message)
-        elif fault.is_nudge:
-            correction = Correction(fault.text, fault.message)
+        elif fault.nudge:
+            correction = Correction("", "", step=unrun_step(fault.calls, fault.nudge))
         else:
             correction = correction_of(attempt, fault.text, fault.message)
         observer.next_reason = "look_up" if fault.is_look_up else "reask"

@@ -25,6 +25,8 @@ class TemplateFacts:
     """`starts_in_reasoning` holds after a tool's result as it does after a question."""
     has_system_role: bool
     lists_tools: bool
+    displaced_opener: str
+    """The token that opens a call, if a system message displaces the instructions that name it."""
     shows_calls: bool
     shows_parallel_calls: bool
     drops_parallel_calls: bool

@@ -82,6 +82,7 @@ def learn(
         always_starts_so=opens_after_result == starts_in_reasoning,
         has_system_role=shown.shows("system", probes.SYSTEM),
         lists_tools=shown.shows("question", NAMES[0]),
+        displaced_opener=_displaced_opener(shown, dialect),
         shows_calls=shows_calls,
         shows_parallel_calls=shows_parallel_calls,
         drops_parallel_calls=bool(shown.texts["two_calls"]) and not shows_parallel_calls,
@@ -89,6 +90,16 @@ def learn(
         open_beginnings=open_beginnings,
         open_endings=open_endings,
     )
+
+
+def _displaced_opener(shown: Renderings, dialect: Dialect | None) -> str:
+    opener = _opener_of(dialect) if dialect else ""
+    return opener if shown.shows("question", opener) and not shown.shows("system", opener) else ""
+
+
+def _opener_of(dialect: Dialect) -> str:
+    token = TOKEN.match(dialect.section.replace("{calls}", dialect.call))
+    return token[0] if token else ""
 
 
 def _usable(renderings: Mapping[str, str | None]) -> Renderings:
@@ -137,9 +148,9 @@ def _described_dialect(prompt: str, takes_calls: bool) -> Dialect:
         if opener and closer:
             return Dialect(call=f"{opener[0]}{call}{closer[0]}")
     for dialect in DIALECTS.values():
-        opener = TOKEN.match(dialect.section.replace("{calls}", dialect.call))
+        token = _opener_of(dialect)
         # A plain tag could stand round any syntax, but a special token belongs to one family.
-        if opener and re.search(r"[|｜\[]", opener[0]) and opener[0] in prompt:
+        if re.search(r"[|｜\[]", token) and token in prompt:
             return dialect
     fault = "writes no past call" if takes_calls else "fails on a conversation with a call"
     raise NotLearnedError(f"it {fault}, and its instructions show none")

@@ -14,6 +14,7 @@ from .._plan import TOOL_FIELDS
 from .._settings.resolved import LONGEST_MODEL_NAME, Settings
 from .._try import Change, Workaround
 from .discovery import Discovery
+from .raw.driver import HEADER_FIELDS
 
 LIFETIME_SECONDS = 3600
 _SECONDS_FOR_A_FAILURE = 60
@@ -101,6 +102,8 @@ class Lessons:
         self._suspected: frozenset[Lesson] = frozenset()
         self._openings: dict[int, tuple[bool, float]] = {}
         self._surveys: dict[int | None, tuple[Surveyed, float]] = {}
+        self.read_only: dict[int, bool] = {}
+        """The model's answers on which tools only read, which `ReadOnlyTools` keeps bounded."""
         self.under_way: dict[tuple[int, str], Any] = {}
         """The questions that a caller is now putting to the endpoint, by process id and name."""
         self.checked_until = float("-inf")
@@ -164,6 +167,11 @@ def routing_of(request: Json, *, is_for_function: bool) -> Json:
     if is_for_function:
         return {name: value for name, value in request.items() if name not in _CHAT_FIELDS}
     return {name: request[name] for name in _ROUTING_FIELDS if name in request}
+
+
+def fields_for_own_request(request: Json, routing: Json) -> Json:
+    """What a request of the adapter's own takes from the caller's. More might sway its answer."""
+    return {name: request[name] for name in ("model", *HEADER_FIELDS, *routing) if name in request}
 
 
 def lessons_finder(clock: Callable[[], float]) -> Callable[[str, object, Json], Lessons]:

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from .._chat import refusals
 from .._json import Json, dicts
 from .._plan import has_tool_history
-from .._prompt.workarounds import CALL_KEYS, PREFILL_FIELDS, added_fields, without_old_attachments
-from .._shapes import REASONING_FIELDS
+from .._prompt.workarounds import CALL_KEYS, added_fields, without_old_attachments
+from .._shapes import PREFILL_FIELDS, REASONING_FIELDS
 from .._try import Change, Try, Workaround
 from .lessons import Scope
 from .raw.routes import NO_RAW_ROUTE

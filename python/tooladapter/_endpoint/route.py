@@ -15,9 +15,9 @@ from .._json import Json, dicts
 from .._plan import TOOL_FIELDS, Plan
 from .._try import Change, Route, Try, Workaround
 from .discovery import Discovery, discover
-from .lessons import LIFETIME_SECONDS, NO_TOOLS, Lessons, Surveyed
+from .lessons import LIFETIME_SECONDS, NO_TOOLS, Lessons, Surveyed, fields_for_own_request
 from .native_check import NativeCheck, Support
-from .raw.driver import HEADER_FIELDS, Driver
+from .raw.driver import Driver
 from .raw.routes import Routes
 from .raw.writer import cannot_carry
 
@@ -63,8 +63,9 @@ class RouteChooser(NamedTuple):
         if problem and is_demanded:
             raise found.denial or InvalidRequestError("mode", f"cannot be 'template': {problem}")
         is_native = not is_demanded and await self._has_native_tools(plan)
-        # Where the template lists no tools it adds nothing to the prompt, which takes one request.
-        is_useful = is_demanded or (settings.template and settings.template.lists_tools)
+        # Where the template does not list the tools it adds nothing to the prompt, which takes one
+        # request.
+        is_useful = is_demanded or settings.lists_tools_by_template
         if self.routes and is_useful and not problem:
             part = _beyond_the_raw_route(found.driver, plan)
             plan = plan._replace(can_go_raw=not part)
@@ -98,7 +99,8 @@ class RouteChooser(NamedTuple):
             message = f"did without the endpoint's template, since asking for it gave {why}"
             plan.observer.notice(Notice("unsupported", message))
         facts, settings = found.template, plan.settings
-        settings = settings.with_template(facts) if facts and facts.is_escapable else settings
+        facts = facts if facts and facts.is_escapable else None
+        settings = settings.for_endpoint(facts, found.facts.parameter_count)
         known = Surveyed(found, settings)
         credentials = None if found.is_for_all else routes.credentials(plan.request)
         self.lessons.note_survey(known, credentials)
@@ -125,9 +127,7 @@ class RouteChooser(NamedTuple):
             plan.observer.next_reason = "check"
             return self.send(request)
 
-        # No other field of the caller's goes with it, since any might sway the verdict.
-        names = plan.request.keys() & ("model", *HEADER_FIELDS, *self.routing)
-        questions = NativeCheck(ask, {name: plan.request[name] for name in names})
+        questions = NativeCheck(ask, fields_for_own_request(plan.request, self.routing))
         try:
             finding = await questions.tools()
             if finding.support is Support.SHOWN:

@@ -1,9 +1,10 @@
 """The ways of asking for a call that a run compares: the adapter's settings, and the baselines."""
 
 import json
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from itertools import groupby
 
@@ -147,6 +148,8 @@ class Adapted(Contender):
     """The wrapped client, under one choice of settings."""
 
     settings: Settings
+    _recorder: "_Recorder" = field(default_factory=lambda: _Recorder(), repr=False)
+    _wrappers: dict[OpenAI, OpenAI] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
         if reserved := self.settings.keys() & {"on_metric", "logger"}:
@@ -160,23 +163,29 @@ class Adapted(Contender):
         return Adapter(**self.settings, logger=SILENT_LOGGER).transform_request(request)
 
     def ask(self, client: OpenAI, request: Json) -> Answer:
-        # A wrapper for each request keeps the events of concurrent requests apart.
-        # Notices go to the results file; as warnings they would break up the progress bar.
-        recorder = _Recorder()
-        wrapped = wrap(
-            client,
-            middleware=[recorder],
-            on_metric=recorder.note,
-            logger=SILENT_LOGGER,
-            **self.settings,
-        )
+        recorder = self._recorder
+        recorder.answer, recorder.endpoint_replied = Answer(), False
         try:
-            recorder.answer.message = _message_of(complete(wrapped, request))
+            recorder.answer.message = _message_of(complete(self._wrapped(client), request))
         except RefusedError as error:
             if not recorder.endpoint_replied:
                 raise
             recorder.answer.error = str(error)
         return recorder.answer
+
+    def _wrapped(self, client: OpenAI) -> OpenAI:
+        """One wrapper serves the run, as it would a program, so it learns of the endpoint once."""
+        if client not in self._wrappers:
+            # Notices go to the results file; as warnings they would break up the progress bar.
+            wrapped = wrap(
+                client,
+                middleware=[self._recorder],
+                on_metric=self._recorder.note,
+                logger=SILENT_LOGGER,
+                **self.settings,
+            )
+            self._wrappers.setdefault(client, wrapped)
+        return self._wrappers[client]
 
 
 _BASELINES: dict[str, Callable[[str, Endpoint], Contender]] = {
@@ -200,8 +209,11 @@ def choose_contenders(
     ]
 
 
-class _Recorder(Middleware):
-    """Sits inside the adapter, where it sees the model's own text and every re-ask."""
+class _Recorder(Middleware, threading.local):
+    """Sits inside the adapter, where it sees the model's own text and every re-ask.
+
+    Each thread has a record of its own, which keeps concurrent requests apart.
+    """
 
     on_raw_text = True
 

@@ -5,6 +5,7 @@ from .._try import Correction, Try
 from .escape import Escaper
 from .history import Conversation
 from .instructions import describe_choice, describe_format
+from .templated import takes_results, template_messages
 
 _HOW_TO_LOAD = (
     "If the tool that you need is deferred, load it first, with your tool that searches for tools."
@@ -45,13 +46,17 @@ def describe_problem(attempt: Try, problem: str) -> str:
 
 def with_corrections(attempt: Try, upstream: Json) -> Json:
     """`upstream` with each earlier reply and its correction added, so that its prefix is kept."""
-    settings = attempt.plan.settings
+    plan, settings = attempt.plan, attempt.plan.settings
     escaper, messages = Escaper(settings), list(upstream["messages"])
+    is_templated = attempt.route == "template" and takes_results(settings)
     for correction in attempt.corrections:
+        if step := correction.step:
+            messages += template_messages(plan, escaper, step) if is_templated else step
+            continue
         reply = correction.reply
         messages.append({"role": "assistant", "content": reply if reply.strip() else "(nothing)"})
         messages.append({"role": "user", "content": _told(attempt, correction, escaper)})
-    if attempt.route == "prompt" and attempt.plan.is_active:
+    if plan.is_active and not (attempt.route == "native" or is_templated):
         conversation = Conversation(settings, escaper, is_escaped=True)
         conversation.read(messages)
         messages = conversation.messages("", "", attempt.system_role)

@@ -15,7 +15,6 @@ from .instructions import describe_choice, describe_details, describe_tools, sta
 from .native import native_request
 from .templated import template_request
 from .workarounds import (
-    PREFILL_FIELDS,
     without_old_attachments,
     without_stale_prefill,
     worked_around,
@@ -51,7 +50,7 @@ def upstream_request(attempt: Try, watch: Stopwatch | None = None) -> Json:
         request["messages"] = list(map(plain, request["messages"]))
     if attempt.corrections:
         request = with_corrections(attempt, request)
-    if PREFILL_FIELDS[0] in request and (plan.is_translated or attempt.corrections):
+    if "continue_final_message" in request and (plan.is_translated or attempt.corrections):
         request = without_stale_prefill(request)
     if attempt.workarounds:
         request = worked_around(attempt, request)

@@ -5,7 +5,7 @@ But no parser stands between that prompt and the tokenizer, so their text is esc
 template would drop is written as text instead.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -14,6 +14,7 @@ from .._dialect import TemplateFacts
 from .._errors import InvalidRequestError
 from .._json import Json, as_dict, dicts, dumps, loads
 from .._plan import TOOL_FIELDS, Plan
+from .._settings import Settings
 from .._shapes import REASONING_FIELDS, is_text, text_part
 from .._try import Try
 from .escape import Escaper
@@ -76,7 +77,7 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
     instructions, is_exact = "", is_exact and facts.shows_calls and facts.shows_results
     if is_exact:
         _report_omissions(plan, facts, request["messages"])
-    takes_tools = is_exact or (facts.lists_tools and (facts.shows_calls or facts.dialect))
+    takes_tools = is_exact or _takes_tools(plan.settings, facts)
     if (short_list := attempt.short_list) and short_list.notice:
         plan.observer.notice(short_list.notice)
     if takes_tools and not short_list:
@@ -93,12 +94,13 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
         if plan.answer_format:
             del request["response_format"]  # Enforced upstream, it would make a call impossible.
 
-    last_words = describe_details(short_list, escaper), describe_choice(attempt, escaper)
-    messages, last_word = without_empty_ending(request), "\n\n".join(filter(None, last_words))
-    if facts.shows_results and (facts.shows_calls or takes_tools):
-        written = _Messages(plan, facts, escaper).written(list(messages))
-        if not (facts.shows_parallel_calls or (is_exact and facts.drops_parallel_calls)):
-            written = list(_one_call_at_a_time(written))
+    messages = without_empty_ending(request)
+    last_words = [describe_details(short_list, escaper), describe_choice(attempt, escaper)]
+    if "tools" in request and plan.shows_tools and plan.settings.is_small:
+        last_words.insert(0, _displaced_instruction(facts, messages))
+    last_word = "\n\n".join(filter(None, last_words))
+    if takes_results(plan.settings):
+        written = template_messages(plan, escaper, messages, is_exact=is_exact)
         request["messages"] = _with_words(written, instructions, last_word, facts.has_system_role)
     else:
         conversation = Conversation(plan.settings, escaper)
@@ -107,6 +109,38 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
     if notice := escaper.notice():
         plan.observer.notice(notice)
     return request
+
+
+def takes_results(settings: Settings) -> bool:
+    """Whether past steps go to the template in their native shape. If not, they go as text."""
+    facts = settings.template
+    if facts is None or not facts.shows_results:
+        return False
+    return facts.shows_calls or _takes_tools(settings, facts)
+
+
+def template_messages(
+    plan: Plan, escaper: Escaper, messages: Sequence[object], *, is_exact: bool = False
+) -> list[Json]:
+    """Messages for a template that `takes_results`."""
+    facts = plan.settings.template
+    assert facts is not None
+    written = _Messages(plan, facts, escaper).written(messages)
+    if facts.shows_parallel_calls or (is_exact and facts.drops_parallel_calls):
+        return written
+    return list(_one_call_at_a_time(written))
+
+
+def _takes_tools(settings: Settings, facts: TemplateFacts) -> bool:
+    return settings.lists_tools_by_template and (facts.shows_calls or facts.dialect is not None)
+
+
+def _displaced_instruction(facts: TemplateFacts, messages: Sequence[object]) -> str:
+    """A small model that is never told how to call only promises to. It heeds last words best."""
+    roles = [message.get("role") for message in dicts([*messages[:1], *messages[-1:]])]
+    if facts.displaced_opener and roles in (["system", "user"], ["developer", "user"]):
+        return f"(If a tool is needed, respond only with {facts.displaced_opener} and the call.)"
+    return ""
 
 
 def _refuse_unsafe_results(facts: TemplateFacts, messages: list[Json]) -> None:
@@ -154,7 +188,7 @@ class _Messages:
         self._calls: list[ToolCall] = []
         """Those of the assistant's last message."""
 
-    def written(self, messages: list[object]) -> list[Json]:
+    def written(self, messages: Sequence[object]) -> list[Json]:
         written = []
         for index, given in enumerate(messages):
             message = as_dict(given, f"messages[{index}]").copy()

@@ -4,12 +4,10 @@ from typing import Any
 
 from .._dialect.shapes import short_id
 from .._json import Json, dicts, plain
-from .._shapes import is_text, text_part
+from .._shapes import PREFILL_FIELDS, is_text, text_part
 from .._try import Change, Try
 
 CALL_KEYS = ("id", "type", "function", "custom")
-PREFILL_FIELDS = ("continue_final_message", "add_generation_prompt")
-"""These ask a server to continue the assistant's last message."""
 
 # Front doors add these. In a chat request they are the caller's own, and stay.
 _OF_TRANSLATIONS = ("stream_options", "chat_template_kwargs", *PREFILL_FIELDS)

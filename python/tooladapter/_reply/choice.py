@@ -34,12 +34,13 @@ from .._try import Try
 from .calls import RAW_CALL_EVENTS, CallAbort, CallReader
 from .content import ContentFilter
 from .fault import LOOK_UP, YIELD_TO_A_CALL, Fault
-from .nudges import Nudger
+from .nudges import Nudge, Nudger
 from .policy import DeliveryPolicy
 from .state import FINISHED, OPEN, STOPPED, ChoiceState, Trigger, next_state
 
 _UNSTATED = Finish("unstated")
 """Stands in for the finish reason of chunks that ended without one, which may have been a cut."""
+_PREMATURE = "since it was written without the results of the calls before it"
 _OTHER_ANSWERS = ("audio", "content", "images")
 """The fields of a message that hold an answer other than text."""
 
@@ -66,6 +67,7 @@ class ChoiceReader:
         self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
         self._content = ContentFilter(attempt, self._out, self._notify, self._policy.text)
         self._fault: Fault | None = None
+        self._nudges: list[Nudge] = []
         self._live_id: str | None = None
         """The id of the call whose start has gone out, until its end has too."""
         self._live_problem = "it reads otherwise than it began"
@@ -113,9 +115,12 @@ class ChoiceReader:
     def fault(self) -> Fault | None:
         """What is wrong with the choice. Until it is finished, a later call may clear this."""
         # A good call is not thrown away for the sake of a bad one beside it.
-        if self._fault is None or (self._fault.reason in YIELD_TO_A_CALL and self._policy.calls):
-            return None
-        return self._fault._replace(text=self._calls.transcript)
+        fault, calls = self._fault, self._policy.calls
+        if fault and not (fault.reason in YIELD_TO_A_CALL and calls):
+            return fault._replace(text=self._calls.transcript)
+        if self._nudger and (nudge := next(filter(self._nudger.applies, self._nudges), None)):
+            return Fault(nudge.rule, nudge.problem, nudge=nudge, calls=tuple(calls))
+        return None
 
     @property
     def has_calls(self) -> bool:
@@ -261,11 +266,12 @@ class ChoiceReader:
             return
         if self._fault and self._fault.is_look_up and not self._policy.calls:
             self._notify(_unanswered(self._fault.message))
-        is_first_doubt = self.state is OPEN and self.fault is None
-        nudger = self._nudger if is_first_doubt else None
-        if nudger and (nudge := nudger.for_call(call, self._policy.calls)):
-            self._record_fault(Fault(*nudge))
+        nudger = self._nudger if self.state is OPEN else None
+        if nudger and nudger.is_premature(call, self._policy.calls):
+            self._stop(_PREMATURE)
         is_accepted = self._policy.call(call)
+        if nudger and is_accepted:
+            self._judge_call(nudger, call)
         if self._live_id == call.id:
             self._live_id = None
             if not is_accepted:
@@ -275,6 +281,18 @@ class ChoiceReader:
             self._violate("required_call", message)
         elif self._policy.is_satisfied:
             self._stop()
+
+    def _judge_call(self, nudger: Nudger, call: Call) -> None:
+        if nudge := nudger.for_call(call, self._policy.calls[:-1]):
+            self._nudges.append(nudge)
+        if nudger.stops_after_calls:
+            self._routes[Text] = self._take_text_after_calls
+            self._find_delivered_kinds()
+
+    def _take_text_after_calls(self, event: Text) -> None:
+        """It often makes their results up, and would be replayed as if it came before them."""
+        self._stop(_PREMATURE)
+        self._policy.hold(event)
 
     def _take_look_up(self, call: Call) -> None:
         """The adapter answers this call itself, so the caller never sees it."""
@@ -297,11 +315,11 @@ class ChoiceReader:
         if self._policy.is_satisfied or (boundary == Boundary.TURN_END and self._policy.calls):
             self._stop()
 
-    def _stop(self) -> None:
+    def _stop(self, why: str = "") -> None:
         if self._live_id:
             self._abort_live_call("the policy stopped before its end")
         elif self._advance(Trigger.STOP):
-            self._policy.stop()
+            self._policy.stop(why)
             # Whatever upstream's own reason turns out to be, a cut further on has cost nothing.
             self._out.append(Finish(self._finish_reason("stop")))
 
@@ -327,7 +345,7 @@ class ChoiceReader:
             self._policy.flush()
         if self.state is OPEN:
             self.is_cut_off = is_cut_off(reason)
-            if self.is_cut_off and not (self._fault and self._fault.outlasts_a_cut):
+            if self.is_cut_off and not (self._fault and self._fault.is_look_up):
                 self._fault = None  # A cut is never itself a fault.
             # Upstream's chunk can be sent as it came only if it holds nothing but the reason.
             is_alone = not self._out and finish.reason == self._finish_reason(reason)

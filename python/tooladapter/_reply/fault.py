@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from .._errors import OutputFormatError, ReplyError, ToolChoiceError
-from .._settings.checks import NUDGES
+from .._events import Call
+from .nudges import Nudge
 
 LOOK_UP = "look_up"
 YIELD_TO_A_CALL = ("rejected", LOOK_UP)
@@ -25,21 +26,15 @@ class Fault(NamedTuple):
     message: str
     text: str = ""
     """What the model wrote."""
-
-    @property
-    def is_nudge(self) -> bool:
-        """The reply is well formed, and `message` is advice to the model."""
-        return self.reason in NUDGES
+    nudge: Nudge | None = None
+    """The doubt, if the reply is well formed."""
+    calls: tuple[Call, ...] = ()
+    """With a nudge, all the calls of the reply."""
 
     @property
     def is_look_up(self) -> bool:
         """The model has asked to see some tools, and `message` is its query."""
         return self.reason == LOOK_UP
-
-    @property
-    def outlasts_a_cut(self) -> bool:
-        """It lies in a whole call, so it is not the token limit's doing."""
-        return self.is_nudge or self.is_look_up
 
     @property
     def error(self) -> ReplyError | None:

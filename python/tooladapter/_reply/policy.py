@@ -31,6 +31,8 @@ class DeliveryPolicy:
         """The calls that have been accepted."""
         self.is_satisfied = False
         """The policy has no use for the rest of the choice."""
+        self._why = "as the policy says"
+        """Why calls and text are dropped."""
         self._call_bytes = 0
         self.window_end: float | None = None
         """The time by which another call must begin, if `collect_window` is running."""
@@ -69,7 +71,7 @@ class DeliveryPolicy:
         self._held.clear()
         self._held_bytes = 0
         if self._text_rule is _TextRule.DROP:
-            message = "dropped text beside a call, as the policy says"
+            message = f"dropped text beside a call, {self._why}"
             self._notify(Notice("discarded", message, text))
         else:
             self._out.append(Text(text))
@@ -103,8 +105,8 @@ class DeliveryPolicy:
 
     def _refusal(self, call: Call) -> Notice | None:
         if self.is_satisfied or (self._plan.is_single_call and self.calls):
-            why = "the policy had stopped" if self.is_satisfied else "only one call is allowed"
-            return Notice("discarded", f"dropped a call to {call.name!r}: {why}", call.arguments)
+            why = self._why if self.is_satisfied else "since only one call is allowed"
+            return Notice("discarded", f"dropped a call to {call.name!r}, {why}", call.arguments)
         # Later calls may depend on a dropped one, so the first to trip a limit ends them all.
         self._call_bytes += size_of(call.name) + size_of(call.arguments)
         if len(self.calls) == self._options.max_calls:
@@ -118,8 +120,9 @@ class DeliveryPolicy:
     def end_section(self) -> None:
         self.is_satisfied |= bool(self.calls) and self._policy is ToolPolicy.COLLECT_THEN_STOP
 
-    def stop(self) -> None:
+    def stop(self, why: str = "") -> None:
         """Ends delivery. Any text that is held, or that comes later, is dropped."""
+        self._why = why or self._why
         self.is_satisfied, self._text_rule = True, _TextRule.DROP
         self.flush()
 

@@ -7,7 +7,7 @@ from .._dialect import DIALECTS, Dialect, Protocol
 from .._errors import InvalidRequestError
 from .._files import read_text
 
-NudgeName = Literal["guessed", "repeated"]
+NudgeName = Literal["guessed", "repeated", "premature"]
 ProtocolName = Literal[
     "hermes",
     "qwen3_coder",

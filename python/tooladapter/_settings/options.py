@@ -254,9 +254,17 @@ class Options:
     nudges: Collection[NudgeName] | Literal["auto"] = option(
         "auto",
         either(_AUTO, checks.NUDGE_NAMES),
-        f"Which valid but suspect calls are asked for again, out of: {', '.join(checks.NUDGES)}.",
+        f"Which mistakes of small models are caught, out of: {', '.join(checks.NUDGES)}.",
         _REASKS,
         _WHOLE_CALLS,
+    )
+    read_only_tools: Collection[str] = option(
+        (),
+        checks.NAMES,
+        "Tools that change nothing, with which the nudge `guessed` is less strict.",
+        _REASKS,
+        _WHOLE_CALLS,
+        Need(lambda it: it.nudges == "auto" or "guessed" in it.nudges, "needs the nudge guessed"),
     )
     strict_format: bool = option(
         False,
@@ -311,6 +319,7 @@ class Options:
         object.__setattr__(self, "policy", ToolPolicy(self.policy))
         object.__setattr__(self, "blocked_tools", tuple(self.blocked_tools or ()))
         object.__setattr__(self, "trusted_tools", frozenset(self.trusted_tools))
+        object.__setattr__(self, "read_only_tools", frozenset(self.read_only_tools))
         if self.nudges != "auto":
             object.__setattr__(self, "nudges", frozenset(self.nudges))
         for name in in_use(self):

@@ -1,7 +1,7 @@
-"""What suits each family of models, found by the model's name."""
+"""What suits each family of models, found by the model's name or its size."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from types import MappingProxyType
 from typing import Literal
@@ -92,6 +92,9 @@ _SMOLLM2 = Profile(
     nudges=checks.NUDGES,
     measured=True,
 )
+# In parameters. Larger models seldom make the mistakes for which nudges cost a request.
+SMALL_MODEL = 5_000_000_000
+_TINY_MODEL = 2_000_000_000
 _THINKING_CODER = Profile(protocol="qwen3_coder", starts_in_reasoning=True)
 _THINKING_GLM = Profile(protocol="glm", starts_in_reasoning=True)
 
@@ -144,6 +147,20 @@ PROFILES: Mapping[str, Profile] = MappingProxyType(
     }
 )
 """The built-in profiles, under glob patterns of model names. The first match wins."""
+
+
+def for_size(profile: Profile, size: int, *, knows_tools: bool) -> Profile:
+    """`profile` with the help that a model of `size` parameters needs, unless it was measured.
+
+    `knows_tools` is false if the chat template has no place for tools, which shows that the model
+    has had little training in them.
+    """
+    if profile.measured or size > SMALL_MODEL:
+        return profile
+    if size <= _TINY_MODEL and not knows_tools:
+        return _SMOLLM2
+    wording = _SMOLLM3.prompt_template if profile.protocol == _SMOLLM3.protocol else None
+    return replace(profile, prompt_template=wording, nudges=checks.NUDGES)
 
 
 def find_profile(model: str, own: Mapping[str, Profile]) -> Profile:

@@ -12,7 +12,7 @@ from .._errors import InvalidRequestError
 from .._observer import LOGGER, Observer
 from .markup import markup_of
 from .options import Options, ToolPolicy, template_of
-from .profiles import Profile, find_profile
+from .profiles import SMALL_MODEL, Profile, find_profile, for_size
 
 # Model names come from callers, so both their number and their length are bounded.
 _MOST_MODELS = 256
@@ -27,7 +27,10 @@ class Settings:
     """What applies to one model. Values that no profile can change are read from `options`."""
 
     options: Options
+    named_profile: Profile
+    """The profile that the model's name chose."""
     profile: Profile
+    """That one, in the light of what else is known of the model."""
     protocol: Protocol
     prompt_template: str | None
     after_results: str
@@ -40,10 +43,21 @@ class Settings:
     """`max_buffer_bytes`, or infinity if there is no limit."""
     template: TemplateFacts | None = None
     """What is known of the model's chat template, if it was given or the endpoint has shown it."""
+    is_small: bool = False
+    """The endpoint has reported a size at which models need more help."""
 
-    def with_template(self, template: TemplateFacts) -> "Settings":
-        """These settings for a model with that template, which outranks the model's name."""
-        return _resolve(self.options, self.profile, template)
+    def for_endpoint(self, template: TemplateFacts | None, size: int | None) -> "Settings":
+        """These settings in the light of what an endpoint has shown, which outranks a name.
+
+        `size` is the number of the model's parameters.
+        """
+        return _resolve(self.options, self.named_profile, template or self.template, size)
+
+    @property
+    def lists_tools_by_template(self) -> bool:
+        """A template that drops past calls is incomplete, and gives way to chosen wording."""
+        facts = self.template
+        return bool(facts and facts.lists_tools and (facts.shows_calls or not self.prompt_template))
 
     @property
     def starts_in_reasoning(self) -> bool | None:
@@ -148,7 +162,12 @@ def _with_reasoning(dialect: Dialect, reasoning: str) -> Dialect:
     return thinking
 
 
-def _resolve(options: Options, profile: Profile, facts: TemplateFacts | None) -> Settings:
+def _resolve(
+    options: Options, named: Profile, facts: TemplateFacts | None, size: int | None = None
+) -> Settings:
+    profile = named
+    if size and not any(named is own for own in options.profiles.values()):
+        profile = for_size(named, size, knows_tools=facts is None or facts.lists_tools)
     template, after_results = options.prompt_template, options.after_results
     chosen = profile.protocol if options.protocol == "auto" else options.protocol
     protocol = DIALECTS[chosen] if isinstance(chosen, str) else chosen
@@ -177,6 +196,7 @@ def _resolve(options: Options, profile: Profile, facts: TemplateFacts | None) ->
     has_example = options.worked_example
     return Settings(
         options=options,
+        named_profile=named,
         profile=profile,
         protocol=protocol,
         prompt_template=template,
@@ -188,4 +208,5 @@ def _resolve(options: Options, profile: Profile, facts: TemplateFacts | None) ->
         markup=markup_of(protocol, facts.control_tokens if facts else ()),
         most_held=options.max_buffer_bytes or math.inf,
         template=facts,
+        is_small=size is not None and size <= SMALL_MODEL,
     )

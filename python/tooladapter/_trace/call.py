@@ -8,7 +8,7 @@ from .._chat.collect import Collector
 from .._chat.errors import describe
 from .._core import Notice
 from .._errors import ToolAdapterError, UpstreamError
-from .._events import PROSE, Call, CallFragment, Failure, TooLargeError, Update, ending_of
+from .._events import Call, Failure, TooLargeError, Update, ending_of, is_output
 from .._json import Json, dicts
 from .._observer import LOGGER, Listener, Observer
 from .._settings import SettingsTable
@@ -43,8 +43,7 @@ class Try:
     def hear(self, updates: list[Update]) -> None:
         """Takes upstream's updates, before anything has changed them."""
         events = (event for update in updates for event in update.events)
-        outputs = (event for event in events if isinstance(event, (*PROSE, CallFragment)))
-        if self._first_output_ms is None and next(outputs, None) is not None:
+        if self._first_output_ms is None and any(map(is_output, events)):
             self._first_output_ms = self._elapsed_ms()
         try:
             if not self._is_too_large:

@@ -1,14 +1,12 @@
 """A Messages request as a chat request."""
 
 from .._json import Json
+from .._shapes import PREFILL_FIELDS
 from .._translation.fields import Fields, JsonObject, OnNotice, or_log
 from .._translation.unavailable import with_unavailable_tools
 from ._history import History, ends_in_prefill
 from ._settings import chat_settings, output_settings
 from ._tools import Toolbox
-
-PREFILL_FIELDS = {"continue_final_message": True, "add_generation_prompt": False}
-"""With these, vLLM, SGLang and llama-server continue the last message instead of answering it."""
 
 
 def to_chat_request(request: JsonObject, *, on_notice: OnNotice | None = None) -> Json:

@@ -94,8 +94,9 @@ record! {
     /// A record that something was repaired, dropped or refused. It is not an error.
     ///
     /// `kind` is `repaired`, `rejected`, `invalid_arguments`, `truncated`, `duplicate`, `discarded`,
-    /// `limit`, `late_reasoning`, `unsupported` or `escaped`. `raw` is the text concerned. `message`
-    /// may name tools and parameters, but holds no argument values or prose, so it is safe to log.
+    /// `limit`, `late_reasoning`, `unsupported`, `escaped` or `suspect`. `raw` is the text concerned.
+    /// `message` may name tools and parameters, but holds no argument values or prose, so it is safe
+    /// to log.
     Notice in "tooladapter" { kind, message, raw = empty() }
 }
 record! {

@@ -4,6 +4,7 @@ A nudge only raises a doubt. It never urges a change, names a tool or quotes a r
 that the model stands by is delivered.
 """
 
+from .read_only import ReadOnlyTools
 from .rules import Nudge, Nudger
 
-__all__ = ["Nudge", "Nudger"]
+__all__ = ["Nudge", "Nudger", "ReadOnlyTools"]

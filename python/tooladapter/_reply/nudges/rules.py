@@ -1,8 +1,7 @@
 """The rules that the `nudges` option names, and what each tells the model."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -11,45 +10,80 @@ from ..._events import Call
 from ..._json import Json, dicts, dumps, loads, plain
 from ..._plan import Plan
 from ..._shapes import call_identity, calls_of, split_content
-from .guesses import GuessFinder
+from .guesses import Evidence, Guess, GuessFinder, Scalar, scalars_in
+from .read_only import ReadOnlyTools
 
 _LONGEST_KEY = 64
+_REPEATED = (
+    "Not run: you have just made this call, and its result is above. "
+    "Write it again only if it is meant to happen twice."
+)
+# A small model that is told it may ask the user does so even for an id that a tool would give it.
+_GUESSED_ID = "Not run: {value} is a guess. Call a tool that looks up the {key} first."
+_GUESSED_VALUE = (
+    "Not run: {value} is a guess. Call a tool that looks up the {key} first, or ask me."
+)
+_AWAITED = "Not run: {value} is a guess. Leave this call out until you have the others' results."
 
 
 class Nudge(NamedTuple):
     rule: str
-    message: str
-    """What the model is told."""
+    call: Call
+    problem: str
+    """What seems wrong. It holds no argument's value, so it can be logged."""
+    advice: str
+    """What the model is told, as the call's result."""
+    is_evident: bool = True
+    """If not, it applies only if the tool changes things."""
 
 
 class Nudger:
     """Judges the calls in the replies to one request. The history is read only when needed."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan, self._rules = plan, plan.settings.nudges
+    def __init__(self, plan: Plan, read_only: ReadOnlyTools) -> None:
+        self._plan, self._rules, self.read_only = plan, plan.settings.nudges, read_only
+        self.stops_after_calls = "premature" in self._rules
 
     def for_call(self, call: Call, earlier: Sequence[Call]) -> Nudge | None:
         """`earlier` are the calls before it in the same reply."""
-        if "repeated" in self._rules and call_identity(call.name, call.arguments) in self._answered:
-            return Nudge(
-                "repeated",
-                "That call was not run, because you have just made it, and its result is above. "
-                "Write it again only if it is meant to happen twice.",
-            )
-        if "guessed" in self._rules and (key := self._guessed_key(call, earlier)):
-            problem = f"You guessed the {key[:_LONGEST_KEY]}, so nothing was run."
-            if earlier:
-                advice = f"Write only the first {len(earlier)} of your calls, and wait for results."
-                return Nudge("guessed", f"{problem} {advice}")
-            return Nudge("guessed", f"{problem} Look it up first, or ask me if you cannot.")
-        return None
+        if "repeated" in self._rules and self._is_repeat(call):
+            problem = f"the same call to {call.name} has just been made"
+            return Nudge("repeated", call, problem, _REPEATED)
+        if "guessed" not in self._rules:
+            return None
+        may_depend = self._may_depend(call, earlier)
+        if (guess := self._guess_in(call, in_phrases=may_depend)) is None:
+            return None
+        key = guess.key[:_LONGEST_KEY]
+        problem = f"the {key} in the call to {call.name} is nowhere in the conversation"
+        wording = _AWAITED if may_depend else _GUESSED_ID if guess.is_evident else _GUESSED_VALUE
+        advice = wording.format(value=dumps(guess.value), key=key)
+        return Nudge("guessed", call, problem, advice, guess.is_evident or may_depend)
 
-    def _guessed_key(self, call: Call, earlier: Sequence[Call]) -> str | None:
-        # After a call to another tool, any new text may stand in for what that call will return.
-        may_depend = bool(earlier) and earlier[0].name != call.name
-        with suppress(ValueError):
-            return self._guesses.guessed_key(loads(call.arguments), in_any_text=may_depend)
-        return None
+    def applies(self, nudge: Nudge) -> bool:
+        return nudge.is_evident or nudge.call.name not in self.read_only
+
+    def is_premature(self, call: Call, earlier: Sequence[Call]) -> bool:
+        """Whether a call evidently has a stand-in for what an `earlier` one will return."""
+        is_suspect = self.stops_after_calls and self._may_depend(call, earlier)
+        return bool(is_suspect and (guess := self._guess_in(call)) and guess.is_evident)
+
+    def _may_depend(self, call: Call, earlier: Sequence[Call]) -> bool:
+        """Whether the reply opened with a call to another tool, whose result is not yet known."""
+        return bool(earlier) and earlier[0].name != call.name and not self._is_repeat(earlier[0])
+
+    def _is_repeat(self, call: Call) -> bool:
+        return call_identity(call.name, call.arguments) in self._answered
+
+    def _guess_in(self, call: Call, *, in_phrases: bool = False) -> Guess | None:
+        """The first evident guess, or else the first that the model has not stood by before."""
+        first = None
+        for guess in self._guesses.guesses(_parsed(call.arguments), in_phrases=in_phrases):
+            if guess.is_evident:
+                return guess
+            if first is None and (call.name, guess.value) not in self._delivered:
+                first = guess
+        return first
 
     @cached_property
     def _messages(self) -> list[Json]:
@@ -60,20 +94,47 @@ class Nudger:
         """The calls of the last step, unless the user has spoken since."""
         recent = takewhile(lambda one: one.get("role") != "user", reversed(self._messages))
         last = next((one for one in recent if one.get("role") == "assistant"), {})
-        return {
-            call_identity(name, given if isinstance(given, str) else dumps(given))
-            for name, given in calls_of(last)
-        }
+        return {call_identity(name, _as_text(given)) for name, given in calls_of(last)}
+
+    @cached_property
+    def _delivered(self) -> set[tuple[str, Scalar]]:
+        """Each value of a past call, with its tool."""
+        calls = (call for message in self._messages for call in calls_of(message))
+        return {(name, value) for name, given in calls for _, value in scalars_in(_parsed(given))}
 
     @cached_property
     def _guesses(self) -> GuessFinder:
-        return GuessFinder(_evidence(self._plan))
+        return GuessFinder(_evidence(self._plan, self._messages))
 
 
-def _evidence(plan: Plan) -> Iterator[str]:
+def _evidence(plan: Plan, messages: list[Json]) -> Iterator[Evidence]:
     """The latest comes first, since that is where a call's values usually are."""
-    for message in map(plain, reversed(plan.request["messages"])):
-        if isinstance(message, dict) and message.get("role") != "assistant":
-            yield split_content(message.get("content"))[0]
+    results: list[str] = []
+    for message in reversed(messages):
+        role, text = message.get("role"), split_content(message.get("content"))[0]
+        if role in ("tool", "function"):
+            results.append(text)
+        elif role != "assistant":
+            yield Evidence(text)
+        elif results:
+            yield Evidence("\n".join(results), partial(_values_given_in, message))
+            results.clear()
+    yield Evidence("\n".join(results))
     if plan.tools:
-        yield list_tools(plan.tools, True, plan.options.blocked_tools)
+        yield Evidence(list_tools(plan.tools, True, plan.options.blocked_tools))
+
+
+def _values_given_in(message: Json) -> str:
+    calls = (_parsed(given) for _, given in calls_of(message))
+    return " ".join(str(value) for call in calls for _, value in scalars_in(call))
+
+
+def _as_text(arguments: object) -> str:
+    return arguments if isinstance(arguments, str) else dumps(arguments)
+
+
+def _parsed(arguments: object) -> object:
+    try:
+        return loads(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
+        return None
