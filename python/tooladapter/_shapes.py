@@ -120,4 +120,6 @@ def calls_of(message: Json) -> Iterator[tuple[str, object]]:
             calls.append(entry.get("function") or entry.get("custom"))
     for call in calls:
         if call is not None and isinstance(call := plain(call), dict):
-            yield str(call.get("name")), call.get("arguments")
+            text = call.get("input")
+            arguments = custom_arguments(text) if isinstance(text, str) else call.get("arguments")
+            yield str(call.get("name")), arguments

@@ -159,6 +159,12 @@ class TestGuesses:
             ([CANCEL], FIND + markup("refund", amount=1250.5, speed="next_day")),
             ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
             ([user("Find my desk lamp.")], markup("find_order", item="desk_lamp")),
+            ([user("请取消订单R-7吧")], RIGHT),
+            ([user("Find <div> in $HOME.")], markup("find_order", item=["<div>", "$HOME"])),
+            ([CANCEL, called(("a", "find_order", {"page": 7})), result("a", "R-7")], RIGHT),
+            ([*LOOKED_UP[:2], result("a", '"Orders:\\nR-7"')], RIGHT),
+            ([*LOOKED_UP[:2], result("a", '"Jos\\u00e9"')], markup("refund", note="José")),
+            ([CANCEL], FIND + markup("refund", note="3pm")),
             (LOOKED_UP, RIGHT),
             ([*LOOKED_UP, {"role": "assistant", "content": "R-7."}, user("Look again.")], FIND),
         ],
@@ -180,7 +186,7 @@ class TestGuesses:
         assert play([markup("refund", note="Goodwill", amount=1)], history).reasons == []
 
     @either_way
-    @pytest.mark.parametrize("retry", [GUESS, GUESS.replace("}}", "]"), ""])
+    @pytest.mark.parametrize("retry", [GUESS, ""])
     def test_a_call_that_the_model_stands_by_is_delivered_with_a_notice(self, retry, stream):
         played = play([GUESS, retry], stream=stream)
         assert played.answer == calling(GUESSED)
@@ -190,11 +196,22 @@ class TestGuesses:
     @either_way
     @pytest.mark.parametrize(
         "retry",
-        ["Which order?", markup("look_up"), {"content": "Let me see. I", "reason": "length"}],
+        [
+            *("Which order?", f"Before cancel_order: {markup('look_up')}"),
+            {"content": "Let me see. I", "reason": "length"},
+            {"content": "<think>That was a guess, so", "reason": "length"},
+        ],
     )
     def test_a_call_that_the_model_withdraws_is_not_delivered(self, retry, stream):
         answer = play([GUESS, retry], stream=stream).answer
-        assert (answer.calls, bool(answer.content)) == ([], True)
+        assert (answer.calls, bool(answer.content or answer.reasoning)) == ([], True)
+
+    def test_each_doubted_call_is_told_and_noticed_but_no_key_of_the_models_is_logged(self):
+        text = GUESS + markup("cancel_order", order_id={"ann@example.org": "Y-2"})
+        played = play([text, text])
+        assert played.asked[-1]["messages"][-1]["content"].count("is a guess") == 2
+        messages = [notice.message for notice in played.notices if notice.kind == "suspect"]
+        assert (len(messages), "ann@" in str(messages)) == (2, False)
 
     def test_the_doubt_is_the_calls_result(self):
         first, second = play([GUESS + FIND, FIND], protocol="xml").asked
@@ -219,6 +236,14 @@ def test_a_repeat_gets_a_second_look_and_polling_goes_on(stream):
     assert play([FIND, FIND], LOOKED_UP, stream).answer == calling(FOUND)
 
 
+def test_a_repeat_of_a_custom_call_is_seen():
+    shell = {"name": "sh", "input": "make pay"}
+    past = {"role": "assistant", "tool_calls": [{"id": "a", "type": "custom", "custom": shell}]}
+    request = {"tools": [{"type": "custom", "custom": {"name": "sh"}}]}
+    replies = [markup("sh", input="make pay"), "Done."]
+    assert play(replies, [CANCEL, past, result("a", "Paid.")], request=request)[1] == ["repeated"]
+
+
 class TestToolsThatOnlyRead:
     SEARCH, SEARCHED = markup("find_order", item="Teapot"), ("find_order", {"item": "Teapot"})
 
@@ -239,7 +264,7 @@ class TestToolsThatOnlyRead:
         assert [*map(is_question, server.asked)] == [False, True, False, False, True]
 
     @either_way
-    @pytest.mark.parametrize("answer", ["DELETE", "<think>Well", None])
+    @pytest.mark.parametrize("answer", ["DELETE", "<think>Is it GET or", None])
     def test_any_other_tool_counts_as_one_that_changes_things(self, answer, stream):
         server = model([self.SEARCH, FIND], answer)
         if answer is None:
@@ -274,6 +299,7 @@ class TestToolsThatOnlyRead:
 
 
 class TestWhatFollowsCalls:
+    PIECES = (FIND, GUESS, RIGHT, "\n", " ", ", ", "Done.", "<tool_call>{]")
     INVENTED = "\nYour order is R-1, and I have cancelled it."
 
     @either_way
@@ -282,6 +308,10 @@ class TestWhatFollowsCalls:
         played = play([f"Looking.{FIND}{rest}"], stream=stream)
         assert (played.answer, played.reasons) == (calling(FOUND, content="Looking."), [])
         assert "without the results" in played.notices[0].message
+
+    @either_way
+    def test_punctuation_between_calls_does_not_end_them(self, stream):
+        assert play([f"{FIND}, {FIND};"], stream=stream).answer == calling(FOUND, FOUND)
 
     def test_is_not_waited_for(self):
         source = Source(chunks(FIND + self.INVENTED * 50))
@@ -295,7 +325,7 @@ class TestWhatFollowsCalls:
         answer = play([FIND + GUESS] * 2, LOOKED_UP, stream).answer
         assert answer == calling(FOUND, GUESSED)
 
-    @given(st.lists(st.sampled_from([FIND, GUESS, RIGHT, "\n", " ", "Done.", "<tool_call>{]"])))
+    @given(st.lists(st.sampled_from(PIECES)))
     def test_a_stream_agrees_with_the_whole_reply(self, pieces):
         text, request = "".join(pieces), ask(*LOOKED_UP, user("Again."), tools=TOOLS)
 

@@ -86,20 +86,17 @@ class _Draft:
 
     @property
     def is_nudged(self) -> bool:
-        return bool(self.choice.fault and self.choice.fault.nudge)
+        return bool(self.choice.fault and self.choice.fault.nudges)
 
     def replaces(self, earlier: "_Draft") -> bool:
         choice = self.choice
         if self.is_final or self.is_look_up or not earlier.is_usable:
             return True
-        if not self.is_usable:
-            return False
-        if (doubted := earlier.choice.fault) and doubted.nudge and not choice.has_calls:
-            # The model has withdrawn its call, unless it has said nothing or tried to repeat it.
-            is_failed_repeat = choice.fault and doubted.nudge.call.name in choice.fault.text
-            return not (choice.is_empty or is_failed_repeat)
+        if earlier.is_nudged and not (choice.has_calls or self._rules.requires_call):
+            # The model has withdrawn its call, unless it has ended without a word.
+            return choice.is_cut_off or not choice.is_empty or not self.is_usable
         is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
-        return choice.has_calls or not (choice.is_empty or is_unfinished)
+        return self.is_usable and (choice.has_calls or not (choice.is_empty or is_unfinished))
 
     def admit(self, update: Update) -> list[Update]:
         """The updates that may go out now."""
@@ -149,6 +146,7 @@ class _Rules(NamedTuple):
     """What the drafts of one try hold back."""
 
     may_reask: bool
+    requires_call: bool
     room: float
     """The most bytes that each may hold."""
     holds_calls: bool
@@ -203,6 +201,7 @@ class Holdback:
         self._reader.reads_past_violations = may_reask
         self._rules = _Rules(
             may_reask,
+            plan.requires_call,
             room=plan.settings.most_held if self._streaming else math.inf,
             holds_calls=self._holds_calls or bool(attempt.short_list and self._max_reasks),
             waits_for_text=bool(plan.request.get("logprobs")),
@@ -300,8 +299,8 @@ class Holdback:
         """What must be known before this try can be judged: whether a suspect tool only reads."""
         if self._nudger is None or not self._rules.may_reask:
             return None
-        faults = (draft.choice.fault for draft in self._drafts.values() if not draft.is_final)
-        nudges = (fault.nudge for fault in faults if fault and fault.nudge)
+        drafts = (draft for draft in self._drafts.values() if not draft.is_final)
+        nudges = (nudge for draft in drafts for nudge in draft.choice.nudges)
         read_only = self._nudger.read_only
         names = (nudge.call.name for nudge in nudges if not nudge.is_evident)
         name = next(filter(read_only.is_unknown, names), None)
@@ -344,7 +343,7 @@ class Holdback:
         if last is not ending:
             return [last]  # The error carries the text that was held.
         for draft in self._best.values():
-            if nudge := draft.choice.fault and draft.choice.fault.nudge:
+            for nudge in draft.choice.nudges if draft.is_usable else ():
                 message = f"delivered a call although {nudge.problem}"
                 self._plan.observer.notice(Notice("suspect", message, nudge.call.arguments))
         return [*self._held_by(self._best), *failed, *self._usage(), last]

@@ -246,8 +246,8 @@ class Tries(Step):
         attempt, observer = self._attempt, self._attempt.plan.observer
         if fault.is_look_up:
             correction = answer_to_look_up(attempt, fault.text, fault.message)
-        elif fault.nudge:
-            correction = Correction("", "", step=unrun_step(fault.calls, fault.nudge))
+        elif fault.nudges:
+            correction = Correction("", "", step=unrun_step(fault.calls, fault.nudges))
         else:
             correction = correction_of(attempt, fault.text, fault.message)
         observer.next_reason = "look_up" if fault.is_look_up else "reask"

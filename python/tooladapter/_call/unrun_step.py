@@ -10,11 +10,12 @@ from .._reply.nudges import Nudge
 _NOT_RUN = "Not run, because of another call in the same reply."
 
 
-def unrun_step(calls: Sequence[Call], nudge: Nudge) -> tuple[Json, ...]:
+def unrun_step(calls: Sequence[Call], nudges: Sequence[Nudge]) -> tuple[Json, ...]:
     """The assistant's message with `calls`, and a result for each."""
     step = [write_choice({}, calls)["message"] | {"role": "assistant", "content": ""}]
+    advice = {nudge.call.id: nudge.advice for nudge in nudges}
     for call in calls:
-        result = nudge.advice if call is nudge.call else _NOT_RUN
+        result = advice.get(call.id, _NOT_RUN)
         if call.kind == "legacy":
             step.append({"role": "function", "name": call.name, "content": result})
         else:

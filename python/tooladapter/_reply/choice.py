@@ -118,9 +118,14 @@ class ChoiceReader:
         fault, calls = self._fault, self._policy.calls
         if fault and not (fault.reason in YIELD_TO_A_CALL and calls):
             return fault._replace(text=self._calls.transcript)
-        if self._nudger and (nudge := next(filter(self._nudger.applies, self._nudges), None)):
-            return Fault(nudge.rule, nudge.problem, nudge=nudge, calls=tuple(calls))
+        if nudges := self.nudges:
+            return Fault(nudges[0].rule, nudges[0].problem, nudges=nudges, calls=tuple(calls))
         return None
+
+    @property
+    def nudges(self) -> tuple[Nudge, ...]:
+        """The doubts about the choice's calls. One may go once its tool is known only to read."""
+        return tuple(filter(self._nudger.applies, self._nudges)) if self._nudger else ()
 
     @property
     def has_calls(self) -> bool:
@@ -291,7 +296,8 @@ class ChoiceReader:
 
     def _take_text_after_calls(self, event: Text) -> None:
         """It often makes their results up, and would be replayed as if it came before them."""
-        self._stop(_PREMATURE)
+        if any(map(str.isalnum, event.text)):  # Punctuation may only part two calls.
+            self._stop(_PREMATURE)
         self._policy.hold(event)
 
     def _take_look_up(self, call: Call) -> None:

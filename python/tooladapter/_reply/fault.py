@@ -26,10 +26,10 @@ class Fault(NamedTuple):
     message: str
     text: str = ""
     """What the model wrote."""
-    nudge: Nudge | None = None
-    """The doubt, if the reply is well formed."""
+    nudges: tuple[Nudge, ...] = ()
+    """The doubts, if the reply is well formed."""
     calls: tuple[Call, ...] = ()
-    """With a nudge, all the calls of the reply."""
+    """With nudges, all the calls of the reply."""
 
     @property
     def is_look_up(self) -> bool:

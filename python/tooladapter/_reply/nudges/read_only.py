@@ -15,7 +15,8 @@ _QUESTION = (
     "Function: {tool}\n\nIf this function were a REST endpoint, which HTTP method would it have: "
     "GET, POST, PUT or DELETE? Reply with one word."
 )
-_METHOD = re.compile(r"\b(?:GET|POST|PUT|PATCH|DELETE)\b")
+# Only the first word counts, since a thought may name every method.
+_READS = re.compile(r"\W*GET\b")
 _LONGEST_ENTRY = 500
 # Tools come from callers, so the number of answers is bounded.
 _MOST_ANSWERS = 1024
@@ -42,7 +43,7 @@ class ReadOnlyTools:
 
     def note_answer(self, name: str, answer: str | None) -> None:
         """`answer` is None if the request failed, which says nothing for the next call."""
-        self._known[name] = _METHOD.findall(answer or "")[:1] == ["GET"]
+        self._known[name] = bool(_READS.match((answer or "").rpartition("</think>")[2]))
         if answer is not None:
             if len(self._remembered) >= _MOST_ANSWERS:
                 self._remembered.clear()

@@ -1,17 +1,19 @@
 """The rules that the `nudges` option names, and what each tells the model."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from collections.abc import Sequence
+from functools import cached_property
 from itertools import takewhile
 from typing import NamedTuple
 
-from ..._core import list_tools
+from ..._core import tool_entry
 from ..._events import Call
-from ..._json import Json, dicts, dumps, loads, plain
+from ..._json import Json, dicts, dumps, plain
 from ..._plan import Plan
-from ..._shapes import call_identity, calls_of, split_content
-from .guesses import Evidence, Guess, GuessFinder, Scalar, scalars_in
+from ..._shapes import call_identity, calls_of
+from .evidence import Evidence
+from .guesses import Guess, GuessFinder
 from .read_only import ReadOnlyTools
+from .values import Scalar, past_values
 
 _LONGEST_KEY = 64
 _REPEATED = (
@@ -42,6 +44,7 @@ class Nudger:
 
     def __init__(self, plan: Plan, read_only: ReadOnlyTools) -> None:
         self._plan, self._rules, self.read_only = plan, plan.settings.nudges, read_only
+        self._repeats: dict[tuple[str, str], bool] = {}
         self.stops_after_calls = "premature" in self._rules
 
     def for_call(self, call: Call, earlier: Sequence[Call]) -> Nudge | None:
@@ -54,7 +57,7 @@ class Nudger:
         may_depend = self._may_depend(call, earlier)
         if (guess := self._guess_in(call, in_phrases=may_depend)) is None:
             return None
-        key = guess.key[:_LONGEST_KEY]
+        key = self._declared(guess.key, call)
         problem = f"the {key} in the call to {call.name} is nowhere in the conversation"
         wording = _AWAITED if may_depend else _GUESSED_ID if guess.is_evident else _GUESSED_VALUE
         advice = wording.format(value=dumps(guess.value), key=key)
@@ -73,12 +76,21 @@ class Nudger:
         return bool(earlier) and earlier[0].name != call.name and not self._is_repeat(earlier[0])
 
     def _is_repeat(self, call: Call) -> bool:
-        return call_identity(call.name, call.arguments) in self._answered
+        if (key := (call.name, call.arguments)) not in self._repeats:
+            self._repeats[key] = bool(self._answered) and call_identity(*key) in self._answered
+        return self._repeats[key]
+
+    def _declared(self, key: str, call: Call) -> str:
+        """A key that the model chose may be the user's data, which is not to be logged."""
+        assert self._plan.tools is not None, "only a call to an offered tool is judged"
+        is_short = 0 < len(key) <= _LONGEST_KEY
+        entry = tool_entry(self._plan.tools, call.name, True)
+        return key if is_short and dumps(key) in entry else "value"
 
     def _guess_in(self, call: Call, *, in_phrases: bool = False) -> Guess | None:
         """The first evident guess, or else the first that the model has not stood by before."""
         first = None
-        for guess in self._guesses.guesses(_parsed(call.arguments), in_phrases=in_phrases):
+        for guess in self._guesses.guesses(call.arguments, in_phrases=in_phrases):
             if guess.is_evident:
                 return guess
             if first is None and (call.name, guess.value) not in self._delivered:
@@ -99,42 +111,12 @@ class Nudger:
     @cached_property
     def _delivered(self) -> set[tuple[str, Scalar]]:
         """Each value of a past call, with its tool."""
-        calls = (call for message in self._messages for call in calls_of(message))
-        return {(name, value) for name, given in calls for _, value in scalars_in(_parsed(given))}
+        return {value for message in self._messages for value in past_values(message)}
 
     @cached_property
     def _guesses(self) -> GuessFinder:
-        return GuessFinder(_evidence(self._plan, self._messages))
-
-
-def _evidence(plan: Plan, messages: list[Json]) -> Iterator[Evidence]:
-    """The latest comes first, since that is where a call's values usually are."""
-    results: list[str] = []
-    for message in reversed(messages):
-        role, text = message.get("role"), split_content(message.get("content"))[0]
-        if role in ("tool", "function"):
-            results.append(text)
-        elif role != "assistant":
-            yield Evidence(text)
-        elif results:
-            yield Evidence("\n".join(results), partial(_values_given_in, message))
-            results.clear()
-    yield Evidence("\n".join(results))
-    if plan.tools:
-        yield Evidence(list_tools(plan.tools, True, plan.options.blocked_tools))
-
-
-def _values_given_in(message: Json) -> str:
-    calls = (_parsed(given) for _, given in calls_of(message))
-    return " ".join(str(value) for call in calls for _, value in scalars_in(call))
+        return GuessFinder(Evidence(self._plan, self._messages))
 
 
 def _as_text(arguments: object) -> str:
     return arguments if isinstance(arguments, str) else dumps(arguments)
-
-
-def _parsed(arguments: object) -> object:
-    try:
-        return loads(arguments) if isinstance(arguments, str) else arguments
-    except ValueError:
-        return None
