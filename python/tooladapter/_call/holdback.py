@@ -14,7 +14,7 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from .._chat.wire import chunk_data
-from .._core import Notice
+from .._core import Notice, has_strict_tool
 from .._events import (
     PROSE,
     Call,
@@ -392,13 +392,7 @@ def _has_demands(plan: Plan) -> bool:
     if options.strict_format or options.reask_invalid or plan.settings.nudges:
         return True
     is_limited = plan.rule is not None and plan.rule.allowed is not None
-    definitions = plan.request.get("tools") or plan.request.get("functions") or []
-    return is_limited or not isinstance(definitions, list) or any(map(_may_be_strict, definitions))
-
-
-def _may_be_strict(definition: object) -> bool:
-    function = definition.get("function", definition) if isinstance(definition, dict) else None
-    return not isinstance(function, dict) or bool(function.get("strict"))
+    return is_limited or (plan.tools is not None and has_strict_tool(plan.tools))
 
 
 def _is_token_data(update: Update) -> bool:

@@ -59,7 +59,7 @@ mod _core {
     use crate::template::Jinja;
     #[pymodule_export]
     use crate::toolset::{
-        CallRule, Toolset, hosted_tools, is_checkable, lazy_toolset, list_tools,
+        CallRule, Toolset, has_strict_tool, hosted_tools, is_checkable, lazy_toolset, list_tools,
         portable_definitions, validate_answer,
     };
     #[pymodule_export]

@@ -177,6 +177,11 @@ pub fn hosted_tools(py: Python<'_>, tools: &Toolset) -> PyResult<Vec<String>> {
     Ok(tools.checked(py)?.hosted().to_vec())
 }
 
+#[pyfunction]
+pub fn has_strict_tool(py: Python<'_>, tools: &Toolset) -> PyResult<bool> {
+    Ok(tools.checked(py)?.iter().any(|tool| tool.is_strict()))
+}
+
 /// Whether every keyword in the schema of the tool `name` can be applied, as a strict tool needs.
 #[pyfunction]
 pub fn is_checkable(tools: &Toolset, name: &Bound<'_, PyString>) -> PyResult<bool> {
