@@ -21,6 +21,8 @@ def test_probe_fills_in_the_endpoints_context(capsys):
     printed = capsys.readouterr().out
     assert f"model_context_window = {CONTEXT}\n" in printed
     assert f"CLAUDE_CODE_MAX_OUTPUT_TOKENS={CONTEXT // 4}\n" in printed
+    assert "too small" in printed
+    assert "too small" not in coding_agent_settings("m", 32768, can_shorten=True)
 
 
 def test_a_models_name_stays_text():

@@ -75,6 +75,11 @@ def test_ids_choices_reasoning_and_the_reason_for_the_end_are_kept(run):
     assert results[1]["notices"][0]["kind"] == "truncated"
 
 
+def test_a_draft_in_a_record_that_says_it_was_truncated_is_no_call(run):
+    _, (result,), _ = run([{"text": f"<think>Maybe\n{CALL}", "truncated": True}])
+    assert (result["finish_reason"], result["tool_calls"]) == ("length", [])
+
+
 def test_a_field_and_the_reading_options_apply_to_each_line(run):
     record = {"text": "?", "runs": [{"answer": CALL}]}
     _, results, _ = run([record] * 2, "--field", "runs.0.answer", "--blocked-tools", "f")

@@ -32,6 +32,13 @@ def probe(server, capsys, *flags, name="m"):
     return status, *capsys.readouterr()
 
 
+def test_a_reply_that_is_cut_off_does_not_show_that_a_format_is_ignored(capsys):
+    def reply(request):
+        return {"content": "\n" * 32, "reason": "length"} if "response_format" in request else "4"
+
+    assert "response_format: unknown" in probe(Server([reply]), capsys)[1]
+
+
 def strict(request):
     if "tools" in request:
         return refusal(400, "m does not support tools \x1b[2J")

@@ -12,6 +12,8 @@ _USUAL_CONTEXT_LENGTH = 32768
 _LEAST_DECLARED_TO_CLAUDE_CODE = 131072
 _MOST_OUTPUT_TOKENS = 32000
 _TOOL_BUDGET = 3000
+_LEAST_USEFUL_CONTEXT = 16000
+_TOO_SMALL = "This context is too small for a coding agent, which needs 16000 tokens or more.\n"
 
 
 def coding_agent_settings(model: str, context_length: int | None, *, can_shorten: bool) -> str:
@@ -24,6 +26,7 @@ def coding_agent_settings(model: str, context_length: int | None, *, can_shorten
     if can_shorten and length < _LEAST_DECLARED_TO_CLAUDE_CODE:
         flag = f", with `--tool-budget {min(_TOOL_BUDGET, length // 4)}` on the proxy"
     return (
+        f"{_TOO_SMALL if length < _LEAST_USEFUL_CONTEXT else ''}"
         f"For Codex through the proxy, with {basis}, in ~/.codex/config.toml:\n\n"
         f"{codex_config(model, length)}\n\n"
         f"For Claude Code{flag}:\n\n{claude_code_command(model, length)}"

@@ -104,6 +104,7 @@ def _with_facts(reply: StoredReply, holder: Json) -> StoredReply:
     # vLLM has a `stop_reason` too, which is the stop string itself.
     reason = next((holder[key] for key in _FINISH_FIELDS if isinstance(holder.get(key), str)), None)
     is_short = is_cut_off(reason) or holder.get("status") == "incomplete"
+    is_short |= holder.get("truncated") is True
     thoughts = (holder.get(key) for key in (*REASONING_FIELDS, "thinking"))
     reasoning = reply.reasoning or next((each for each in thoughts if isinstance(each, str)), None)
     return StoredReply(reply.text, reply.is_cut_off or is_short, reasoning)

@@ -217,6 +217,8 @@ class Probe:
                 return Result("enforced", f"{explanation} {advice}", {"constrain_calls": True})
         if reply.is_cut and self._reasons:
             return Result("unknown", "The model was still thinking at the token limit.")
+        if reply.is_cut and reply.text.strip()[:1] in ("", "{"):
+            return Result("unknown", "The reply was cut off before it could be judged.")
         return Result("ignored", f"The reply does not follow the schema: {quoted(reply.text)}.")
 
     async def _special_tokens(self) -> Result:
