@@ -78,15 +78,15 @@ def test_the_listing_and_the_details_stay_within_the_budget(budget, style):
     assert estimate_tokens(text_of(request).replace(question, "")) <= budget
 
 
-def test_likely_tools_go_in_the_last_turn_and_the_rest_stays_the_same():
+def test_likely_tools_close_the_prompt_and_the_rest_stays_the_same():
     first = [user("When is high water?")]
     later = [*first, called(("c", "moonPhase", {"days": 1})), result("c", "Full.")]
     before, after = (sent(ask(*messages), tool_budget=3000) for messages in (first, later))
     assert before[0] == after[0] and entry_of("tide_table") not in before[0]["content"]
-    assert before[1]["content"].endswith(after[1]["content"])
+    assert before[1]["content"].startswith(after[1]["content"])
     assert entry_of("tide_table") in before[-1]["content"]
     assert entry_of("moonPhase") not in before[-1]["content"]
-    assert entry_of("moonPhase") in after[-1]["content"].partition("Full.")[2]
+    assert entry_of("moonPhase") in after[-1]["content"]
 
 
 @pytest.mark.parametrize("words", ["今晚的月亮怎么样", "What phases does the MOON have?"])

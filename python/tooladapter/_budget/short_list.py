@@ -1,7 +1,7 @@
 """A list of tools of which the prompt shows only a part in full.
 
 The listing opens the prompt and has up to two thirds of the budget. The rest is for the details:
-the entries of the tools that the request makes likely, which go in the last turn. For any other entry
+the entries of the tools that the request makes likely, which close the prompt. For any other entry
 the model calls the look-up tool, which the adapter answers itself.
 """
 

@@ -44,7 +44,7 @@ class Conversation:
         """
         self._escape_answer: Callable[[str], str] = str if is_escaped else escaper.answer
         self._escape_own_words: Callable[[str], str] = str if is_escaped else escaper.own_words
-        self._has_question = self._ends_with_question = False
+        self._has_question = False
         self._example, self._example_turns = example, 0
         self._protocol, self._escaper = settings.protocol, escaper
         self._wraps_answers = wraps_answers and settings.protocol.wraps_answer
@@ -141,7 +141,7 @@ class Conversation:
         if not (self._results or self._user_messages):
             return
         results = self._matcher.match(self._calls, self._results)
-        self._calls, self._results, self._ends_with_question = [], [], not results
+        self._calls, self._results = [], []
         for tool, content, fields in results:
             if isinstance(content, str):
                 self._add("user", fields, self._rendered_text(tool, content))
@@ -175,21 +175,11 @@ class Conversation:
         name, text = self._escaper.result(tool, text)
         return self._protocol.render_result(name or "a tool", text)
 
-    def messages(
-        self, instructions: str, last_word: str, system_role: bool | str, details: str = ""
-    ) -> list[Json]:
-        """`instructions` open the conversation, and `last_word` ends its last user turn.
-
-        `details` go in that turn too: before a question, which a small model would otherwise lose
-        sight of, but after results, which may be long and should stay in the server's cache.
-        """
+    def messages(self, instructions: str, last_word: str, system_role: bool | str) -> list[Json]:
+        """`instructions` open the conversation, and `last_word` ends its last user turn."""
         turns = self._turns
         for place, turn in self._unjoined.items():
             turns[place] = turn.message()
-        if details and self._ends_with_question and self._last_role == "user":
-            turns[-1]["content"] = joined([details, turns[-1]["content"]])
-        elif details:
-            last_word = f"{details}\n\n{last_word}".rstrip()
         system = turns.pop(0) if turns and turns[0]["role"] == "system" else None
         if not self._has_question and any(turn["role"] == "user" for turn in turns):
             self._add_opening()

@@ -30,7 +30,7 @@ def describe_tools(
 
 
 def describe_details(short_list: ShortList | None, escaper: Escaper) -> str:
-    """The entries of the likely tools. They change from turn to turn, so they go in the last."""
+    """The entries of the likely tools. They change from turn to turn, so they close the prompt."""
     if not (short_list and short_list.details):
         return ""
     details = escaper.listing(short_list.details)

@@ -98,8 +98,10 @@ def _prompted_request(attempt: Try, watch: Stopwatch | None) -> Json:
         example=worked_example(attempt, escaper) if instructions else (),
     )
     conversation.read(without_empty_ending(request), may_answer=not plan.requires_call)
-    details, choice = describe_details(short_list, escaper), describe_choice(attempt, escaper)
-    request["messages"] = conversation.messages(instructions, choice, attempt.system_role, details)
+    last_words = describe_details(short_list, escaper), describe_choice(attempt, escaper)
+    request["messages"] = conversation.messages(
+        instructions, "\n\n".join(filter(None, last_words)), attempt.system_role
+    )
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)
     if watch:
