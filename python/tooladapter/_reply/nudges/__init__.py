@@ -1,7 +1,7 @@
-"""Notices a call that is well formed but probably a mistake, and has the model look at it again.
+"""Notices a reply that is well formed but probably a mistake.
 
-A nudge only raises a doubt. It never urges a change, names a tool or quotes a result, and a call
-that the model stands by is delivered.
+A nudge has the model look at a call again, or drops what it wrote without its calls' results. It
+never urges a change, names a tool or quotes a result. A call that the model stands by is delivered.
 """
 
 from .read_only import ReadOnlyTools
