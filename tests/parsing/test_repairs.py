@@ -45,6 +45,30 @@ def test_json_with_two_readings_or_none(written):
 
 
 @cases(
+    "text",
+    hermes("run", '{"cmd": "ls"}, "parameters": {}'),
+    '<|tool_call|>[{"arguments": {"cmd": "ls"}, "name": "run", "parameters": { }}]',
+)
+def test_an_empty_second_key_for_the_arguments_is_ignored(text):
+    check(text, LS, notices=["repaired"])
+
+
+@cases(
+    "written",
+    '{"cmd": "ls"}, "parameters": {"cmd": "rm"}',
+    '{}, "parameters": {"cmd": "rm"}',
+    '{"cmd": "ls"}, "parameters": []',
+)
+def test_any_other_second_key_for_the_arguments_gives_two_readings(written):
+    check_rejected(hermes("run", written))
+
+
+def test_an_empty_key_that_the_tool_has_may_be_an_argument_out_of_place():
+    tools = [tool("run", cmd="string", parameters="object")]
+    check_rejected(hermes("run", '{"cmd": "ls"}, "parameters": {}'), tools=tools)
+
+
+@cases(
     "path",
     r"C:\users\ann",
     r"C:\Data\bin\files\a.csv",

@@ -213,6 +213,13 @@ impl Judge<'_> {
         tool: Option<Offered<'_>>,
     ) -> Option<(Verdict, bool)> {
         let (mut found, mut repairs) = (None, self.repairs);
+        // A second key for the arguments, with nothing under it.
+        let is_empty_spare = |key: &[u8], value: Value<'_>| {
+            self.keys.role(key).is_arguments()
+                && value.kind() == Kind::Object
+                && value.members().next().is_none()
+                && !tool.is_some_and(|tool| tool.schema().declares(key))
+        };
         for (key, value) in object.members().filter(|(_, value)| value.id() != name.id()) {
             let role = self.keys.role(key);
             if role.is_arguments() && found.is_none() {
@@ -221,7 +228,7 @@ impl Judge<'_> {
                 && (self.marked || !self.tools.toolset().takes_any_name())
             {
                 // It says nothing about the call.
-            } else if self.marked && self.is_surplus(key, tool) {
+            } else if self.marked && (self.is_surplus(key, tool) || is_empty_spare(key, value)) {
                 repairs.add(Repair::ExtraKeys);
             } else {
                 return None;
