@@ -104,6 +104,10 @@ class Try(NamedTuple):
         return sum(not correction.is_look_up for correction in self.corrections)
 
     @property
+    def answers_nudge(self) -> bool:
+        return any(correction.step for correction in self.corrections)
+
+    @property
     def may_look_up(self) -> bool:
         has_tool = self.short_list is not None and self.short_list.look_up_name is not None
         return has_tool and len(self.corrections) - self.reasks < MOST_LOOK_UPS

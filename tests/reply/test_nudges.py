@@ -132,6 +132,7 @@ class TestGuesses:
             (markup("cancel_order", order_id="Q-5"), ECHOED),
             (markup("cancel_order", order_id="JohnDoe"), ()),
             (markup("refund", amount=234), ()),
+            (markup("refund", note="14:30"), ()),
             (markup("refund", amount=765), ECHOED),
             (markup("refund", note=[{"lines": 987654}]), ()),
         ],
@@ -158,6 +159,9 @@ class TestGuesses:
             ([user("Refund it in euros.")], markup("refund", note="EUR")),
             ([CANCEL], FIND + markup("refund", amount=1250.5, speed="next_day")),
             ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
+            ([user("Refund it at 3 pm.")], markup("refund", note="15:00")),
+            ([user("Refund it at noon.")], markup("refund", note="12:00")),
+            ([user("Refund it an hour after 09:30.")], markup("refund", note="10:30")),
             ([user("Find my desk lamp.")], markup("find_order", item="desk_lamp")),
             ([user("请取消订单R-7吧")], RIGHT),
             ([user("Find <div> in $HOME.")], markup("find_order", item=["<div>", "$HOME"])),
@@ -205,6 +209,20 @@ class TestGuesses:
     def test_a_call_that_the_model_withdraws_is_not_delivered(self, retry, stream):
         answer = play([GUESS, retry], stream=stream).answer
         assert (answer.calls, bool(answer.content or answer.reasoning)) == ([], True)
+
+    @either_way
+    def test_what_the_model_says_of_the_doubt_beside_a_call_is_dropped_with_a_notice(self, stream):
+        excuse = "Sorry, that was a guess. " * 20
+        played = play([GUESS, excuse + FIND], stream=stream)
+        assert played.answer == calling(FOUND)
+        assert [(one.kind, one.raw.strip()) for one in played.notices] == [
+            ("discarded", excuse.strip())
+        ]
+
+    @pytest.mark.parametrize(("value", "may_ask"), [("Ann", True), ("X-9", False), (977, False)])
+    def test_it_may_ask_the_user_only_for_what_tools_seldom_give(self, value, may_ask):
+        played = play([markup("refund", note=value), FIND])
+        assert ("ask me" in played.asked[-1]["messages"][-1]["content"]) == may_ask
 
     def test_each_doubted_call_is_told_and_noticed_but_no_key_of_the_models_is_logged(self):
         text = GUESS + markup("cancel_order", order_id={"ann@example.org": "Y-2"})

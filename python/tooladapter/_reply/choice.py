@@ -64,7 +64,9 @@ class ChoiceReader:
         self._notify: Callable[[Notice], None] = partial(plan.observer.notice, watch=self._watch)
         self._calls = CallReader(attempt, streaming=streaming)
         self._out: list[Event] = []
-        self._policy = DeliveryPolicy(plan, self._out, self._notify, streaming=streaming)
+        self._policy = DeliveryPolicy(
+            plan, self._out, self._notify, streaming=streaming, answers_nudge=attempt.answers_nudge
+        )
         self._content = ContentFilter(attempt, self._out, self._notify, self._policy.text)
         self._fault: Fault | None = None
         self._nudges: list[Nudge] = []
@@ -272,11 +274,15 @@ class ChoiceReader:
         if self._fault and self._fault.is_look_up and not self._policy.calls:
             self._notify(_unanswered(self._fault.message))
         nudger = self._nudger if self.state is OPEN else None
-        if nudger and nudger.is_premature(call, self._policy.calls):
+        nudge = nudger.for_call(call, self._policy.calls) if nudger else None
+        if nudge and nudge.rule == "premature":
             self._stop(_PREMATURE)
         is_accepted = self._policy.call(call)
-        if nudger and is_accepted:
-            self._judge_call(nudger, call)
+        if nudge and is_accepted:
+            self._nudges.append(nudge)
+        if nudger and nudger.stops_after_calls and is_accepted:
+            self._routes[Text] = self._take_text_after_calls
+            self._find_delivered_kinds()
         if self._live_id == call.id:
             self._live_id = None
             if not is_accepted:
@@ -286,13 +292,6 @@ class ChoiceReader:
             self._violate("required_call", message)
         elif self._policy.is_satisfied:
             self._stop()
-
-    def _judge_call(self, nudger: Nudger, call: Call) -> None:
-        if nudge := nudger.for_call(call, self._policy.calls[:-1]):
-            self._nudges.append(nudge)
-        if nudger.stops_after_calls:
-            self._routes[Text] = self._take_text_after_calls
-            self._find_delivered_kinds()
 
     def _take_text_after_calls(self, event: Text) -> None:
         """It often makes their results up, and would be replayed as if it came before them."""

@@ -22,8 +22,18 @@ class DeliveryPolicy:
     """Applies `policy` and the limits on calls. What may be delivered is appended to `out`."""
 
     def __init__(
-        self, plan: Plan, out: list[Event], notify: Callable[[Notice], None], *, streaming: bool
+        self,
+        plan: Plan,
+        out: list[Event],
+        notify: Callable[[Notice], None],
+        *,
+        streaming: bool,
+        answers_nudge: bool,
     ) -> None:
+        """With `answers_nudge`, text beside a call is dropped whatever the policy.
+
+        The caller never saw the nudge, and a small model that reads its own excuses rambles on.
+        """
         options = self._options = plan.options
         self._plan, self._out, self._notify = plan, out, notify
         self._policy = policy = options.policy
@@ -31,7 +41,8 @@ class DeliveryPolicy:
         """The calls that have been accepted."""
         self.is_satisfied = False
         """The policy has no use for the rest of the choice."""
-        self._why = "as the policy says"
+        self._keeps_text = policy is ToolPolicy.ALLOW_MIXED and not answers_nudge
+        self._why = "in the reply to a nudge" if answers_nudge else "as the policy says"
         """Why calls and text are dropped."""
         self._call_bytes = 0
         self.window_end: float | None = None
@@ -41,14 +52,14 @@ class DeliveryPolicy:
         self._held_bytes = self._held_characters = 0
         self._text_rule = _TextRule.HOLD
         # A whole reply has no need to let its preface go before it knows of a call.
-        is_live = streaming and policy is not ToolPolicy.DRAIN_ALL
+        is_live = streaming and policy is not ToolPolicy.DRAIN_ALL and not answers_nudge
         self._longest_preface = options.early_detection if is_live else math.inf
         self._window = options.collect_window if streaming else None
 
     @property
     def text(self) -> Callable[[Text], None]:
         """What takes a piece of the content."""
-        return self._out.append if self._policy is ToolPolicy.ALLOW_MIXED else self.hold
+        return self._out.append if self._keeps_text else self.hold
 
     def hold(self, event: Prose) -> None:
         """Takes text that a call would suppress. What is dropped is gathered for one notice."""

@@ -54,6 +54,9 @@ class Evidence:
         pattern += f"[.,]{re.escape(fraction)}0*" if fraction else ""
         return self._has(rf"(?<!\d)0?{pattern}(?!\d)", whole[-3:])
 
+    def has_clock_time(self) -> bool:
+        return self._has(r"\d[:h]\d\d", "")
+
     def quantities(self) -> Iterator[float]:
         """Those of the last few texts. A mark may group digits, so `1,250` is read both ways."""
         for text, echoes in islice(self._texts(), _MOST_RECENT_TEXTS):

@@ -15,7 +15,8 @@ _STAND_IN = re.compile(r"\$\{?[^\W\d]\S*|<[\w .'-]+>|\{\{?[\w .'-]+\}\}?")
 _IDENTIFIER = re.compile(r"(?=.*[\d_@])[!-~]+")
 # Models rightly name new files, and know the usual ones.
 _PATH = re.compile(r"[^@]*(?:[/\\][^@]*|\.[A-Za-z]\w{0,4})")
-# A date or a time, a measure such as `5kg`, or a code such as a currency's or an airport's.
+_CLOCK_TIME = re.compile(r"(\d\d?):\d\d(?::\d\d)?")
+# A date, a measure such as `5kg`, or a code such as a currency's or an airport's.
 _REWORDED = re.compile(r"\d+(?:[-:/T]\d+)+(?:\.\d+)?(?:Z|\+[\d:]+)?|[\d.:]+[a-z]{1,3}|[A-Z]{1,5}")
 _LONGEST_NAME = 80
 _MOST_WORDS_OF_A_PHRASE = 3
@@ -36,12 +37,14 @@ class GuessFinder:
     def __init__(self, evidence: Evidence) -> None:
         self._evidence = evidence
 
-    def guesses(self, arguments: str, *, in_phrases: bool = False) -> Iterator[Guess]:
+    def guesses(self, arguments: str, *, in_phrases: bool) -> Iterator[Guess]:
         """The values that come from nowhere. `in_phrases` adds any text of a few words."""
         evidence = self._evidence
         for key, value in values_in(arguments):
             if not isinstance(value, str):
                 is_evident, is_known = False, self._knows_number(abs(value))
+            elif time := _CLOCK_TIME.fullmatch(value):
+                is_evident, is_known = False, self._knows_hour(int(time[1]))
             elif len(value) > _LONGEST_NAME or _REWORDED.fullmatch(value):
                 continue
             elif _STAND_IN.fullmatch(value):
@@ -60,10 +63,21 @@ class GuessFinder:
             return True
         return self._evidence.has_number(number) or round(number, 2) in self._worked_out
 
+    def _knows_hour(self, hour: int) -> bool:
+        """Noon and midnight are written as words, and one time may be worked out from another."""
+        spellings = {hour, hour % 12}
+        is_written = not spellings.isdisjoint(self._quantities)
+        return 0 in spellings or is_written or self._evidence.has_clock_time()
+
+    @cached_property
+    def _quantities(self) -> set[float]:
+        """The latest ones."""
+        return set(islice(filter(None, self._evidence.quantities()), _MOST_OPERANDS))
+
     @cached_property
     def _worked_out(self) -> set[float]:
         """What one step of arithmetic, or a percentage, makes of the latest quantities."""
-        operands = set(islice(filter(None, self._evidence.quantities()), _MOST_OPERANDS))
+        operands = self._quantities
         results: list[float] = []
         for a, b in combinations_with_replacement(operands, 2):
             share = a * b / 100

@@ -20,12 +20,15 @@ _REPEATED = (
     "Not run: you have just made this call, and its result is above. "
     "Write it again only if it is meant to happen twice."
 )
-# A small model that is told it may ask the user does so even for an id that a tool would give it.
-_GUESSED_ID = "Not run: {value} is a guess. Call a tool that looks up the {key} first."
-_GUESSED_VALUE = (
+# A small model that is told it may ask the user does so even for what a tool would give it. So it
+# is told that only for a name or a time, which tools seldom give.
+_LOOK_UP = (
+    "Not run: {value} is a guess. Look up the {key} first, with a different tool. "
+    "Reply with only that call."
+)
+_LOOK_UP_OR_ASK = (
     "Not run: {value} is a guess. Call a tool that looks up the {key} first, or ask me."
 )
-_AWAITED = "Not run: {value} is a guess. Leave this call out until you have the others' results."
 
 
 class Nudge(NamedTuple):
@@ -34,7 +37,7 @@ class Nudge(NamedTuple):
     problem: str
     """What seems wrong. It holds no argument's value, so it can be logged."""
     advice: str
-    """What the model is told, as the call's result."""
+    """What the model is told, as the call's result. A premature call is dropped instead."""
     is_evident: bool = True
     """If not, it applies only if the tool changes things."""
 
@@ -49,27 +52,25 @@ class Nudger:
 
     def for_call(self, call: Call, earlier: Sequence[Call]) -> Nudge | None:
         """`earlier` are the calls before it in the same reply."""
+        may_depend = self._may_depend(call, earlier)
+        may_be_premature = may_depend and self.stops_after_calls
+        is_searched = may_be_premature or "guessed" in self._rules
+        guess = self._guess_in(call, in_phrases=may_depend) if is_searched else None
+        if may_be_premature and guess and guess.is_evident:
+            return Nudge("premature", call, "it has a stand-in for an earlier call's result", "")
         if "repeated" in self._rules and self._is_repeat(call):
             problem = f"the same call to {call.name} has just been made"
             return Nudge("repeated", call, problem, _REPEATED)
-        if "guessed" not in self._rules:
+        if guess is None or "guessed" not in self._rules:
             return None
-        may_depend = self._may_depend(call, earlier)
-        if (guess := self._guess_in(call, in_phrases=may_depend)) is None:
-            return None
-        key = self._declared(guess.key, call)
+        key, is_evident = self._declared(guess.key, call), guess.is_evident or may_depend
         problem = f"the {key} in the call to {call.name} is nowhere in the conversation"
-        wording = _AWAITED if may_depend else _GUESSED_ID if guess.is_evident else _GUESSED_VALUE
+        wording = _LOOK_UP_OR_ASK if isinstance(guess.value, str) and not is_evident else _LOOK_UP
         advice = wording.format(value=dumps(guess.value), key=key)
-        return Nudge("guessed", call, problem, advice, guess.is_evident or may_depend)
+        return Nudge("guessed", call, problem, advice, is_evident)
 
     def applies(self, nudge: Nudge) -> bool:
         return nudge.is_evident or nudge.call.name not in self.read_only
-
-    def is_premature(self, call: Call, earlier: Sequence[Call]) -> bool:
-        """Whether a call evidently has a stand-in for what an `earlier` one will return."""
-        is_suspect = self.stops_after_calls and self._may_depend(call, earlier)
-        return bool(is_suspect and (guess := self._guess_in(call)) and guess.is_evident)
 
     def _may_depend(self, call: Call, earlier: Sequence[Call]) -> bool:
         """Whether the reply opened with a call to another tool, whose result is not yet known."""
@@ -87,7 +88,7 @@ class Nudger:
         entry = tool_entry(self._plan.tools, call.name, True)
         return key if is_short and dumps(key) in entry else "value"
 
-    def _guess_in(self, call: Call, *, in_phrases: bool = False) -> Guess | None:
+    def _guess_in(self, call: Call, *, in_phrases: bool) -> Guess | None:
         """The first evident guess, or else the first that the model has not stood by before."""
         first = None
         for guess in self._guesses.guesses(call.arguments, in_phrases=in_phrases):
