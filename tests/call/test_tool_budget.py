@@ -59,7 +59,8 @@ def test_a_list_that_fits_is_untouched():
     ("budget", "shown", "left_out"),
     [
         (15000, "tide_table(days: integer): The times of high water.\n", "A second line"),
-        (3000, "delete_{", "high water"),
+        (3000, "delete_{", "for good"),
+        (3000, "tide_table(days: integer): The times of high water.\n", "A second line"),
         (600, "delete_* (", "delete_{"),
     ],
 )
@@ -78,15 +79,50 @@ def test_the_listing_and_the_details_stay_within_the_budget(budget, style):
     assert estimate_tokens(text_of(request).replace(question, "")) <= budget
 
 
-def test_likely_tools_close_the_prompt_and_the_rest_stays_the_same():
+@pytest.mark.parametrize("options", [{}, {"system_role": False}, {"worked_example": True}])
+def test_the_first_questions_details_stay_and_later_ones_close_the_prompt(options):
     first = [user("When is high water?")]
-    later = [*first, called(("c", "moonPhase", {"days": 1})), result("c", "Full.")]
-    before, after = (sent(ask(*messages), tool_budget=3000) for messages in (first, later))
-    assert before[0] == after[0] and entry_of("tide_table") not in before[0]["content"]
-    assert before[1]["content"].startswith(after[1]["content"])
-    assert entry_of("tide_table") in before[-1]["content"]
-    assert entry_of("moonPhase") not in before[-1]["content"]
-    assert entry_of("moonPhase") in after[-1]["content"]
+    step = [*first, called(("c", "tide_table", {"days": 1})), result("c", "At six.")]
+    later = [*step, {"role": "assistant", "content": "At six."}, user("And the moon's phase?")]
+    one, two, three = (
+        sent(ask(*messages), tool_budget=3000, **options) for messages in (first, step, later)
+    )
+    assert (two[: len(one)], three[: len(two)]) == (one, two)
+    assert one[-1]["content"].index("When is") < one[-1]["content"].index(entry_of("tide_table"))
+    assert entry_of("moonPhase") not in str(two)
+    assert entry_of("moonPhase") in three[-1]["content"]
+    assert str(three).count(entry_of("tide_table")) == 1
+
+
+def test_a_tool_that_was_called_from_a_short_entry_is_then_shown_whole():
+    messages = [user(), called(("c", "moonPhase", {"days": 1})), result("c", "Full.")]
+    assert entry_of("moonPhase") in sent(ask(*messages), tool_budget=3000)[-1]["content"]
+
+
+def test_a_choice_of_tools_does_not_change_the_first_questions_details():
+    messages = [user("When is high water?"), {"role": "assistant", "content": "Why?"}, user()]
+    free, forced = (
+        sent(ask(*messages, tool_choice=choice), tool_budget=3000)
+        for choice in ("auto", {"type": "function"} | MOON)
+    )
+    assert free[:-1] == forced[:-1]
+
+
+def test_a_small_model_has_the_first_questions_details_in_its_list_of_tools():
+    first = [user("When is high water?")]
+    step = [*first, called(("c", "tide_table", {"days": 1})), result("c", "At six.")]
+    one, two = (sent(ask(*each, model="SmolLM3"), tool_budget=3000) for each in (first, step))
+    assert (one[1:], two[:2]) == (first, one)
+    assert entry_of("tide_table") in one[0]["content"].partition("\n</tools>")[0]
+
+
+def test_the_details_have_the_best_matchs_like_and_no_tool_that_shares_only_a_small_word():
+    tools = [*MANY, tool("list_tides", "Each table that there is.")]
+    details = sent(ask(user("Get to know high water times"), tools=tools), tool_budget=3000)[-1]
+    assert entry_of("list_tides") in details["content"]
+    assert sent(ask(user("And to the end of it?")), tool_budget=3000)[1:] == [
+        user("And to the end of it?")
+    ]
 
 
 @pytest.mark.parametrize("words", ["今晚的月亮怎么样", "What phases does the MOON have?"])

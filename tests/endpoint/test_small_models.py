@@ -65,14 +65,17 @@ def test_it_gets_the_prompt_that_was_measured_on_its_like(size, template, like):
 
 
 @pytest.mark.parametrize(
-    ("size", "messages", "is_reminded"),
+    ("size", "messages", "profiles", "is_reminded"),
     [
-        (3e9, [SYSTEM, QUESTION], True),
-        (8e9, [SYSTEM, QUESTION], False),
-        (3e9, [QUESTION], False),
-        (3e9, [SYSTEM, QUESTION, called(("a", "get_time", {})), result("a", "noon")], False),
+        (3e9, [SYSTEM, QUESTION], {}, True),
+        (3e9, [SYSTEM, QUESTION], {"*": Profile()}, False),
+        (8e9, [SYSTEM, QUESTION], {}, False),
+        (3e9, [QUESTION], {}, False),
+        (3e9, [SYSTEM, QUESTION, called(("a", "get_time", {})), result("a", "noon")], {}, False),
     ],
 )
-def test_it_is_told_how_to_call_if_a_system_message_displaces_that(size, messages, is_reminded):
-    _, server = answer(size, OWN_LISBON, template=DISPLACED, messages=messages)
+def test_it_is_told_how_to_call_if_a_system_message_displaces_that(
+    size, messages, profiles, is_reminded
+):
+    _, server = answer(size, OWN_LISBON, template=DISPLACED, messages=messages, profiles=profiles)
     assert ("respond only with <|tool_call|>" in server.prompts[0]) == is_reminded

@@ -6,7 +6,7 @@ A listing depends on the tools alone, so the prompt's prefix is the same in ever
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from enum import Enum
 from typing import NamedTuple
 
@@ -27,13 +27,22 @@ class Step(Enum):
 class Listing(NamedTuple):
     step: Step
     text: str
+    with_signatures: Collection[str] = ()
 
 
 def short_listing(tools: Toolset, names: Sequence[str], room: int) -> Listing:
     """The fullest listing of `names` that takes at most `room` tokens."""
-    signatures = "\n".join(tool_signature(tools, name) for name in names)
-    if estimate_tokens(signatures) <= room:
-        return Listing(Step.SIGNATURES, signatures)
+    signatures = {name: tool_signature(tools, name) for name in names}
+    text = "\n".join(signatures.values())
+    if estimate_tokens(text) <= room:
+        return Listing(Step.SIGNATURES, text, signatures)
+    # Those in no group, such as an agent's own among the tools of MCP servers, are needed most.
+    lone = {prefix + rests[0] for prefix, rests in _grouped(names).items() if len(rests) == 1}
+    text = "\n".join(signatures[name] for name in names if name in lone)
+    room_left = room - estimate_tokens(text)
+    grouped = listing_of_names([name for name in names if name not in lone], room_left)
+    if text and grouped.step is Step.NAMES:
+        return Listing(Step.NAMES, f"{grouped.text}\n{text}", lone)
     return listing_of_names(names, room)
 
 

@@ -1,12 +1,13 @@
 """A list of tools of which the prompt shows only a part in full.
 
 The listing opens the prompt and has up to two thirds of the budget. The rest is for the details:
-the entries of the tools that the request makes likely, which close the prompt. For any other entry
-the model calls the look-up tool, which the adapter answers itself.
+the entries of the tools that the request makes likely. Those for the first question follow it, and
+stay there, so a server's cache keeps them. Any others close the prompt. For any other entry the
+model calls the look-up tool, which the adapter answers itself.
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import count, islice
 
 from .._core import (
@@ -22,19 +23,19 @@ from .._core import (
 from .._json import dicts, dumps, plain
 from .._plan import Plan
 from .._shapes import split_content
-from .likely import LONGEST_QUERY, likely_tools
-from .listing import Step, listing_of_names, short_listing
+from .likely import LONGEST_QUERY, likely_tools, opening_and_rest
+from .listing import listing_of_names, short_listing
 
 MOST_LOOK_UPS = 3
 """How often the model may look tools up in one call."""
 
 _LOOK_UP = "find_tools"
-# The details are read again in every turn, so they are kept few even where there is room.
+# Details distract a model, and some are read again in every turn, so they are kept few.
 _MOST_ENTRIES = 5
-_MOST_WITH_SIGNATURES = 32
+_MOST_WITH_SIGNATURES = 12
 _MOST_TOKENS = 2000
 # The sentences that introduce the listing and the details.
-_OWN_WORDS_TOKENS = 60
+_OWN_WORDS_TOKENS = 80
 _LEAST_USEFUL_BUDGET = 400
 _NAME_IN_TEXT = re.compile(r"[\w./:-]*\w")
 _FIRST_QUOTATION = re.compile(r'"([^"]*)"')
@@ -53,7 +54,8 @@ class ShortList:
         self.look_up_name: str | None = None
         self.in_full: set[str] = set()
         """The tools whose entries the prompt has."""
-        self.details, self._room = "", _MOST_TOKENS
+        self.first_details = self.last_details = ""
+        self._room = _MOST_TOKENS
         self.notice: Notice | None = None
         blocked = set(plan.options.blocked_tools)
         names = [name for name in plan.tools.names if name not in blocked]
@@ -68,7 +70,11 @@ class ShortList:
             parts.insert(0, _full_listing(plan))
             if unloaded:
                 parts += ["More tools:", listing_of_names(unloaded, self._room).text]
-                self._choose_details(plan, has_signatures=False)
+                self._choose_details(plan)
+        if plan.settings.profile.small:
+            # With entries in the user's turn, such a model explains its call or copies an entry.
+            parts.append(self.first_details)
+            self.first_details = ""
         self.listing = "\n".join(filter(None, parts))
 
     def _add_look_up(self, plan: Plan) -> str:
@@ -90,9 +96,9 @@ class ShortList:
         """Shares out the budget, and gives the listing."""
         wording = plan.settings.prompt_template or plan.settings.protocol.render_instructions("")
         room = budget - spent - estimate_tokens(wording) - _OWN_WORDS_TOKENS
-        step, text = short_listing(self._offered, names, room * 2 // 3)
+        step, text, with_signatures = short_listing(self._offered, names, room * 2 // 3)
         self._room = min(room - estimate_tokens(text), _MOST_TOKENS)
-        self._choose_details(plan, has_signatures=step is Step.SIGNATURES)
+        self._choose_details(plan, with_signatures)
         message = (
             f"{len(names)} tools take more than {budget} tokens, so the prompt has {step.value}"
         )
@@ -103,29 +109,39 @@ class ShortList:
         advice = f" {self.look_up_name} shows any of them in full." if self.look_up_name else ""
         return f"These tools are listed in short, and you can call them all.{advice}\n{text}"
 
-    def _choose_details(self, plan: Plan, *, has_signatures: bool) -> None:
-        named = plan.rule.allowed if plan.rule else None
-        likely = [*likely_tools(self._offered, plan.request["messages"]), *(named or ())]
-        wanted = (
-            name
-            for name in dict.fromkeys(likely)
-            if name in self._allowed
-            and name not in self.in_full
-            # Unless `tool_choice` names it, such a tool waits for the client's own search.
-            and (named or plan.deferred.get(name) != "client")
-        )
-        entries = self._entries(wanted, is_first_whole=len(named or ()) == 1)
-        self.in_full.update(name for name, (_, is_whole) in entries.items() if is_whole)
-        texts = (text for text, is_whole in entries.values() if is_whole or not has_signatures)
-        self.details = "\n".join(texts)
+    def _choose_details(self, plan: Plan, with_signatures: Collection[str] = ()) -> None:
+        """The listing has the signatures of `with_signatures` already."""
+        opening, rest = opening_and_rest(plan.request["messages"])
+        shown, named = set(with_signatures), (plan.rule and plan.rule.allowed) or ()
+        # Unless `tool_choice` names it, such a tool waits for the client's own search.
+        waiting = {name for name, searcher in plan.deferred.items() if searcher == "client"}
+        hidden = waiting.union(plan.options.blocked_tools)
+        first = (name for name in likely_tools(self._offered, opening) if name not in hidden)
+        self.first_details = self._details(first, shown, self._room // 2)
+        last = dict.fromkeys([*likely_tools(self._offered, rest), *named])
+        wanted = (name for name in last if name in self._allowed and (named or name not in waiting))
+        room = self._room - estimate_tokens(self.first_details)
+        self.last_details = self._details(wanted, shown, room, is_first_whole=len(named) == 1)
+
+    def _details(
+        self, names: Iterable[str], shown: set[str], room: int, *, is_first_whole: bool = False
+    ) -> str:
+        """What the prompt lacks so far of `names`. `shown` has the tools with signatures in it."""
+        texts, entries = [], self._entries(names, room, is_first_whole, left_out=self.in_full)
+        for name, (text, is_whole) in entries.items():
+            if is_whole or name not in shown:
+                texts.append(text)
+                (self.in_full if is_whole else shown).add(name)
+        return "\n".join(texts)
 
     def _entries(
-        self, names: Iterable[str], *, is_first_whole: bool
+        self, names: Iterable[str], room: int, is_first_whole: bool, left_out: Collection[str] = ()
     ) -> dict[str, tuple[str, bool]]:
         """For each tool that there is room for, its entry or its signature, and which it is."""
         entries: dict[str, tuple[str, bool]] = {}
-        room = self._room
         for place, name in enumerate(islice(names, _MOST_WITH_SIGNATURES)):
+            if name in left_out:
+                continue
             forms = [(tool_signature(self._offered, name), False)]
             if place < _MOST_ENTRIES:
                 forms.insert(0, (tool_entry(self._offered, name, self._as_schema), True))
@@ -145,7 +161,7 @@ class ShortList:
         is_only_names = query in self._allowed or len(named) >= max(len(words) - 1, 1)
         matches = () if is_only_names else search_tools(self._offered, query)
         found = dict.fromkeys([*named, *(name for name in matches if name in self._allowed)])
-        entries = self._entries(found, is_first_whole=True)
+        entries = self._entries(found, self._room, is_first_whole=True)
         return "\n".join(text for text, _ in entries.values())
 
     def unseen_tool_in(self, problem: str) -> str:

@@ -4,7 +4,7 @@ from .._json import Json
 from .._try import Correction, Try
 from .escape import Escaper
 from .history import Conversation
-from .instructions import describe_choice, describe_format
+from .instructions import Additions, describe_choice, describe_format
 from .templated import takes_results, template_messages
 
 _HOW_TO_LOAD = (
@@ -59,7 +59,7 @@ def with_corrections(attempt: Try, upstream: Json) -> Json:
     if plan.is_active and not (attempt.route == "native" or is_templated):
         conversation = Conversation(settings, escaper, is_escaped=True)
         conversation.read(messages)
-        messages = conversation.messages("", "", attempt.system_role)
+        messages = conversation.messages(Additions(), attempt.system_role)
     asked = {"n": len(attempt.choices)} if "n" in upstream else {}
     return upstream | {"messages": messages} | asked
 

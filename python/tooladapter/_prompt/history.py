@@ -9,6 +9,7 @@ from .._json import Json, as_dict, dumps
 from .._settings import Settings
 from .._shapes import REASONING_FIELDS, custom_arguments, is_text, split_content, text_part
 from .escape import Escaper
+from .instructions import Additions
 from .results import GivenResult, ResultMatcher
 from .turns import Content, Turn, joined, read_content, speaker_label
 
@@ -175,14 +176,17 @@ class Conversation:
         name, text = self._escaper.result(tool, text)
         return self._protocol.render_result(name or "a tool", text)
 
-    def messages(self, instructions: str, last_word: str, system_role: bool | str) -> list[Json]:
-        """`instructions` open the conversation, and `last_word` ends its last user turn."""
+    def messages(self, added: Additions, system_role: bool | str) -> list[Json]:
+        instructions, after_first_question, last_word = added
         turns = self._turns
         for place, turn in self._unjoined.items():
             turns[place] = turn.message()
         system = turns.pop(0) if turns and turns[0]["role"] == "system" else None
         if not self._has_question and any(turn["role"] == "user" for turn in turns):
             self._add_opening()
+        if after_first_question:
+            first = self._user_turn(turns[self._example_turns :], self._example_turns)
+            first["content"] = joined([first["content"], after_first_question])
         if system is not None:
             system["content"] = joined([system["content"], instructions])
         elif instructions:

@@ -5,6 +5,7 @@ closes the prompt, and the prefix that a server caches stays the same.
 """
 
 import json
+from typing import NamedTuple
 
 from .._budget import ShortList
 from .._core import Toolset, list_tools
@@ -29,12 +30,28 @@ def describe_tools(
     return settings.protocol.render_instructions(listing)
 
 
-def describe_details(short_list: ShortList | None, escaper: Escaper) -> str:
-    """The entries of the likely tools. They change from turn to turn, so they close the prompt."""
-    if not (short_list and short_list.details):
+class Additions(NamedTuple):
+    """The words that a prompt adds to a conversation. Any may be empty."""
+
+    instructions: str = ""
+    """They open it."""
+    after_first_question: str = ""
+    last_words: str = ""
+
+
+def additions(attempt: Try, escaper: Escaper, instructions: str, reminder: str = "") -> Additions:
+    first = last = ""
+    if short_list := attempt.short_list:
+        first = _describe_details(short_list.first_details, escaper)
+        last = _describe_details(short_list.last_details, escaper)
+    last_words = filter(None, [reminder, last, describe_choice(attempt, escaper)])
+    return Additions(instructions, first, "\n\n".join(last_words))
+
+
+def _describe_details(details: str, escaper: Escaper) -> str:
+    if not details:
         return ""
-    details = escaper.listing(short_list.details)
-    return f"(For reference, some of your tools in more detail:\n{details}\n)"
+    return f"(For reference, some of your tools in more detail:\n{escaper.listing(details)}\n)"
 
 
 def standing_rules(plan: Plan, escaper: Escaper) -> str:

@@ -11,7 +11,7 @@ from .correction import with_corrections
 from .escape import Escaper
 from .example import worked_example
 from .history import Conversation, without_empty_ending
-from .instructions import describe_choice, describe_details, describe_tools, standing_rules
+from .instructions import additions, describe_tools, standing_rules
 from .native import native_request
 from .templated import template_request
 from .workarounds import (
@@ -98,10 +98,8 @@ def _prompted_request(attempt: Try, watch: Stopwatch | None) -> Json:
         example=worked_example(attempt, escaper) if instructions else (),
     )
     conversation.read(without_empty_ending(request), may_answer=not plan.requires_call)
-    last_words = describe_details(short_list, escaper), describe_choice(attempt, escaper)
-    request["messages"] = conversation.messages(
-        instructions, "\n\n".join(filter(None, last_words)), attempt.system_role
-    )
+    added = additions(attempt, escaper, instructions)
+    request["messages"] = conversation.messages(added, attempt.system_role)
     if notice := escaper.notice():
         plan.observer.notice(notice, watch)
     if watch:

@@ -6,7 +6,7 @@ template would drop is written as text instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import TYPE_CHECKING
 
 from .._core import Notice, ToolCall, Toolset, hosted_tools, is_json_object, list_tools
@@ -20,7 +20,7 @@ from .._try import Try
 from .escape import Escaper
 from .flat import not_text
 from .history import Conversation, escaped_content, take_calls, without_empty_ending
-from .instructions import describe_choice, describe_details, describe_tools, standing_rules
+from .instructions import Additions, additions, describe_tools, standing_rules
 from .native import native_request
 from .turns import Content, joined, read_content
 
@@ -95,17 +95,16 @@ def template_request(attempt: Try, *, is_exact: bool = False) -> Json:
             del request["response_format"]  # Enforced upstream, it would make a call impossible.
 
     messages = without_empty_ending(request)
-    last_words = [describe_details(short_list, escaper), describe_choice(attempt, escaper)]
-    if "tools" in request and plan.shows_tools and plan.settings.is_small:
-        last_words.insert(0, _displaced_instruction(facts, messages))
-    last_word = "\n\n".join(filter(None, last_words))
+    may_remind = "tools" in request and plan.shows_tools and plan.settings.profile.small
+    reminder = _displaced_instruction(facts, messages) if may_remind else ""
+    added = additions(attempt, escaper, instructions, reminder)
     if takes_results(plan.settings):
         written = template_messages(plan, escaper, messages, is_exact=is_exact)
-        request["messages"] = _with_words(written, instructions, last_word, facts.has_system_role)
+        request["messages"] = _with_words(written, added, facts.has_system_role)
     else:
         conversation = Conversation(plan.settings, escaper)
         conversation.read(messages)
-        request["messages"] = conversation.messages(instructions, last_word, facts.has_system_role)
+        request["messages"] = conversation.messages(added, facts.has_system_role)
     if notice := escaper.notice():
         plan.observer.notice(notice)
     return request
@@ -307,10 +306,12 @@ def _with_their_results(turns: list[Json], results: list[Json]) -> Iterator[Json
     return (message for group in placed for message in group)
 
 
-def _with_words(
-    messages: list[Json], instructions: str, last_word: str, has_system_role: bool
-) -> list[Json]:
-    """`instructions` join the first message. `last_word` ends the last, so the prefix is kept."""
+def _with_words(messages: list[Json], added: Additions, has_system_role: bool) -> list[Json]:
+    instructions, after_first_question, last_word = added
+    opening = takewhile(lambda message: message["role"] != "assistant", messages)
+    questions = [message for message in opening if message["role"] == "user"]
+    if after_first_question and questions:
+        questions[-1]["content"] = joined([questions[-1]["content"], after_first_question])
     first = messages[0] if messages else {}
     if instructions and first.get("role") in ("system", "developer"):
         first["content"] = joined([first["content"], instructions])

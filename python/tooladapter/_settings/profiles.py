@@ -16,7 +16,7 @@ class Profile:
 
         Adapter(profiles={"acme-*": Profile(protocol="xml")})
 
-    Each field supplies the `Adapter` option of the same name, unless you give that option.
+    A field supplies the `Adapter` option of the same name, unless you give that option.
     """
 
     protocol: checks.ProtocolName | Protocol = "hermes"
@@ -33,6 +33,8 @@ class Profile:
     """Whether an example conversation comes before the real one."""
     nudges: Collection[checks.NudgeName] = ()
     """The rules by which a reply that is well formed, but probably a mistake, is re-asked."""
+    small: bool = False
+    """The model needs to be told how to call, and to find its likely tools in their usual place."""
     starts_in_reasoning: bool = False
     """The chat template usually opens the thinking block, so text waits for the closing tag."""
     keep_special_tokens: bool = False
@@ -53,6 +55,7 @@ _CHECKS = {
     "after_results": checks.optional(checks.TEXT),
     "worked_example": checks.FLAG,
     "nudges": checks.NUDGE_NAMES,
+    "small": checks.FLAG,
     "starts_in_reasoning": checks.FLAG,
     "keep_special_tokens": checks.FLAG,
     "measured": checks.FLAG,
@@ -74,6 +77,7 @@ _SMOLLM3 = Profile(
         "for its result. Never guess a value."
     ),
     nudges=checks.NUDGES,
+    small=True,
     measured=True,
 )
 # SmolLM2 echoes instructions, so it gets an example. It copies tool names best when their list is
@@ -90,10 +94,11 @@ _SMOLLM2 = Profile(
     system_role=False,
     worked_example=True,
     nudges=checks.NUDGES,
+    small=True,
     measured=True,
 )
 # In parameters. Larger models seldom make the mistakes for which nudges cost a request.
-SMALL_MODEL = 5_000_000_000
+_SMALL_MODEL = 5_000_000_000
 _TINY_MODEL = 2_000_000_000
 _THINKING_CODER = Profile(protocol="qwen3_coder", starts_in_reasoning=True)
 _THINKING_GLM = Profile(protocol="glm", starts_in_reasoning=True)
@@ -155,12 +160,12 @@ def for_size(profile: Profile, size: int, *, knows_tools: bool) -> Profile:
     `knows_tools` is false if the chat template has no place for tools, which shows that the model
     has had little training in them.
     """
-    if profile.measured or size > SMALL_MODEL:
+    if profile.measured or size > _SMALL_MODEL:
         return profile
     if size <= _TINY_MODEL and not knows_tools:
         return _SMOLLM2
     wording = _SMOLLM3.prompt_template if profile.protocol == _SMOLLM3.protocol else None
-    return replace(profile, prompt_template=wording, nudges=checks.NUDGES)
+    return replace(profile, prompt_template=wording, nudges=checks.NUDGES, small=True)
 
 
 def find_profile(model: str, own: Mapping[str, Profile]) -> Profile:

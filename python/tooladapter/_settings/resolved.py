@@ -12,7 +12,7 @@ from .._errors import InvalidRequestError
 from .._observer import LOGGER, Observer
 from .markup import markup_of
 from .options import Options, ToolPolicy, template_of
-from .profiles import SMALL_MODEL, Profile, find_profile, for_size
+from .profiles import Profile, find_profile, for_size
 
 # Model names come from callers, so both their number and their length are bounded.
 _MOST_MODELS = 256
@@ -43,8 +43,6 @@ class Settings:
     """`max_buffer_bytes`, or infinity if there is no limit."""
     template: TemplateFacts | None = None
     """What is known of the model's chat template, if it was given or the endpoint has shown it."""
-    is_small: bool = False
-    """The endpoint has reported a size at which models need more help."""
 
     def for_endpoint(self, template: TemplateFacts | None, size: int | None) -> "Settings":
         """These settings in the light of what an endpoint has shown, which outranks a name.
@@ -208,5 +206,4 @@ def _resolve(
         markup=markup_of(protocol, facts.control_tokens if facts else ()),
         most_held=options.max_buffer_bytes or math.inf,
         template=facts,
-        is_small=size is not None and size <= SMALL_MODEL,
     )
