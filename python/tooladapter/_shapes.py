@@ -123,3 +123,14 @@ def calls_of(message: Json) -> Iterator[tuple[str, object]]:
             text = call.get("input")
             arguments = custom_arguments(text) if isinstance(text, str) else call.get("arguments")
             yield str(call.get("name")), arguments
+
+
+def end_of_first_question(messages: list[Json]) -> int:
+    """The place after the first run of the user's messages, or 0 if there is none."""
+    end = 0
+    for place, message in enumerate(messages, 1):
+        if message.get("role") == "user":
+            end = place
+        elif end and message.get("role") == "assistant":
+            break
+    return end

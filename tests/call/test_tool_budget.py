@@ -80,18 +80,30 @@ def test_the_listing_and_the_details_stay_within_the_budget(budget, style):
 
 
 @pytest.mark.parametrize("options", [{}, {"system_role": False}, {"worked_example": True}])
-def test_the_first_questions_details_stay_and_later_ones_close_the_prompt(options):
-    first = [user("When is high water?")]
+@pytest.mark.parametrize("greeting", [[], [{"role": "assistant", "content": "Hello!"}]])
+def test_the_first_questions_details_stay_and_later_ones_close_the_prompt(greeting, options):
+    first = [*greeting, user("When is high water?")]
     step = [*first, called(("c", "tide_table", {"days": 1})), result("c", "At six.")]
-    later = [*step, {"role": "assistant", "content": "At six."}, user("And the moon's phase?")]
+    later = [*step, {"role": "assistant", "content": "At six."}, user("Now delete a patent.")]
     one, two, three = (
         sent(ask(*messages), tool_budget=3000, **options) for messages in (first, step, later)
     )
     assert (two[: len(one)], three[: len(two)]) == (one, two)
     assert one[-1]["content"].index("When is") < one[-1]["content"].index(entry_of("tide_table"))
-    assert entry_of("moonPhase") not in str(two)
-    assert entry_of("moonPhase") in three[-1]["content"]
+    assert "The patent's id" not in str(two)
+    assert "The patent's id" in three[-1]["content"]
     assert str(three).count(entry_of("tide_table")) == 1
+
+
+def test_the_best_match_may_take_all_the_room_for_details():
+    request = ask(user("Write an essay."), tools=[*MANY, tool("essay", "word " * 900)])
+    assert entry_of("essay") in sent(request, tool_budget=3000)[-1]["content"]
+
+
+def test_a_topic_that_many_tools_share_is_found():
+    tools = [*MANY[:60], *(tool(f"kind{number}", "Of Kubernetes.") for number in range(20))]
+    prompt = sent(ask(user("kubernetes"), tools=tools), tool_budget=3000)
+    assert entry_of("kind0") in prompt[-1]["content"]
 
 
 def test_a_tool_that_was_called_from_a_short_entry_is_then_shown_whole():

@@ -160,6 +160,13 @@ class TestGuesses:
             ([CANCEL], FIND + markup("refund", amount=1250.5, speed="next_day")),
             ([user("Find the order of 3 pm.")], markup("find_order", item="15:00")),
             ([user("Refund it at 3 pm.")], markup("refund", note="15:00")),
+            ([user("Refund it at 9.30.")], markup("refund", note="09:30")),
+            ([user("Refund it at 930am.")], markup("refund", note="09:30")),
+            ([user("Refund it within 2-4pm.")], markup("refund", note="16:00")),
+            (
+                [CANCEL, called(("a", "find_order", {"at": "12:00"})), result("a", "At 14:30.")],
+                markup("refund", note="14:30"),
+            ),
             ([user("Refund it at noon.")], markup("refund", note="12:00")),
             ([user("Refund it an hour after 09:30.")], markup("refund", note="10:30")),
             ([user("Find my desk lamp.")], markup("find_order", item="desk_lamp")),

@@ -1,11 +1,11 @@
 """Finds the tools that a request makes likely, from the request alone."""
 
 from collections.abc import Sequence
-from itertools import chain, islice, takewhile, zip_longest
+from itertools import chain, islice, zip_longest
 
 from .._core import Toolset, search_tools, tool_signature
 from .._json import Json, dicts, plain
-from .._shapes import calls_of, split_content
+from .._shapes import calls_of, end_of_first_question, split_content
 
 LONGEST_QUERY = 1000
 """The most characters that are searched for."""
@@ -16,10 +16,10 @@ _MOST_RELATED = 4
 
 
 def opening_and_rest(given: Sequence[object]) -> tuple[list[Json], list[Json]]:
-    """The messages before the first reply, which every later request repeats, and the rest."""
+    """The messages up to the first question's end, which later requests repeat, and the rest."""
     messages = dicts([plain(message) for message in given])
-    opening = list(takewhile(lambda one: one.get("role") != "assistant", messages))
-    return opening, messages[len(opening) :]
+    end = end_of_first_question(messages)
+    return messages[:end], messages[end:]
 
 
 def likely_tools(tools: Toolset, messages: list[Json]) -> list[str]:

@@ -6,6 +6,7 @@ stay there, so a server's cache keeps them. Any others close the prompt. For any
 model calls the look-up tool, which the adapter answers itself.
 """
 
+import math
 import re
 from collections.abc import Collection, Iterable
 from itertools import count, islice
@@ -32,7 +33,8 @@ MOST_LOOK_UPS = 3
 _LOOK_UP = "find_tools"
 # Details distract a model, and some are read again in every turn, so they are kept few.
 _MOST_ENTRIES = 5
-_MOST_WITH_SIGNATURES = 12
+_MOST_DETAILS = 12
+_MOST_WITH_SIGNATURES = 32
 _MOST_TOKENS = 2000
 # The sentences that introduce the listing and the details.
 _OWN_WORDS_TOKENS = 80
@@ -117,17 +119,16 @@ class ShortList:
         waiting = {name for name, searcher in plan.deferred.items() if searcher == "client"}
         hidden = waiting.union(plan.options.blocked_tools)
         first = (name for name in likely_tools(self._offered, opening) if name not in hidden)
-        self.first_details = self._details(first, shown, self._room // 2)
+        self.first_details = self._details(first, shown, self._room // 2, self._room)
         last = dict.fromkeys([*likely_tools(self._offered, rest), *named])
         wanted = (name for name in last if name in self._allowed and (named or name not in waiting))
         room = self._room - estimate_tokens(self.first_details)
-        self.last_details = self._details(wanted, shown, room, is_first_whole=len(named) == 1)
+        self.last_details = self._details(wanted, shown, room, math.inf if len(named) == 1 else 0)
 
-    def _details(
-        self, names: Iterable[str], shown: set[str], room: int, *, is_first_whole: bool = False
-    ) -> str:
+    def _details(self, names: Iterable[str], shown: set[str], room: int, for_first: float) -> str:
         """What the prompt lacks so far of `names`. `shown` has the tools with signatures in it."""
-        texts, entries = [], self._entries(names, room, is_first_whole, left_out=self.in_full)
+        texts = []
+        entries = self._entries(islice(names, _MOST_DETAILS), room, for_first, self.in_full)
         for name, (text, is_whole) in entries.items():
             if is_whole or name not in shown:
                 texts.append(text)
@@ -135,9 +136,12 @@ class ShortList:
         return "\n".join(texts)
 
     def _entries(
-        self, names: Iterable[str], room: int, is_first_whole: bool, left_out: Collection[str] = ()
+        self, names: Iterable[str], room: int, for_first: float, left_out: Collection[str] = ()
     ) -> dict[str, tuple[str, bool]]:
-        """For each tool that there is room for, its entry or its signature, and which it is."""
+        """For each tool that there is room for, its entry or its signature, and which it is.
+
+        The first may exceed the room, if it takes at most `for_first` tokens.
+        """
         entries: dict[str, tuple[str, bool]] = {}
         for place, name in enumerate(islice(names, _MOST_WITH_SIGNATURES)):
             if name in left_out:
@@ -147,7 +151,7 @@ class ShortList:
                 forms.insert(0, (tool_entry(self._offered, name, self._as_schema), True))
             for text, is_whole in forms:
                 cost = estimate_tokens(text) + 1
-                if cost <= room or (is_first_whole and not entries):
+                if cost <= room or (cost <= for_first and not entries):
                     entries[name], room = (text, is_whole), room - cost
                     break
         return entries
@@ -161,7 +165,7 @@ class ShortList:
         is_only_names = query in self._allowed or len(named) >= max(len(words) - 1, 1)
         matches = () if is_only_names else search_tools(self._offered, query)
         found = dict.fromkeys([*named, *(name for name in matches if name in self._allowed)])
-        entries = self._entries(found, self._room, is_first_whole=True)
+        entries = self._entries(found, self._room, math.inf)
         return "\n".join(text for text, _ in entries.values())
 
     def unseen_tool_in(self, problem: str) -> str:

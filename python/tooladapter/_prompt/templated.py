@@ -6,7 +6,7 @@ template would drop is written as text instead.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby, takewhile
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from .._core import Notice, ToolCall, Toolset, hosted_tools, is_json_object, list_tools
@@ -15,7 +15,7 @@ from .._errors import InvalidRequestError
 from .._json import Json, as_dict, dicts, dumps, loads
 from .._plan import TOOL_FIELDS, Plan
 from .._settings import Settings
-from .._shapes import REASONING_FIELDS, is_text, text_part
+from .._shapes import REASONING_FIELDS, end_of_first_question, is_text, text_part
 from .._try import Try
 from .escape import Escaper
 from .flat import not_text
@@ -308,10 +308,9 @@ def _with_their_results(turns: list[Json], results: list[Json]) -> Iterator[Json
 
 def _with_words(messages: list[Json], added: Additions, has_system_role: bool) -> list[Json]:
     instructions, after_first_question, last_word = added
-    opening = takewhile(lambda message: message["role"] != "assistant", messages)
-    questions = [message for message in opening if message["role"] == "user"]
-    if after_first_question and questions:
-        questions[-1]["content"] = joined([questions[-1]["content"], after_first_question])
+    if after_first_question and (end := end_of_first_question(messages)):
+        question = messages[end - 1]
+        question["content"] = joined([question["content"], after_first_question])
     first = messages[0] if messages else {}
     if instructions and first.get("role") in ("system", "developer"):
         first["content"] = joined([first["content"], instructions])

@@ -42,7 +42,8 @@ class DeliveryPolicy:
         self.is_satisfied = False
         """The policy has no use for the rest of the choice."""
         self._keeps_text = policy is ToolPolicy.ALLOW_MIXED and not answers_nudge
-        self._why = "in the reply to a nudge" if answers_nudge else "as the policy says"
+        self._answers_nudge = answers_nudge
+        self._why = "as the policy says"
         """Why calls and text are dropped."""
         self._call_bytes = 0
         self.window_end: float | None = None
@@ -82,8 +83,8 @@ class DeliveryPolicy:
         self._held.clear()
         self._held_bytes = 0
         if self._text_rule is _TextRule.DROP:
-            message = f"dropped text beside a call, {self._why}"
-            self._notify(Notice("discarded", message, text))
+            why = "in the reply to a nudge" if self._answers_nudge else self._why
+            self._notify(Notice("discarded", f"dropped text beside a call, {why}", text))
         else:
             self._out.append(Text(text))
             self._text_rule = _TextRule.PASS

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, tee
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ _WORD = re.compile(r"[a-z\d]+|[^\W_a-z\d]+")
 _UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 # A part of a code or a date, such as the 7 of R-7, is no quantity.
 _QUANTITY = re.compile(r"(?<![a-z\d])(?<!\w[-:/])\d{1,18}(?:[.,]\d{1,18}){0,4}(?![-:/]?\d)")
+_CLOCK_TIME = re.compile(r"\d[:h]\d\d")
 _MOST_RECENT_TEXTS = 32
 # Each search may pass over the whole history, so all of one request's share an allowance.
 _MOST_SEARCHED_CHARACTERS = 32_000_000
@@ -54,8 +55,9 @@ class Evidence:
         pattern += f"[.,]{re.escape(fraction)}0*" if fraction else ""
         return self._has(rf"(?<!\d)0?{pattern}(?!\d)", whole[-3:])
 
+    @cached_property
     def has_clock_time(self) -> bool:
-        return self._has(r"\d[:h]\d\d", "")
+        return any(_CLOCK_TIME.search(one.text) for one in self._texts())
 
     def quantities(self) -> Iterator[float]:
         """Those of the last few texts. A mark may group digits, so `1,250` is read both ways."""

@@ -15,7 +15,7 @@ _STAND_IN = re.compile(r"\$\{?[^\W\d]\S*|<[\w .'-]+>|\{\{?[\w .'-]+\}\}?")
 _IDENTIFIER = re.compile(r"(?=.*[\d_@])[!-~]+")
 # Models rightly name new files, and know the usual ones.
 _PATH = re.compile(r"[^@]*(?:[/\\][^@]*|\.[A-Za-z]\w{0,4})")
-_CLOCK_TIME = re.compile(r"(\d\d?):\d\d(?::\d\d)?")
+_CLOCK_TIME = re.compile(r"(\d\d?):(\d\d)(?::\d\d)?")
 # A date, a measure such as `5kg`, or a code such as a currency's or an airport's.
 _REWORDED = re.compile(r"\d+(?:[-:/T]\d+)+(?:\.\d+)?(?:Z|\+[\d:]+)?|[\d.:]+[a-z]{1,3}|[A-Z]{1,5}")
 _LONGEST_NAME = 80
@@ -44,7 +44,7 @@ class GuessFinder:
             if not isinstance(value, str):
                 is_evident, is_known = False, self._knows_number(abs(value))
             elif time := _CLOCK_TIME.fullmatch(value):
-                is_evident, is_known = False, self._knows_hour(int(time[1]))
+                is_evident, is_known = False, self._knows_time(int(time[1]), int(time[2]))
             elif len(value) > _LONGEST_NAME or _REWORDED.fullmatch(value):
                 continue
             elif _STAND_IN.fullmatch(value):
@@ -63,21 +63,17 @@ class GuessFinder:
             return True
         return self._evidence.has_number(number) or round(number, 2) in self._worked_out
 
-    def _knows_hour(self, hour: int) -> bool:
+    def _knows_time(self, hour: int, minute: int) -> bool:
         """Noon and midnight are written as words, and one time may be worked out from another."""
-        spellings = {hour, hour % 12}
-        is_written = not spellings.isdisjoint(self._quantities)
-        return 0 in spellings or is_written or self._evidence.has_clock_time()
-
-    @cached_property
-    def _quantities(self) -> set[float]:
-        """The latest ones."""
-        return set(islice(filter(None, self._evidence.quantities()), _MOST_OPERANDS))
+        if hour % 12 == 0 or self._evidence.has_clock_time:
+            return True
+        spellings = (number for one in (hour, hour % 12) for number in (one, one * 100 + minute))
+        return any(map(self._evidence.has_number, spellings))
 
     @cached_property
     def _worked_out(self) -> set[float]:
         """What one step of arithmetic, or a percentage, makes of the latest quantities."""
-        operands = self._quantities
+        operands = set(islice(filter(None, self._evidence.quantities()), _MOST_OPERANDS))
         results: list[float] = []
         for a, b in combinations_with_replacement(operands, 2):
             share = a * b / 100

@@ -18,21 +18,24 @@ const MAX_MEANING_BYTES: usize = 80;
 const NAME_WEIGHT: usize = 2;
 /// BM25 judges a text's length against this many words.
 const USUAL_LENGTH: f32 = 40.0;
-/// A word such as "the" or "to" is in no tool's name, but in the text of more than one tool in this
-/// many, and of more than a few. It is not searched for.
-const COMMON_IN_ONE_OF: usize = 10;
+/// A word such as "the" is not searched for. It is short, and in no tool's name, but it is in the
+/// text of more than a few tools, and of more than one in ten.
+const MAX_SHORT_WORD: usize = 4;
 const FEW_TOOLS: usize = 8;
-/// A tool that scores less than this part of the best score is no match.
-const LEAST_SHARE_OF_BEST: f32 = 0.2;
+const COMMON_IN_ONE_OF: usize = 10;
 
 impl Toolset {
-    /// The tools that match `query` well, the best first. Ties keep their order.
+    /// The tools that share a word with `query`, the best match first. Ties keep their order.
     pub fn search(&self, query: &str) -> Vec<Offered<'_>> {
         let embedder = EmbedderBuilder::<u64, Words>::with_avgdl(USUAL_LENGTH).build();
+        let words = query.split(|letter: char| !letter.is_alphanumeric());
+        let long: Vec<_> = words.filter(|word| word.len() > MAX_SHORT_WORD).collect();
+        let mut telling: HashSet<u64> =
+            embedder.embed(&long.join(" ")).indices().copied().collect();
         let (mut query, mut wanted) = (embedder.embed(query), HashSet::new());
         query.0.retain(|word| wanted.len() < MAX_QUERY_WORDS && wanted.insert(word.index));
         let mut scorer = Scorer::<usize, u64>::new();
-        let (mut tools_with, mut in_names) = (HashMap::<u64, usize>::new(), HashSet::<u64>::new());
+        let mut tools_with = HashMap::<u64, usize>::new();
         for (position, tool) in self.iter().enumerate() {
             let mut text = embedder.embed(&String::from_utf8_lossy(&tool.searched_text()));
             text.0.retain(|word| wanted.contains(&word.index));
@@ -40,18 +43,16 @@ impl Toolset {
                 *tools_with.entry(*word).or_default() += 1;
             }
             if !text.is_empty() {
-                in_names.extend(embedder.embed(&String::from_utf8_lossy(tool.name)).indices());
+                telling.extend(embedder.embed(&String::from_utf8_lossy(tool.name)).indices());
             }
             scorer.upsert(&position, text);
         }
         let most_tools = FEW_TOOLS.max(self.tools.len() / COMMON_IN_ONE_OF);
         let is_rare = |word: u64| tools_with.get(&word).is_some_and(|&count| count <= most_tools);
-        query.0.retain(|word| in_names.contains(&word.index) || is_rare(word.index));
+        query.0.retain(|word| telling.contains(&word.index) || is_rare(word.index));
         let mut found = scorer.matches(&query);
         found.sort_by(|a, b| b.score.total_cmp(&a.score).then(a.id.cmp(&b.id)));
-        let least = found.first().map_or(0.0, |best| best.score * LEAST_SHARE_OF_BEST);
-        let good = found.iter().take_while(|one| one.score >= least);
-        good.map(|one| self.offer(&self.tools[one.id])).collect()
+        found.iter().map(|one| self.offer(&self.tools[one.id])).collect()
     }
 }
 
