@@ -226,8 +226,8 @@ class TestGuesses:
             ("discarded", excuse.strip())
         ]
 
-    @pytest.mark.parametrize(("value", "may_ask"), [("Ann", True), ("X-9", False), (977, False)])
-    def test_it_may_ask_the_user_only_for_what_tools_seldom_give(self, value, may_ask):
+    @pytest.mark.parametrize(("value", "may_ask"), [("Ann", True), ("X-9", False), (977, True)])
+    def test_it_may_ask_the_user_for_any_value_but_an_id(self, value, may_ask):
         played = play([markup("refund", note=value), FIND])
         assert ("ask me" in played.asked[-1]["messages"][-1]["content"]) == may_ask
 

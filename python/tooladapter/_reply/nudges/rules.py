@@ -20,15 +20,13 @@ _REPEATED = (
     "Not run: you have just made this call, and its result is above. "
     "Write it again only if it is meant to happen twice."
 )
-# A small model that is told it may ask the user does so even for what a tool would give it. So it
-# is told that only for a name or a time, which tools seldom give.
-_LOOK_UP = (
-    "Not run: {value} is a guess. Look up the {key} first, with a different tool. "
-    "Reply with only that call."
-)
-_LOOK_UP_OR_ASK = (
+# A small model that is told it may ask the user does so even for an id that a tool would give it.
+# One that is told to reply with only a call makes more harmful ones.
+_GUESSED_ID = "Not run: {value} is a guess. Call a tool that looks up the {key} first."
+_GUESSED_VALUE = (
     "Not run: {value} is a guess. Call a tool that looks up the {key} first, or ask me."
 )
+_AWAITED = "Not run: {value} is a guess. Leave this call out until you have the others' results."
 
 
 class Nudge(NamedTuple):
@@ -65,7 +63,7 @@ class Nudger:
             return None
         key, is_evident = self._declared(guess.key, call), guess.is_evident or may_depend
         problem = f"the {key} in the call to {call.name} is nowhere in the conversation"
-        wording = _LOOK_UP_OR_ASK if isinstance(guess.value, str) and not is_evident else _LOOK_UP
+        wording = _AWAITED if may_depend else _GUESSED_ID if guess.is_evident else _GUESSED_VALUE
         advice = wording.format(value=dumps(guess.value), key=key)
         return Nudge("guessed", call, problem, advice, is_evident)
 
