@@ -1,9 +1,9 @@
 """A list of tools of which the prompt shows only a part in full.
 
 The listing opens the prompt and has up to two thirds of the budget. The rest is for the details:
-the entries of the tools that the request makes likely. Those for the first question follow it, and
-stay there, so a server's cache keeps them. Any others close the prompt. For any other entry the
-model calls the look-up tool, which the adapter answers itself.
+the entries of the tools that the request makes likely. Those for the first question stay in one
+place, so a server's cache keeps them. Later ones close the prompt. For any other entry the model
+calls the look-up tool, which the adapter answers itself.
 """
 
 import math
