@@ -28,6 +28,27 @@ def test_a_damaged_closer(value, closer):
     check(invoked(days, city), TWO_DAYS, notices=["repaired"])
 
 
+CLOSED = "Use <parameter=a>\nx\n</parameter> here"
+
+
+def with_cmd(text):
+    return f"<function=run>\n<parameter=cmd>\n{text}\n</function>"
+
+
+@cases("value", CLOSED, "Use <parameter=a> here")
+@cases("closers", "</parameter></parameter>", "</parameter>\n</parameter>\n</parameter>")
+def test_a_spare_closer_after_a_value_with_tags_like_its_own_is_rejected(value, closers):
+    check_rejected(with_cmd(f"{value}\n{closers}"))
+
+
+def test_a_closer_is_data_only_while_an_element_is_open():
+    opened = "Use <parameter=a> and\n</parameter>"
+    check(with_cmd(f"{opened}\n</parameter>"), ("run", {"cmd": opened}))
+    check_rejected(with_cmd(f"{CLOSED}\n</parameter>\n</parameter>"))
+    closed = "<param>x</param> here"
+    check(with_cmd(f"{closed}\n</param>"), ("run", {"cmd": closed}), notices=["repaired"])
+
+
 SIBLINGS = (
     "<parameter=days>\n2\n</parameter>",
     '<param name="days">2</param>',

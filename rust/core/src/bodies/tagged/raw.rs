@@ -121,14 +121,27 @@ fn closed_name(tag: &[u8]) -> Option<&[u8]> {
     name.iter().all(|&byte| !is_space(byte) && !b"<>/=".contains(&byte)).then_some(name)
 }
 
-/// Whether `tag` closes an element that opens in `before`.
+/// How many elements that `tag` would close are still open at the end of `before`. `None` if no
+/// such element opens there.
+pub fn open_elements(before: &[u8], tag: &[u8]) -> Option<usize> {
+    let name = closed_name(tag)?;
+    let mut open = None;
+    for at in memchr::memchr_iter(b'<', before) {
+        let rest = &before[at..before.len().min(at + MAX_TAG + name.len())];
+        if rest.starts_with(tag) {
+            open = open.map(|count: usize| count.saturating_sub(1));
+        } else if let Some(after @ [b' ' | b'\n' | b'>' | b'=', ..]) = rest[1..].strip_prefix(name)
+        {
+            let inside = after.split(|byte| b"<>".contains(byte)).next().unwrap_or_default();
+            open = Some(open.unwrap_or(0) + usize::from(!inside.ends_with(b"/")));
+        }
+    }
+    open
+}
+
+/// Whether `tag` closes an element that is still open at the end of `before`.
 pub fn closes_an_element(before: &[u8], tag: &[u8]) -> bool {
-    closed_name(tag).is_some_and(|name| {
-        let opener = [b"<", name].concat();
-        let ends_name =
-            |at: usize| before.get(at + opener.len()).is_some_and(|b| b" \n>=".contains(b));
-        memmem::find_iter(before, &opener).any(ends_name)
-    })
+    open_elements(before, tag).is_some_and(|open| open > 0)
 }
 
 /// Whether `text`, which has no closer, ends in what may be the remains of one.

@@ -28,25 +28,47 @@ impl OpenValue {
             let repeat = self.closer_run.clone().filter(|run| run.end == visible_end);
             // Before a sound closer, a damaged one is data.
             let damaged = || self.trailing_tag(call, end).filter(|_| !end.has_closer);
-            let is_data = |tag: &Range<usize>| self.closes_an_element(call, tag.clone());
-            let Some(tag) = repeat.or_else(damaged).filter(|tag| !is_data(tag)) else { break };
-            let before = view.text(self.start..tag.start);
-            let is_padded = self.may_be_padded(call.tags) && raw::line_break(before).is_some();
-            if end.has_closer && !raw::ends_in_line_break(before) {
-                // A padded value's closer begins a line, so there a word of a sentence is data.
-                match (is_padded, before.last()) {
-                    (true, Some(b' ')) => break,
-                    (true, _) | (_, None | Some(b' ')) => {
-                        return Err("a closing tag that may be data");
-                    }
-                    _ => {}
-                }
-            } else if end.has_closer && trim_start(before).is_empty() {
-                return Err("a closing tag that may be data");
+            let Some(tag) = repeat.or_else(damaged) else { break };
+            let is_data = match end.has_closer {
+                true => self.is_data_before_closer(call, tag.clone(), end)?,
+                false => self.closes_an_element(call, tag.clone()),
+            };
+            if is_data {
+                break;
             }
             end = End::closed(tag.start, end.next);
         }
         Ok(end)
+    }
+
+    /// Whether `run`, of the value's own closers, is data and not a repeat of the one at `end`. An
+    /// error if it may be either.
+    fn is_data_before_closer(
+        &self,
+        call: &OpenCall<'_, '_>,
+        run: Range<usize>,
+        end: End,
+    ) -> Result<bool, &'static str> {
+        const MAY_BE_DATA: &str = "a closing tag that may be data";
+        let view = call.view;
+        let (before, closers) = (view.text(self.start..run.start), view.text(run));
+        let first = closers.split_inclusive(|&byte| byte == b'>').next().unwrap_or_default();
+        let begins_line = raw::ends_in_line_break(before);
+        // A padded value's true closer begins a line.
+        let is_padded = self.may_be_padded(call.tags) && raw::line_break(before).is_some();
+        let is_word_of_sentence = is_padded && !begins_line && before.ends_with(b" ");
+        let is_better_end =
+            is_padded && begins_line && !raw::ends_in_line_break(view.text(self.start..end.value));
+        view.charge(before.len());
+        match raw::open_elements(before, first) {
+            _ if is_word_of_sentence => Ok(true),
+            Some(1..) if first == closers && !is_better_end => Ok(true),
+            // A value that holds such elements may be a fragment of a document.
+            Some(_) => Err(MAY_BE_DATA),
+            None if trim_start(before).is_empty() => Err(MAY_BE_DATA),
+            None if !begins_line && (is_padded || before.ends_with(b" ")) => Err(MAY_BE_DATA),
+            None => Ok(false),
+        }
     }
 
     /// The offset up to which the text so far belongs to the value, wherever that turns out to end.
