@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -71,7 +72,8 @@ def played(script, request, options, stream):
     remaining, requests, outcomes = iter(script), [], []
 
     def model(sent):
-        requests[-1].append({key: value for key, value in sent.items() if key != "stream"})
+        # A nudge repeats the call that it answers, whose id is random.
+        requests[-1].append(re.sub(r"call_\w{32}", "id", json.dumps(sent | {"stream": None})))
         how, what = next(remaining, ("stop", LISBON))
         if how in ("raised", "reported"):
             body = {"error": {"code": what[0], "message": what[1]}}

@@ -90,7 +90,8 @@ def test_any_split_gives_the_same_calls_and_a_cut_closes_none_early(format, data
 def test_a_damaged_reply_gives_the_calls_that_it_gives_without_the_option(sample, soup, data):
     start = data.draw(st.integers(0, len(sample.text)))
     text = sample.text[:start] + soup + sample.text[start + data.draw(st.integers(0, 12)) :]
-    assert Live(text, sample.tools).calls == streamed(text, sample.tools).raw_calls
+    expected = streamed(text, sample.tools, starts_in_reasoning=False)
+    assert Live(text, sample.tools, starts_in_reasoning=False).calls == expected.raw_calls
 
 
 @cases("format", *FORMATS)
