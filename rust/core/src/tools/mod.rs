@@ -72,6 +72,7 @@ pub struct Toolset {
     hosted: Vec<String>,
     takes_any_name: bool,
     parameter_names: OnceLock<HashSet<Vec<u8>>>,
+    search_index: OnceLock<Vec<search::IndexedTool>>,
 }
 
 impl Tools for Toolset {
@@ -118,6 +119,7 @@ impl Toolset {
             hosted,
             takes_any_name: false,
             parameter_names: OnceLock::new(),
+            search_index: OnceLock::new(),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use bm25::{EmbedderBuilder, Scorer, Tokenizer};
+use bm25::{EmbedderBuilder, Embedding, Scorer, Tokenizer};
 use rust_stemmers::{Algorithm, Stemmer};
 
 use super::{Offered, Toolset};
@@ -24,10 +24,25 @@ const MAX_SHORT_WORD: usize = 4;
 const FEW_TOOLS: usize = 8;
 const COMMON_IN_ONE_OF: usize = 10;
 
+/// The stemmed words of one tool. Stemming is most of a search's work, so it is done only once.
+#[derive(Debug)]
+pub struct IndexedTool {
+    text: Embedding<u64>,
+    name: Embedding<u64>,
+}
+
 impl Toolset {
     /// The tools that share a word with `query`, the best match first. Ties keep their order.
     pub fn search(&self, query: &str) -> Vec<Offered<'_>> {
         let embedder = EmbedderBuilder::<u64, Words>::with_avgdl(USUAL_LENGTH).build();
+        let embed = |text: &[u8]| embedder.embed(&String::from_utf8_lossy(text));
+        let index = self.search_index.get_or_init(|| {
+            let indexed = |tool: Offered<'_>| IndexedTool {
+                text: embed(&tool.searched_text()),
+                name: embed(tool.name),
+            };
+            self.iter().map(indexed).collect()
+        });
         let words = query.split(|letter: char| !letter.is_alphanumeric());
         let long: Vec<_> = words.filter(|word| word.len() > MAX_SHORT_WORD).collect();
         let mut telling: HashSet<u64> =
@@ -36,14 +51,14 @@ impl Toolset {
         query.0.retain(|word| wanted.len() < MAX_QUERY_WORDS && wanted.insert(word.index));
         let mut scorer = Scorer::<usize, u64>::new();
         let mut tools_with = HashMap::<u64, usize>::new();
-        for (position, tool) in self.iter().enumerate() {
-            let mut text = embedder.embed(&String::from_utf8_lossy(&tool.searched_text()));
-            text.0.retain(|word| wanted.contains(&word.index));
+        for (position, tool) in index.iter().enumerate() {
+            let shared = tool.text.iter().filter(|word| wanted.contains(&word.index));
+            let text = Embedding(shared.cloned().collect());
             for word in text.indices().collect::<HashSet<_>>() {
                 *tools_with.entry(*word).or_default() += 1;
             }
             if !text.is_empty() {
-                telling.extend(embedder.embed(&String::from_utf8_lossy(tool.name)).indices());
+                telling.extend(tool.name.indices());
             }
             scorer.upsert(&position, text);
         }
