@@ -37,39 +37,39 @@ def short_listing(tools: Toolset, names: Sequence[str], room: int) -> Listing:
     if estimate_tokens(text) <= room:
         return Listing(Step.SIGNATURES, text, signatures)
     # Those in no group, such as an agent's own among the tools of MCP servers, are needed most.
-    lone = {prefix + rests[0] for prefix, rests in _grouped(names).items() if len(rests) == 1}
-    text = "\n".join(signatures[name] for name in names if name in lone)
-    room_left = room - estimate_tokens(text)
-    grouped = listing_of_names([name for name in names if name not in lone], room_left)
+    groups, lone = _grouped(names)
+    text = "\n".join(signatures[name] for name in lone)
+    grouped = _listing_of_groups(groups, (), room - estimate_tokens(text))
     if text and grouped.step is Step.NAMES:
         return Listing(Step.NAMES, f"{grouped.text}\n{text}", lone)
-    return listing_of_names(names, room)
+    return _listing_of_groups(groups, lone, room)
 
 
 def listing_of_names(names: Sequence[str], room: int) -> Listing:
-    groups = _grouped(names)
-    lone = [prefix + rests[0] for prefix, rests in groups.items() if len(rests) == 1]
-    shared = {prefix: rests for prefix, rests in groups.items() if len(rests) > 1}
-    lines = [f"{prefix}{{{', '.join(rests)}}}" for prefix, rests in shared.items()]
-    text = "\n".join(filter(None, [*lines, ", ".join(lone)]))
+    return _listing_of_groups(*_grouped(names), room)
+
+
+def _listing_of_groups(groups: dict[str, list[str]], lone: Iterable[str], room: int) -> Listing:
+    others = [name if name.isprintable() else json.dumps(name) for name in lone]
+    lines = [f"{prefix}{{{', '.join(rests)}}}" for prefix, rests in groups.items()]
+    text = "\n".join(filter(None, [*lines, ", ".join(others)]))
     if estimate_tokens(text) <= room:
         return Listing(Step.NAMES, text)
-    largest_first = sorted(shared, key=lambda prefix: -len(shared[prefix]))
-    counted = [f"{prefix}* ({len(shared[prefix])})" for prefix in largest_first]
-    kept = _first_within([*counted, *lone], room)
-    return Listing(Step.GROUPS, ", ".join([*kept, "…"] if len(kept) < len(groups) else kept))
+    largest_first = sorted(groups, key=lambda prefix: -len(groups[prefix]))
+    items = [*(f"{prefix}* ({len(groups[prefix])})" for prefix in largest_first), *others]
+    kept = _first_within(items, room)
+    return Listing(Step.GROUPS, ", ".join([*kept, "…"] if len(kept) < len(items) else kept))
 
 
-def _grouped(names: Iterable[str]) -> dict[str, list[str]]:
-    """What follows each prefix. A name with no prefix is its own."""
-    groups = defaultdict(list)
+def _grouped(names: Iterable[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """What follows each prefix that several names share, and the names that share none."""
+    by_prefix = defaultdict(list)
     for name in names:
         match = _PREFIX.match(name) if name.isprintable() else None
-        if match:
-            groups[match[0]].append(name[match.end() :])
-        else:
-            groups[name if name.isprintable() else json.dumps(name)].append("")
-    return groups
+        prefix = match[0] if match else name
+        by_prefix[prefix].append(name[len(prefix) :])
+    groups = {prefix: rests for prefix, rests in by_prefix.items() if len(rests) > 1}
+    return groups, [prefix + rests[0] for prefix, rests in by_prefix.items() if len(rests) == 1]
 
 
 def _first_within(items: Iterable[str], room: int) -> list[str]:

@@ -13,7 +13,10 @@ _LEAST_DECLARED_TO_CLAUDE_CODE = 131072
 _MOST_OUTPUT_TOKENS = 32000
 _TOOL_BUDGET = 3000
 _LEAST_USEFUL_CONTEXT = 16000
-_TOO_SMALL = "This context is too small for a coding agent, which needs 16000 tokens or more.\n"
+_TOO_SMALL = (
+    "This context is too small for a coding agent, "
+    f"which needs {_LEAST_USEFUL_CONTEXT} tokens or more.\n"
+)
 
 
 def coding_agent_settings(model: str, context_length: int | None, *, can_shorten: bool) -> str:

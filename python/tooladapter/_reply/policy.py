@@ -41,7 +41,6 @@ class DeliveryPolicy:
         """The calls that have been accepted."""
         self.is_satisfied = False
         """The policy has no use for the rest of the choice."""
-        self._keeps_text = policy is ToolPolicy.ALLOW_MIXED and not answers_nudge
         self._answers_nudge = answers_nudge
         self._why = "as the policy says"
         """Why calls and text are dropped."""
@@ -60,7 +59,8 @@ class DeliveryPolicy:
     @property
     def text(self) -> Callable[[Text], None]:
         """What takes a piece of the content."""
-        return self._out.append if self._keeps_text else self.hold
+        keeps_text = self._policy is ToolPolicy.ALLOW_MIXED and not self._answers_nudge
+        return self._out.append if keeps_text else self.hold
 
     def hold(self, event: Prose) -> None:
         """Takes text that a call would suppress. What is dropped is gathered for one notice."""

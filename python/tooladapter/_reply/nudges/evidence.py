@@ -17,7 +17,7 @@ _WORD = re.compile(r"[a-z\d]+|[^\W_a-z\d]+")
 _UNICODE_ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 # A part of a code or a date, such as the 7 of R-7, is no quantity.
 _QUANTITY = re.compile(r"(?<![a-z\d])(?<!\w[-:/])\d{1,18}(?:[.,]\d{1,18}){0,4}(?![-:/]?\d)")
-_CLOCK_TIME = re.compile(r"\d[:h]\d\d")
+_TIME_IN_TEXT = re.compile(r"\d[:h]\d\d")
 _MOST_RECENT_TEXTS = 32
 # Each search may pass over the whole history, so all of one request's share an allowance.
 _MOST_SEARCHED_CHARACTERS = 32_000_000
@@ -57,7 +57,7 @@ class Evidence:
 
     @cached_property
     def has_clock_time(self) -> bool:
-        return any(_CLOCK_TIME.search(one.text) for one in self._texts())
+        return any(_TIME_IN_TEXT.search(one.text) for one in self._texts())
 
     def quantities(self) -> Iterator[float]:
         """Those of the last few texts. A mark may group digits, so `1,250` is read both ways."""

@@ -51,15 +51,17 @@ class Nudger:
     def for_call(self, call: Call, earlier: Sequence[Call]) -> Nudge | None:
         """`earlier` are the calls before it in the same reply."""
         may_depend = self._may_depend(call, earlier)
+        is_repeat = "repeated" in self._rules and self._is_repeat(call)
         may_be_premature = may_depend and self.stops_after_calls
-        is_searched = may_be_premature or "guessed" in self._rules
+        may_be_guessed = "guessed" in self._rules and not is_repeat
+        is_searched = may_be_premature or may_be_guessed
         guess = self._guess_in(call, in_phrases=may_depend) if is_searched else None
         if may_be_premature and guess and guess.is_evident:
             return Nudge("premature", call, "it has a stand-in for an earlier call's result", "")
-        if "repeated" in self._rules and self._is_repeat(call):
+        if is_repeat:
             problem = f"the same call to {call.name} has just been made"
             return Nudge("repeated", call, problem, _REPEATED)
-        if guess is None or "guessed" not in self._rules:
+        if guess is None or not may_be_guessed:
             return None
         key, is_evident = self._declared(guess.key, call), guess.is_evident or may_depend
         problem = f"the {key} in the call to {call.name} is nowhere in the conversation"
