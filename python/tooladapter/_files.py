@@ -92,7 +92,8 @@ def _cause(error: json.JSONDecodeError) -> str:
 def _without_repeats(members: list[tuple[str, Any]]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for key, value in members:
-        if found.setdefault(key, value) != value:
+        first = found.setdefault(key, value)
+        if first is not value and first != value:  # NaN differs from itself.
             raise ValueError(f"the key {key!r} has two values in one object")
     return found
 

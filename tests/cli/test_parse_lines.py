@@ -75,9 +75,41 @@ def test_ids_choices_reasoning_and_the_reason_for_the_end_are_kept(run):
     assert results[1]["notices"][0]["kind"] == "truncated"
 
 
-def test_a_draft_in_a_record_that_says_it_was_truncated_is_no_call(run):
-    _, (result,), _ = run([{"text": f"<think>Maybe\n{CALL}", "truncated": True}])
+@pytest.mark.parametrize(
+    "facts",
+    [
+        {"truncated": True},
+        {"truncated": 1},
+        {"meta_info": {"finish_reason": {"type": "length"}}},
+        {"details": {"finish_reason": "length"}},
+        {"stop_type": "limit"},
+        {"stopped_limit": True},
+        {"finishReason": "MAX_TOKENS"},
+    ],
+)
+def test_a_draft_in_a_record_that_says_it_was_truncated_is_no_call(run, facts):
+    _, (result,), _ = run([{"text": f"<think>Maybe\n{CALL}"} | facts])
     assert (result["finish_reason"], result["tool_calls"]) == ("length", [])
+
+
+@pytest.mark.parametrize(("reason", "count"), [("stop", 1), ("length", 0)])
+def test_a_call_may_end_reasoning_that_the_server_split_off(run, reason, count):
+    message = {"role": "assistant", "content": None, "reasoning_content": f"Hm.\n{CALL}"}
+    _, (result,), _ = run([{"choices": [{"message": message, "finish_reason": reason}]}])
+    assert (len(result["tool_calls"]), result["reasoning"]) == (count, f"Hm.\n{CALL}")
+
+
+def test_each_reply_of_a_conversation_is_read_and_only_the_last_was_cut_off(run):
+    question, read = {"role": "user", "content": "?"}, MESSAGE | {"tool_calls": [{}]}
+    messages = [question, MESSAGE, question, read, question, MESSAGE | {"content": "Do"}]
+    status, results, _ = run([{"messages": messages, "finish_reason": "length"}])
+    facts = [(result["message"], result["finish_reason"]) for result in results]
+    assert (status, facts) == (0, [(1, "tool_calls"), (5, "length")])
+
+
+def test_a_bad_line_keeps_its_ids_and_nan_makes_no_line_bad(run):
+    _, results, _ = run([{"custom_id": "c", "error": "x"}, {"text": "a", "score": float("nan")}])
+    assert (results[0]["custom_id"], results[1]["content"]) == ("c", "a")
 
 
 def test_a_field_and_the_reading_options_apply_to_each_line(run):
@@ -98,6 +130,8 @@ def test_a_field_and_the_reading_options_apply_to_each_line(run):
         (b'"' + b"a" * 450_000 + b'"', "longer than 200,000"),
         (None, "no text"),
         ({"answer": CALL}, "--field"),
+        ({"text": None}, "'text' holds no text"),
+        ([{"id": 1, "text": "a"}], "a list of records"),
         ({"text": "a", "output": "b"}, "could be text or output"),
         ({"role": "user", "content": CALL}, "not the assistant's"),
         (MESSAGE | {"tool_calls": [{}]}, "already read"),

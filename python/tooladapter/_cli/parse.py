@@ -13,7 +13,7 @@ from .._files import called, json_of_line, read_lines, read_text, read_tools
 from .._json import Json, dumps
 from .._terminal import printable
 from .flags import add_options, given_options
-from .stored_replies import replies_in
+from .stored_replies import StoredReply, replies_in
 
 _LONGEST_LINE = 32_000_000
 _ID_FIELDS = ("id", "custom_id")
@@ -55,22 +55,29 @@ def run(arguments: argparse.Namespace) -> int:
     tools = None if arguments.tools is None else Toolset(read_tools(arguments.tools))
     options = given_options(arguments)
 
-    def read(text: str, is_cut_off: bool = False) -> Turn:
-        return parse(text, tools, truncated=is_cut_off or arguments.truncated, **options)
+    def read(reply: StoredReply) -> Turn:
+        """As in a live reply, a call may end reasoning that has no content after it."""
+        is_cut_off = reply.is_cut_off or arguments.truncated
+        if reply.reasoning and not (reply.text.strip() or is_cut_off):
+            as_thought: Json = options | {"starts_in_reasoning": True}
+            turn = parse(reply.reasoning, tools, **as_thought)
+            if turn.tool_calls and not turn.content:
+                return turn
+        return parse(reply.text, tools, truncated=is_cut_off, **options)
 
     is_named_so = Path(arguments.reply).suffix.lower() in (".jsonl", ".ndjson")
     if arguments.jsonl or arguments.field or is_named_so:
         # A bad option is then one error, and not one for each line.
-        read("")
+        read(StoredReply(""))
         return _parse_lines(arguments.reply, arguments.field, read)
-    turn = read(read_text(arguments.reply))
+    turn = read(StoredReply(read_text(arguments.reply)))
     print(json.dumps(turn.to_openai_message(), indent=2, ensure_ascii=False))
     for notice in turn.notices:
         print(f"notice: {notice.kind}: {notice.message}", file=sys.stderr)
     return 0
 
 
-def _parse_lines(path: str, field: str | None, read: Callable[[str, bool], Turn]) -> int:
+def _parse_lines(path: str, field: str | None, read: Callable[[StoredReply], Turn]) -> int:
     """Prints a line for each reply, and one for each bad line, so that none goes missing."""
     from tqdm import tqdm  # It is slow to import, and the other commands load this module.
 
@@ -90,15 +97,18 @@ def _parse_lines(path: str, field: str | None, read: Callable[[str, bool], Turn]
             problem = "is indented JSON, not JSON Lines; jq -c '.[]' turns a list into lines"
             raise ToolAdapterError(f"{called(path)} {problem}")
         count += 1
+        ids = {}
         try:
-            results = _results(line, field, read)
+            if isinstance(record := _record(line), dict):
+                ids = {key: record[key] for key in _ID_FIELDS if key in record}
+            results = _results(replies_in(record, field), read)
         except ValueError as error:
             failures += 1
             results = [{"error": str(error)}]
             problem = f"tooladapter parse: {called(path)}, line {number}: {error}"
             tqdm.write(printable(problem), file=sys.stderr)
         for result in results:
-            write(dumps({"line": number} | result))
+            write(dumps({"line": number} | ids | result))
     if not count:
         raise ToolAdapterError(f"{called(path)} is empty, where JSON Lines were expected")
     if failures:
@@ -106,19 +116,23 @@ def _parse_lines(path: str, field: str | None, read: Callable[[str, bool], Turn]
     return 0
 
 
-def _results(line: str, field: str | None, read: Callable[[str, bool], Turn]) -> list[Json]:
+def _record(line: str) -> object:
     if len(line) > _LONGEST_LINE:
         raise ValueError(f"it is longer than {_LONGEST_LINE:,} characters")
     try:
         line.encode()
     except UnicodeEncodeError:
         raise ValueError("it is not UTF-8 text; save the file as UTF-8") from None
-    record = json_of_line(line)
-    ids = {key: record[key] for key in _ID_FIELDS if isinstance(record, dict) and key in record}
-    replies, results = replies_in(record, field), []
+    return json_of_line(line)
+
+
+def _results(replies: list[StoredReply], read: Callable[[StoredReply], Turn]) -> list[Json]:
+    results = []
     for index, reply in enumerate(replies):
-        turn = read(reply.text, reply.is_cut_off)
-        result = ids | ({"choice": index} if len(replies) > 1 else {}) | turn.to_dict()
-        thoughts = filter(None, (reply.reasoning, turn.reasoning))
-        results.append(result | {"reasoning": "\n\n".join(thoughts) or None})
+        turn, place = read(reply), {"choice": index} if len(replies) > 1 else {}
+        if reply.message is not None:
+            place = {"message": reply.message}
+        # With no text of its own, a turn has only what it read in the server's reasoning.
+        thoughts = filter(None, (reply.reasoning, reply.text.strip() and turn.reasoning))
+        results.append(place | turn.to_dict() | {"reasoning": "\n\n".join(thoughts) or None})
     return results

@@ -10,7 +10,7 @@ _REPLY_FIELDS = (
     *("choices", "message", "messages", "content", "text", "completion", "generated_text"),
     *("output", "outputs", "reply", "response", "result", "body"),
 )
-_FINISH_FIELDS = ("finish_reason", "stop_reason", "done_reason")
+_FINISH_FIELDS = ("finish_reason", "finishReason", "stop_reason", "done_reason")
 _TEXT_PARTS = ("text", "output_text")
 _MOST_LEVELS = 8
 
@@ -20,6 +20,10 @@ class StoredReply(NamedTuple):
     is_cut_off: bool = False
     reasoning: str | None = None
     """What the server had already taken out of the text."""
+    message: int | None = None
+    """Its index, in a conversation that has several replies."""
+    is_last: bool = True
+    """What a record says of its reply is about a conversation's last message."""
 
 
 def replies_in(record: Any, path: str | None) -> list[StoredReply]:
@@ -59,7 +63,7 @@ def _member(value: Any, step: str) -> Any:
 def _in_object(record: Json, level: int) -> list[StoredReply]:
     if record.get("role", "assistant") != "assistant":
         raise ValueError("its message is not the assistant's")
-    if record.get("tool_calls") or record.get("function_call"):
+    if _has_native_calls(record):
         raise ValueError("the server has already read its calls")
     # A response of the Responses API has a `text` that holds settings.
     fields = ["output"] if record.get("object") == "response" else _REPLY_FIELDS
@@ -69,6 +73,8 @@ def _in_object(record: Json, level: int) -> list[StoredReply]:
             return [StoredReply("")]
         if record.get("error"):
             raise ValueError("it holds an error, and no reply")
+        if empty := [key for key in fields if key in record]:
+            raise ValueError(f"its field {empty[0]!r} holds no text")
         raise ValueError("no field is known to hold the reply; name one with --field")
     if any(record[key] != record[present[0]] for key in present):
         raise ValueError(f"the reply could be {' or '.join(present)}; choose with --field")
@@ -76,12 +82,35 @@ def _in_object(record: Json, level: int) -> list[StoredReply]:
 
 
 def _in_list(items: list[Any], level: int) -> list[StoredReply]:
-    """The parts of one reply, a conversation that ends in the reply, or several choices."""
+    """The parts of one reply, a conversation, or several choices."""
     if all("type" in item for item in dicts(items)) and dicts(items) == items:
         return [_joined(items, level)]
     if any("role" in item for item in dicts(items)):
-        return _replies(items[-1], [], level)
+        return _in_conversation(items, level)
+    if level == 1 and any("id" in item for item in dicts(items)):
+        raise ValueError("it is a list of records; jq -c '.[]' turns a list into lines")
     return [reply for item in items for reply in _replies(item, [], level)]
+
+
+def _in_conversation(messages: list[Any], level: int) -> list[StoredReply]:
+    """Each of the assistant's messages, but for earlier ones whose calls have been read."""
+    last = len(messages) - 1
+    indexes = [
+        index
+        for index, message in enumerate(messages)
+        if isinstance(message, dict)
+        and message.get("role") == "assistant"
+        and (index == last or not _has_native_calls(message))
+    ]
+    return [
+        reply._replace(message=None if indexes == [last] else index, is_last=index == last)
+        for index in indexes or [last]
+        for reply in _replies(messages[index], [], level)
+    ]
+
+
+def _has_native_calls(message: Json) -> bool:
+    return bool(message.get("tool_calls") or message.get("function_call"))
 
 
 def _joined(parts: list[Json], level: int) -> StoredReply:
@@ -101,10 +130,25 @@ def _joined(parts: list[Json], level: int) -> StoredReply:
 
 def _with_facts(reply: StoredReply, holder: Json) -> StoredReply:
     """Adds what an object round the text says of its end, and of the reasoning before it."""
-    # vLLM has a `stop_reason` too, which is the stop string itself.
-    reason = next((holder[key] for key in _FINISH_FIELDS if isinstance(holder.get(key), str)), None)
-    is_short = is_cut_off(reason) or holder.get("status") == "incomplete"
-    is_short |= holder.get("truncated") is True
+    if not reply.is_last:
+        return reply
+    # SGLang and TGI keep these facts in an object of their own.
+    places = dicts([holder, holder.get("meta_info"), holder.get("details")])
     thoughts = (holder.get(key) for key in (*REASONING_FIELDS, "thinking"))
-    reasoning = reply.reasoning or next((each for each in thoughts if isinstance(each, str)), None)
-    return StoredReply(reply.text, reply.is_cut_off or is_short, reasoning)
+    return reply._replace(
+        is_cut_off=reply.is_cut_off or any(map(_says_cut_off, places)),
+        reasoning=reply.reasoning or next((one for one in thoughts if isinstance(one, str)), None),
+    )
+
+
+def _says_cut_off(facts: Json) -> bool:
+    given = (facts.get(key) for key in _FINISH_FIELDS)
+    reasons = (one.get("type") if isinstance(one, dict) else one for one in given)
+    # Only the first counts, since vLLM has a `stop_reason` too, which is the stop string itself.
+    reason = next((one for one in reasons if isinstance(one, str)), None)
+    return (
+        is_cut_off(reason)
+        or facts.get("status") == "incomplete"
+        or facts.get("stop_type") == "limit"
+        or any(facts.get(key) in (True, "true", "True") for key in ("truncated", "stopped_limit"))
+    )
