@@ -230,6 +230,21 @@ def test_a_native_call_that_was_cut_off_is_never_delivered():
     assert the_answer(turn, ask()) == Answer("So", [IN_OSLO], "length")
 
 
+@pytest.mark.parametrize(
+    "calls",
+    [
+        [("get_weather", '{"city": "5" tall"}')],
+        [("get_weather", '{"city": "C:\\"}')],
+        [("get_weather", '{"city": "Lis'), native(IN_OSLO)],
+    ],
+)
+def test_a_malformed_native_call_is_rejected_and_not_taken_for_one_that_was_cut_off(calls):
+    notices = Notices()
+    answer = the_answer(Turn(native_calls=calls, reason="tool_calls"), ask(), on_metric=notices)
+    assert answer.calls == [IN_OSLO] * len(calls[1:]) and answer.reason != "length"
+    assert set(notices.kinds) == {"rejected"}
+
+
 def test_a_no_break_space_after_a_call_is_text():
     assert the_answer(Turn(f"Hi{LISBON}\xa0"), ask()) == calling(IN_LISBON, content="Hi\xa0")
 

@@ -2,8 +2,8 @@
 
 Endpoints disagree on how to stream a call. Some give every call index 0, or no index. Some give
 each fragment a new id, or no id. Some split the name, and others repeat it, or all the arguments so
-far. No fragment is judged
-or acted on alone, because none can be taken back: clients close cut-off JSON by themselves.
+far. No fragment is judged or acted on alone, because none can be taken back: clients close cut-off
+JSON by themselves.
 """
 
 import re
@@ -82,6 +82,11 @@ class _Draft:
     def is_closed(self) -> bool:
         """Its arguments are an object whose last brace has arrived."""
         return self.is_object and (self._depth <= 0 or self._is_last_piece_whole)
+
+    @property
+    def may_have_stray_quote(self) -> bool:
+        """Its arguments end in a brace, which only seems to be in a string if a quote is stray."""
+        return self._in_string and self._arguments().rstrip().endswith("}")
 
     @property
     def _may_be_cumulative(self) -> bool:
@@ -171,8 +176,13 @@ class CallAssembler:
         """The other calls as they stand, whole or not."""
         return [draft.call() for draft in self._waiting]
 
-    def finish(self, *, is_cut: bool, on_notice: Callable[[Notice], object]) -> list[Call]:
-        """The remaining calls that the model finished. The others are dropped with a notice."""
+    def finish(
+        self, *, is_cut: bool, on_notice: Callable[[Notice], object], will_be_checked: bool = False
+    ) -> list[Call]:
+        """The remaining calls that the model finished. The others are dropped with a notice.
+
+        If they `will_be_checked`, those that seem malformed and not cut off are given too.
+        """
         calls = []
         while self._waiting:
             draft = self._waiting.popleft()
@@ -183,6 +193,8 @@ class CallAssembler:
             else:
                 # Some endpoints report a normal end even when the token limit stopped a call.
                 is_whole = draft.is_closed or not (is_cut or draft.is_object)
+                if will_be_checked and not (is_whole or is_cut):
+                    is_whole = bool(self._waiting) or draft.may_have_stray_quote
             if is_whole and call.name:
                 calls.append(call if call.arguments.strip() else call._replace(arguments="{}"))
             else:

@@ -120,7 +120,9 @@ class CallReader:
         events: list[Any] = self.scanner.finish(self._unscanned, is_cut, may_be_stopped)
         lost: list[Notice] = []
         has_last_call = not self._assembler.is_waiting
-        self._unchecked += self._assembler.finish(is_cut=is_cut, on_notice=lost.append)
+        self._unchecked += self._assembler.finish(
+            is_cut=is_cut, on_notice=lost.append, will_be_checked=self._plan.reads_calls
+        )
         if is_cut and is_stated and self._unchecked and (has_last_call or not lost):
             # Some servers close the JSON of a call that they have cut off.
             arguments = self._unchecked.pop().arguments
