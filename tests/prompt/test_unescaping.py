@@ -19,7 +19,7 @@ from chatting import (
     user,
     whole,
 )
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from reading import tool
 from servers import Server, native_call
@@ -108,6 +108,7 @@ def test_a_json_result_may_be_copied_as_it_stands_or_decoded(text, is_ascii, spe
 @every_protocol
 @quick
 @given(texts, st.sampled_from([(), ("write",)]))
+@example('«<|"|>»', ("write",))
 def test_a_past_call_is_one_call_and_its_copy_is_exact(protocol, text, trusted):
     arguments = {"text": text, "extra": {text: text}}
     request = ask(user(), called(("a", "write", arguments)), result("a", ""), tools=FILE_TOOLS)

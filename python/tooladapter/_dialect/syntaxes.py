@@ -1,6 +1,6 @@
 """The ways of writing one call's arguments.
 
-Each writer takes them as JSON, and gives None if its syntax has no way to write one of the keys.
+Each writer takes them as JSON, and gives None if its syntax has no way to write them.
 """
 
 import re
@@ -74,7 +74,9 @@ def _keywords(separator: str, arguments: str) -> str | None:
 
 def _quoted_object(quote: str, arguments: str) -> str | None:
     given = _as_object(arguments)
-    return None if given is None else _quoted(quote, given)
+    # The quote has no escape, and a trusted tool's values may hold it.
+    holds_quote = json_string(quote)[1:-1] in arguments
+    return None if given is None or holds_quote else _quoted(quote, given)
 
 
 def _quoted(quote: str, value: object) -> str:
