@@ -44,3 +44,4 @@ pub use options::{Demands, Options, StrictFormat};
 pub(crate) use output::Output;
 pub use state::Scanner;
 pub(crate) use streaming::Streaming;
+pub(crate) use strings::StringTracker;
