@@ -1,6 +1,6 @@
 """A rejection says what is wrong and where."""
 
-from reading import whole
+from reading import tool, whole
 
 from .kit import TOOLS, cases, hermes
 
@@ -32,3 +32,22 @@ def test_a_repeated_key_is_named():
 def test_a_key_that_may_be_prose_is_not_logged():
     (notice,) = whole(hermes("run", '{"my secret words": x}'), TOOLS).notices
     assert "secret" not in notice.message
+
+
+def test_nor_is_prose_in_the_place_of_a_name():
+    (notice,) = whole(hermes("my secret words", "{}"), TOOLS).notices
+    assert notice.message == "the text in place of a call's name is not an offered tool"
+
+
+@cases(
+    "arguments, path",
+    ('{"counts": {"secret": "x"}}', "arguments.counts.*"),
+    ('{"place": {"town": 1}}', "arguments.place.town"),
+    ('{"place": {"town": "a", "extra": "b"}}', "arguments.place.extra"),
+    ('{"place": {"town": "a", "my secret": "b"}}', "arguments.place.*"),
+)
+def test_nor_are_the_keys_of_a_map(arguments, path):
+    counts = {"type": "object", "additionalProperties": {"type": "integer"}}
+    place = counts | {"properties": {"town": {"type": "string"}}}
+    (notice,) = whole(hermes("f", arguments), [tool("f", counts=counts, place=place)]).notices
+    assert f": {path} must be" in notice.message

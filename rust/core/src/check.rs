@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::bodies::{BodyReader, Verdict, judge};
-use crate::event::{Demand, Event, Layout, NoticeKind, Violation, quoted};
+use crate::event::{Demand, Event, Layout, NoticeKind, Violation};
 use crate::input::Input;
 use crate::json::{Dialect, Read, Reader};
 use crate::pattern::View;
@@ -78,7 +78,10 @@ impl CallChecker {
             }
             None => Verdict::Rejected {
                 name: Some(name.to_vec()),
-                reason: format!("{} was given arguments that are not JSON", quoted(name)),
+                reason: format!(
+                    "{} was given arguments that are not JSON",
+                    offered.name_in_message(name)
+                ),
             },
         };
         match verdict {

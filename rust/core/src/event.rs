@@ -103,8 +103,17 @@ pub enum Demand {
     StrictFormat,
 }
 
+/// The most bytes of a name or key that a message has.
+const LONGEST_NAME: usize = 64;
+
 /// A name or key for a message: short, quoted, and on one line.
 pub(crate) fn quoted(name: &[u8]) -> String {
-    const LONGEST: usize = 64;
-    format!("{:?}", String::from_utf8_lossy(&name[..name.len().min(LONGEST)]))
+    format!("{:?}", String::from_utf8_lossy(&name[..name.len().min(LONGEST_NAME)]))
+}
+
+/// `key`, if a message may name it. Any other may be prose, and messages are logged.
+pub(crate) fn plain_name(key: &[u8]) -> Option<String> {
+    let is_name = (1..=LONGEST_NAME).contains(&key.len())
+        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.$".contains(byte));
+    is_name.then(|| String::from_utf8_lossy(key).into_owned())
 }

@@ -1,9 +1,7 @@
 //! What is wrong with a call that cannot be read, and where.
 
+use crate::event::plain_name;
 use crate::json::Reader;
-
-/// The longest key that a message names.
-const MAX_KEY: usize = 64;
 
 #[derive(Debug, Clone)]
 pub struct Fault {
@@ -38,11 +36,4 @@ impl Fault {
         let place = self.key.as_ref().map(|key| format!(" in `{key}`")).unwrap_or_default();
         format!("a call has {}{place}, at character {character} of the call", self.problem)
     }
-}
-
-/// `key`, if a message may name it. Any other may be prose, and messages are logged.
-pub fn plain_name(key: &[u8]) -> Option<String> {
-    let is_name = (1..=MAX_KEY).contains(&key.len())
-        && key.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.$".contains(byte));
-    is_name.then(|| String::from_utf8_lossy(key).into_owned())
 }

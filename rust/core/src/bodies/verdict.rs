@@ -1,8 +1,8 @@
 //! Decides what a name and its arguments amount to. Every format ends here.
 
-use super::fault::{Fault, plain_name};
+use super::fault::Fault;
 use super::unwrap::{holds_only_parameters, names_another_tool, wrapped_value};
-use crate::event::quoted;
+use crate::event::plain_name;
 use crate::json::{Dialect, Kind, Reader, Value};
 use crate::only;
 use crate::repair::{Repair, Repairs};
@@ -56,7 +56,7 @@ impl Accepted {
 pub fn judge(tools: &dyn Tools, name: &[u8], arguments: Value<'_>, repairs: Repairs) -> Verdict {
     let rejected = |reason: &str| Verdict::Rejected {
         name: Some(without_prefix(name).to_vec()),
-        reason: format!("{} {reason}", quoted(name)),
+        reason: format!("{} {reason}", tools.toolset().name_in_message(name)),
     };
     let (toolset, markup) = (tools.toolset(), tools.markup());
     let original_name = markup.and_then(|markup| markup.unescape(name));

@@ -158,7 +158,7 @@ impl<'a> Walk<'a> {
     /// `what` gives the text that follows the path of `value`.
     fn problem(&mut self, value: Value<'_>, what: impl FnOnce() -> String) {
         if self.wants_problems() {
-            self.found.problems.push(path_to(self.arguments, value.id()) + &what());
+            self.found.problems.push(path_to(self.arguments, value.id(), self.schema) + &what());
         }
     }
 

@@ -36,10 +36,10 @@ pub use types::Types;
 pub use validate::Validity;
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::json::{Dialect, Reader, Value};
-use rule::{Id, Rule, Subschema};
+use rule::{Id, Name, Rule, Subschema};
 use shape::{Shape, Shapes};
 
 /// A tool's compiled parameters.
@@ -54,6 +54,8 @@ pub struct Schema {
     needs_validation: bool,
     /// The schema has `unevaluatedProperties` or `unevaluatedItems`.
     tracks_evaluated: bool,
+    /// The names of its properties at any depth, which only a message needs.
+    keys: OnceLock<HashSet<Name>>,
 }
 
 impl Schema {
@@ -67,7 +69,8 @@ impl Schema {
         let rules = || subschemas.iter().flat_map(|subschema| &subschema.rules);
         let needs_validation = is_strict || !rules().all(shape::covers);
         let tracks_evaluated = rules().any(|rule| matches!(rule, Rule::Unevaluated(..)));
-        Self { subschemas, shapes, root, is_strict, needs_validation, tracks_evaluated }
+        let keys = OnceLock::new();
+        Self { subschemas, shapes, root, is_strict, needs_validation, tracks_evaluated, keys }
     }
 
     fn shapes(&self, id: Id) -> &[Shape] {
@@ -76,6 +79,18 @@ impl Schema {
 
     fn types(&self, id: Id) -> Types {
         self.shapes[id].types
+    }
+
+    fn names_key(&self, key: &[u8]) -> bool {
+        let all = || {
+            let rules = self.subschemas.iter().flat_map(|subschema| &subschema.rules);
+            let lists = rules.filter_map(|rule| match rule {
+                Rule::Members(members) => members.named.as_deref(),
+                _ => None,
+            });
+            lists.flatten().map(|(name, _)| name.clone()).collect()
+        };
+        self.keys.get_or_init(all).contains(key)
     }
 
     /// Checks `json` as it stands, with no repair. A problem's path starts from `name`.

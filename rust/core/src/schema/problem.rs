@@ -5,9 +5,9 @@ use std::cmp::Ordering::{self, Less};
 use std::collections::HashSet;
 use std::fmt::Write;
 
-use super::Types;
 use super::rule::{Name, Rule};
-use crate::event::quoted;
+use super::{Schema, Types};
+use crate::event::{plain_name, quoted};
 use crate::json::Value;
 
 pub const NOT_LISTED: &str = "must be one of the values in its enum";
@@ -17,12 +17,20 @@ pub const NO_ALTERNATIVE: &str = "matches none of its alternatives";
 const MAX_REPEATED: usize = 200;
 
 /// The path from `arguments` to the value with this id, such as `arguments.stops[2].city`.
-pub fn path_to(arguments: Value<'_>, id: u32) -> String {
+///
+/// The keys of a map are data, so each is a `*`. A key is shown if the schema names it, or if it
+/// is a plain name in an object that has such a key.
+pub fn path_to(arguments: Value<'_>, id: u32, schema: &Schema) -> String {
     let holds_it = |child: &Value<'_>| (child.id()..child.id() + child.size() as u32).contains(&id);
     let (mut path, mut parent) = ("arguments".to_owned(), arguments);
     loop {
         if let Some((key, member)) = parent.members().find(|(_, member)| holds_it(member)) {
-            (path, parent) = (path + &step_to(key), member);
+            let is_record = || match parent.id() == arguments.id() {
+                true => schema.lists_parameters(),
+                false => parent.members().any(|(key, _)| schema.names_key(key)),
+            };
+            let is_shown = schema.names_key(key) || plain_name(key).is_some() && is_record();
+            (path, parent) = (path + &step_to(if is_shown { key } else { b"*" }), member);
         } else if let Some((index, item)) = parent.items().enumerate().find(|(_, it)| holds_it(it))
         {
             let _ = write!(path, "[{index}]");
@@ -49,8 +57,8 @@ pub fn is_required(key: &[u8]) -> String {
 }
 
 /// The whole message for the value with this id, which breaks `rule`.
-pub fn describe_broken(rule: &Rule, arguments: Value<'_>, id: u32) -> String {
-    let path = path_to(arguments, id);
+pub fn describe_broken(rule: &Rule, arguments: Value<'_>, id: u32, schema: &Schema) -> String {
+    let path = path_to(arguments, id, schema);
     let what = match rule {
         Rule::Required(names) => {
             let name = missing(names, arguments.with_id(id)).next();

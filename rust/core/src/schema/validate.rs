@@ -41,7 +41,9 @@ pub fn validate(arguments: Value<'_>, schema: &Schema) -> Validity {
         Ok(()) if validator.skipped == 0 => Validity::Valid,
         Ok(()) => Validity::Unknown(validator.reason_to_skip),
         Err(Stop::Limit(limit)) => Validity::Unknown(limit),
-        Err(Stop::Broken(rule, id)) => Validity::Invalid(describe_broken(rule, arguments, id)),
+        Err(Stop::Broken(rule, id)) => {
+            Validity::Invalid(describe_broken(rule, arguments, id, schema))
+        }
     }
 }
 

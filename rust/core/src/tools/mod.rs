@@ -20,6 +20,7 @@ pub(crate) use name::{MAX_NAME, is_name_byte};
 pub(crate) use near_name::meant_name;
 pub use tokens::estimate_tokens;
 
+use crate::event::quoted;
 use crate::input::find_sorted;
 use crate::json::{Document, Value};
 use crate::markup::Markup;
@@ -127,6 +128,13 @@ impl Toolset {
     pub fn any() -> Self {
         let nameless = Document::parse(b"[\"any\"]").expect("valid JSON");
         Self { takes_any_name: true, ..Self::new(nameless).expect("a valid definition") }
+    }
+
+    /// What a message calls the tool that a model named. Other text in that place may be the user's
+    /// data, and messages are logged.
+    pub(crate) fn name_in_message(&self, name: &[u8]) -> String {
+        let is_name = name.iter().all(|&byte| is_name_byte(byte)) || self.get(name).is_some();
+        if is_name { quoted(name) } else { "the text in place of a call's name".to_owned() }
     }
 
     /// The definitions, as JSON.
