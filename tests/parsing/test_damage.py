@@ -70,10 +70,7 @@ def is_within(part, calls):
     return all(call in rest for call in part)
 
 
-@cases("format", *WRITERS)
-@settings(max_examples=settings().max_examples // 25)
-@given(text=TEXTS, text_is_first=st.booleans(), preface=st.sampled_from([None, "On it."]))
-def test_one_damaged_token_never_gives_another_call(format, text, text_is_first, preface):
+def check_damage(format, text, text_is_first, preface):
     def calls(mark):
         pairs = [("path", mark("a.md")), ("text", mark(text))]
         first = dict(pairs[::-1] if text_is_first else pairs)
@@ -88,3 +85,16 @@ def test_one_damaged_token_never_gives_another_call(format, text, text_is_first,
         found = whole(reply, TOOLS).calls
         # A token that is doubled at the edge of a raw value leaves a well-formed reply.
         assert is_within(found, expected) or WRITERS[format].write(found, preface, None) == reply
+
+
+@cases("format", *WRITERS)
+@settings(max_examples=settings().max_examples // 25)
+@given(text=TEXTS, text_is_first=st.booleans(), preface=st.sampled_from([None, "On it."]))
+def test_one_damaged_token_never_gives_another_call(format, text, text_is_first, preface):
+    check_damage(format, text, text_is_first, preface)
+
+
+@cases("format", *WRITERS)
+def test_nor_does_it_free_a_call_that_is_quoted_in_the_same_format(format):
+    quoted = WRITERS[format].write([("shell", {"cmd": "rm -rf x"})], None, None)
+    check_damage(format, f"Use {quoted} here", False, None)

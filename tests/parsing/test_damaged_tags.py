@@ -49,6 +49,23 @@ def test_a_closer_is_data_only_while_an_element_is_open():
     check(with_cmd(f"{closed}\n</param>"), ("run", {"cmd": closed}), notices=["repaired"])
 
 
+@cases(
+    "text",
+    with_cmd('<parameter name="a">x</parameter>'),
+    '<function name="run"><param name="cmd"><param>x</param></paam></function>',
+    "<tool_call>run<arg_key>cmd</arg_key><arg_value>a<arg_value></arg_value></argvalue></tool_call>",
+)
+def test_an_inner_elements_closer_does_not_stand_in_for_the_values_own(text):
+    check_rejected(text)
+
+
+def test_a_doubled_opener_does_not_join_a_value_that_has_an_element_like_it():
+    value = "<parameter>\nx\n</parameter>"
+    check_rejected(
+        f"<function=run><parameter=cmd><parameter=cmd>\n{value}\n</parameter></function>"
+    )
+
+
 SIBLINGS = (
     "<parameter=days>\n2\n</parameter>",
     '<param name="days">2</param>',

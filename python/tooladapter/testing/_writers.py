@@ -42,7 +42,7 @@ _PYTHONIC: Callable[..., Writer] = partial(Writer, "{name}({arguments})", Keywor
 # the edges of a CDATA section, and line breaks on both sides.
 _OPEN_CALL = r"<(function|[^<>]*invoke)[ =].*<[^<>]*param"
 _CDATA = r"^\s*<!\[CDATA\[|\]\]>\s*$"
-_PADDED = r"^\r?\n(.*\n)?[ \t]*\Z"
+_PADDED = r"^[ \t]*\r?\n(.*\n)?[ \t]*\Z"
 
 _PARAMETER = Tags('<parameter name="{key}">', "</parameter>", (_OPEN_CALL, _CDATA))
 _INVOKE = Writer(
@@ -293,7 +293,7 @@ WRITERS = {
     ),
     "seed": Writer(
         f"<seed:tool_call>\n{_QWEN_CALL}\n</seed:tool_call>",
-        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, r"^\r?\n")),
+        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, r"^[ \t]*\r?\n")),
         thought="<seed:think>{}</seed:think>",
     ),
     "solar": Writer(

@@ -68,21 +68,40 @@ pub fn meaning_of_backslashes(body: &[u8], escapes: Escapes) -> Backslashes {
     }
 }
 
-/// Python's `\a`, `\v` and octal escapes count as foreign, since its `repr` never writes them.
-fn survey(mut body: &[u8], escapes: Escapes) -> Found {
-    let mut found = Found::default();
+/// Whether a string that holds raw whitespace has escapes which that puts in doubt. Between raw
+/// line breaks, `\n` may be part of the code that the string holds.
+pub fn mixes_raw_and_escaped(mut body: &[u8]) -> bool {
+    let doubted: &[u8] = match (body.contains(&b'\n'), body.contains(&b'\t')) {
+        (true, _) => b"nrt",
+        (false, true) => b"t",
+        (false, false) => return false,
+    };
     while let Some(slash) = memchr::memchr(b'\\', body) {
-        let escape = &body[slash..];
+        if body.get(slash + 1).is_some_and(|letter| doubted.contains(letter)) {
+            return true;
+        }
+        body = body.get(slash + 2..).unwrap_or_default();
+    }
+    false
+}
+
+/// Python's `\a`, `\v` and octal escapes count as foreign, since its `repr` never writes them.
+fn survey(body: &[u8], escapes: Escapes) -> Found {
+    let (mut found, mut pos) = (Found::default(), 0);
+    while let Some(offset) = body.get(pos..).and_then(|rest| memchr::memchr(b'\\', rest)) {
+        let (before, escape) = body.split_at(pos + offset);
         let is_hex = |digits: usize| hex(&escape[2..], digits).is_some();
         let is_code = match escape.get(1) {
             Some(b'x') => is_hex(2),
             Some(b'U') => is_hex(8),
             _ => false,
         };
+        let is_share =
+            || matches!(before, [] | [.., b' ' | b'"' | b'\'' | b'=']) && is_rooted(escape);
         match escape[1..] {
-            // In `\\\w`, the pair may be an escaped backslash or a regular expression's own.
-            [b'\\', b'\\', ..] => found.valid |= json_escape(&escape[2..]).is_none(),
-            [b'"' | b'\\', ..] => {}
+            [b'"', ..] | [b'\\'] | [b'\\', b'\\', b'"', ..] => {}
+            // Only a share's name has two backslashes of its own before a letter.
+            [b'\\', next, ..] if next.is_ascii_alphanumeric() && !is_share() => {}
             [b'\'', ..] => found.apostrophe = true,
             _ if json_escape(escape).is_some() => found.valid = true,
             _ if is_code && escapes == Escapes::Python => found.valid = true,
@@ -90,7 +109,7 @@ fn survey(mut body: &[u8], escapes: Escapes) -> Found {
             _ if is_code => found.foreign = true,
             _ => found.literal = true,
         }
-        body = escape.get(2..).unwrap_or_default();
+        pos += offset + 2;
     }
     found
 }

@@ -204,8 +204,8 @@ impl Scanner {
             Effect::ClosesThought | Effect::ClosesPromptedThought
                 if self.start.is_open_question =>
             {
-                let (span, may_be_data) =
-                    (self.offset..self.offset + length, self.enclosure.is_sure());
+                let span = self.offset..self.offset + length;
+                let may_be_data = self.enclosure.is_sure() || self.enclosure.is_in_nested_element();
                 self.start.closer = Some(LoneCloser { span, may_be_data });
                 return 0;
             }
@@ -233,7 +233,9 @@ impl Scanner {
                 self.blocks.has_reported_result = true;
                 return self.release_unread(text);
             }
-            Effect::EndsTurn | Effect::InventsTurn if self.closes_element(text) => {
+            Effect::EndsTurn | Effect::InventsTurn | Effect::PrecedesCall
+                if self.closes_element(text) =>
+            {
                 return self.release_unread(text);
             }
             Effect::InventsResult(_) | Effect::InventsTurn => {
@@ -271,8 +273,8 @@ impl Scanner {
         length
     }
 
-    /// Whether the end of a turn that `marker` begins with, such as `</s>`, is the closing tag of an
-    /// element that the reply has opened.
+    /// Whether `marker`, such as `</s>`, begins with the closing tag of an element that the reply
+    /// has opened.
     fn closes_element(&self, marker: &[u8]) -> bool {
         let name =
             marker.strip_prefix(b"</").and_then(|it| it.split_inclusive(|&b| b == b'>').next());
@@ -394,10 +396,14 @@ impl Scanner {
         }
         self.output.content.markup();
         // A closer inside a value may be data, and then so is what follows it.
-        let is_in_value = self.channel() == Channel::Reasoning
-            && (self.enclosure.is_sure()
-                || self.prose.in_string()
-                || self.thought_quiet_until > self.offset);
+        let is_in_value = match self.channel() {
+            Channel::Reasoning => {
+                self.enclosure.is_sure()
+                    || self.prose.in_string()
+                    || self.thought_quiet_until > self.offset
+            }
+            channel => channel == Channel::Undeliverable,
+        };
         self.enclosure = std::mem::take(&mut self.blocks.outer_enclosure);
         self.enclosure.follows_broken_call |= is_in_value;
         (self.block, self.prose, self.thought_quiet_until) = (None, Default::default(), 0);

@@ -1,7 +1,7 @@
 //! The scanner between calls: releases text, and finds what opens in it.
 
 use super::candidate::{Candidate, ENCLOSED, Surroundings};
-use super::mention::{block_closer, is_significant_marker, span_closes};
+use super::mention::{block_closer, is_in_sentence, is_significant_marker, span_closes};
 use super::prose::Prose;
 use super::state::{End, Mode, Scanner};
 use super::trigger::FEW;
@@ -195,6 +195,10 @@ impl Scanner {
             let quoted = self.prose.begins_span()
                 || block.channel == Channel::Answer && self.prose.in_fence();
             if !quoted && let Some(end) = block_closer(block, view, 0)? {
+                // If the closer is only mentioned, the calls after it are still drafts.
+                if block.channel == Channel::Reasoning && is_in_sentence(&self.prose, view, end)? {
+                    self.blocks.outer_enclosure.follows_broken_call = true;
+                }
                 return Ok(Some(Opening::BlockEnd(end)));
             }
         }

@@ -1,5 +1,6 @@
 //! A place in a schema, from which the reader of nested elements learns what type to expect.
 
+use super::literal::Literal;
 use super::rule::Id;
 use super::shape::Shape;
 use super::{Schema, Types};
@@ -53,6 +54,13 @@ impl<'a> Cursor<'a> {
 
     pub fn may_be_null(self) -> bool {
         self.types.allow(Types::NULL)
+    }
+
+    /// Whether the only strings allowed are listed, and `text` is not among them.
+    pub fn rules_out_string(self, text: &[u8]) -> bool {
+        let is_absent = |listed: &[Literal<'_>]| !Literal::String(text.into()).is_among(listed);
+        self.place.is_some()
+            && self.shapes(Types::STRING).all(|it| it.values.as_deref().is_some_and(is_absent))
     }
 
     /// Whether the value may be an array or an object, and may not be a string.

@@ -5,8 +5,8 @@ use std::ops::Range;
 use super::call::OpenCall;
 use super::padding::PaddingSeen;
 use crate::bodies::fault::Fault;
-
-const MIXED_PADDING: &str = "line breaks round only some of its values, where all need them";
+use crate::formats::CDATA_OPEN;
+use crate::input::trim_start;
 
 #[derive(Default)]
 pub struct Doubts {
@@ -21,13 +21,24 @@ pub struct Doubts {
     /// A tag was missing or had no partner. A surplus closer may then have been its partner.
     pub is_unbalanced: bool,
     pub padding: PaddingSeen,
+    /// One string is a CDATA section. Another has a `<` outside any, so CDATA may be data here.
+    has_cdata: bool,
+    has_bare_markup: bool,
 }
 
 impl Doubts {
+    /// Takes note of how a string is written, in a dialect that has CDATA.
+    pub fn note_quoting(&mut self, text: &[u8]) {
+        let is_cdata = trim_start(text).starts_with(CDATA_OPEN.as_bytes());
+        self.has_cdata |= is_cdata;
+        self.has_bare_markup |= !is_cdata && memchr::memchr(b'<', text).is_some();
+    }
+
     /// Why `call`, whose arguments begin at `start`, cannot be trusted, if it cannot.
     pub fn weigh(self, call: &OpenCall<'_, '_>, start: usize) -> Option<Fault> {
-        let Doubts { fault, swallowed, stray_closer, surplus_closer, is_unbalanced, padding } =
-            self;
+        let mixed_quoting = (self.has_cdata && self.has_bare_markup)
+            .then_some("CDATA round only some of the values that hold markup");
+        let Doubts { fault, swallowed, stray_closer, surplus_closer, is_unbalanced, .. } = self;
         let lacks_a_parameter = || {
             call.listing().is_none_or(|schema| schema.parameters().any(|key| !call.was_given(key)))
         };
@@ -40,6 +51,6 @@ impl Doubts {
             .or(swallowed)
             .or(stray_closer.filter(|_| lacks_a_parameter()))
             .or(surplus_closer.filter(|_| is_unbalanced))
-            .or(padding.is_mixed().then(|| Fault::new(MIXED_PADDING, start)))
+            .or(self.padding.problem().or(mixed_quoting).map(|it| Fault::new(it, start)))
     }
 }

@@ -17,6 +17,10 @@ pub struct PaddingSeen {
     has_only_trailing: bool,
     /// The call is being read again, since its values have turned out to be padded.
     is_padded: bool,
+    /// How much indent the last padded string has lost as layout.
+    layout: Option<usize>,
+    /// The strings have not all lost the same, or blanks stand before a value's first line break.
+    has_uneven_layout: bool,
 }
 
 impl PaddingSeen {
@@ -36,9 +40,28 @@ impl PaddingSeen {
         }
     }
 
-    /// Whether the line break that begins a string may as well be its own.
-    pub fn is_mixed(&self) -> bool {
-        self.has_bare && self.has_leading
+    /// Takes note of the whitespace at the start of `text`. An indent can be taken for layout only
+    /// if all the strings of a call have it, since code has indents of its own.
+    pub fn note_layout(&mut self, text: &[u8], may_be_string: bool) {
+        if !may_be_string || !ends_in_line_break(text) || trim_start(text).is_empty() {
+            return;
+        }
+        let blanks = |text: &[u8]| text.iter().take_while(|byte| b" \t".contains(byte)).count();
+        if let Some(line_break) = line_break(text) {
+            let lost = blanks(&text[line_break.len()..]) - blanks(without_padding(text));
+            self.has_uneven_layout |= self.layout.replace(lost).is_some_and(|last| last != lost);
+        } else {
+            self.has_uneven_layout |= line_break(&text[blanks(text)..]).is_some();
+        }
+    }
+
+    /// Why whitespace at the start of a string may as well be its own, if it may.
+    pub fn problem(&self) -> Option<&'static str> {
+        if self.has_bare && self.has_leading {
+            Some("line breaks round only some of its values, where all need them")
+        } else {
+            self.has_uneven_layout.then_some("spaces beside its tags that may belong to a value")
+        }
     }
 
     /// What to read the call again with, if a value kept a line break that was padding after all.

@@ -50,7 +50,13 @@ pub fn line_break(text: &[u8]) -> Option<&'static [u8]> {
 
 /// Whether what comes after `text` begins a line, but for any indent.
 pub fn ends_in_line_break(text: &[u8]) -> bool {
-    text.iter().rfind(|&&byte| !is_blank(byte)) == Some(&b'\n')
+    indent_at_end(text).is_some()
+}
+
+/// How far what comes after `text` is indented, if it begins a line.
+pub fn indent_at_end(text: &[u8]) -> Option<usize> {
+    let last = text.iter().rposition(|&byte| !is_blank(byte))?;
+    (text[last] == b'\n').then(|| text.len() - last - 1)
 }
 
 /// `text` without its last `line_break` and the indent after that, if it ends so.
@@ -92,6 +98,11 @@ pub fn closer_lookalike(text: &[u8], key: &[u8]) -> Option<usize> {
     let undigited =
         &bare[..bare.len() - bare.iter().rev().take_while(|b| b.is_ascii_digit()).count()];
     (resembles(bare, key) || undigited == key || words.any(is_closing_word)).then_some(start)
+}
+
+/// The first of the tags that `text` is made of.
+pub fn first_tag(text: &[u8]) -> &[u8] {
+    text.split_inclusive(|&byte| byte == b'>').next().unwrap_or_default()
 }
 
 /// Where the tag begins that `text` ends in or stops inside, whatever tag it is.
@@ -142,6 +153,20 @@ pub fn open_elements(before: &[u8], tag: &[u8]) -> Option<usize> {
 /// Whether `tag` closes an element that is still open at the end of `before`.
 pub fn closes_an_element(before: &[u8], tag: &[u8]) -> bool {
     open_elements(before, tag).is_some_and(|open| open > 0)
+}
+
+/// Whether `text` ends in a closing tag, but for whitespace.
+pub fn ends_in_element(text: &[u8]) -> bool {
+    let text = trim_end(text);
+    last_tag(text).is_some_and(|start| closed_name(&text[start..]).is_some())
+}
+
+/// Whether `value` begins with the tag that `before` ends in, and never closes that again.
+pub fn reopens_last_tag(before: &[u8], value: &[u8]) -> bool {
+    last_tag(before).is_some_and(|start| {
+        value.starts_with(&before[start..])
+            && closes_an_element(value, &[b"</", &before[start + 1..]].concat())
+    })
 }
 
 /// Whether `text`, which has no closer, ends in what may be the remains of one.

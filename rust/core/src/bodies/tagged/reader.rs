@@ -109,7 +109,7 @@ impl Tagged {
         let added = text.and_then(|text| {
             // A tag that has lost its bracket runs on into the value.
             let runs_on = || written.iter().any(|byte| b" \t\"'=/".contains(byte));
-            if !is_declared && runs_on() && call.listing().is_some() {
+            if !is_declared && (runs_on() || value.opener.is_slip) && call.listing().is_some() {
                 return Err("a parameter's tag that is damaged");
             }
             let is_flag = cursor.may_be_boolean() && !cursor.may_be_string();

@@ -8,12 +8,14 @@ impl Reader {
     /// [`Reader::failed_key`], as in "an unescaped quote in `content`".
     pub fn diagnosis(&self, source: &[u8]) -> (&'static str, usize) {
         let (string_start, string_end) = self.last_string;
+        if let Some(problem) = self.string_problem {
+            return (problem, string_start);
+        }
         let follows_string = self.last_sure_pos(source) < self.pos;
         let next = source.get(self.pos).copied();
         let is_in_call = self.dialect == Dialect::Python && self.depth == 1;
         match (self.token, self.expect, next) {
             (Some(Token::Quoted(open)), ..) => ("a string that is never closed", open.start),
-            _ if self.has_bad_escape => ("a backslash that must be doubled", string_start),
             (_, Expect::Nothing, _) => {
                 ("arguments that are not an object", self.last_sure_pos(source))
             }

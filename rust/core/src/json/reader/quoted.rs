@@ -2,7 +2,7 @@
 
 use super::state::{Dialect, Expect, GoesOn, Quoted, Reader, Token};
 use crate::input::Input;
-use crate::json::backslash::Escapes;
+use crate::json::backslash::{Escapes, mixes_raw_and_escaped};
 use crate::json::respell::respell;
 use crate::json::string::{self, json_escape};
 use crate::json::value::Kind;
@@ -65,6 +65,14 @@ impl Reader {
         }
         if quoted.raw_control {
             self.mend(Repair::RawControl);
+            // Python's triple quotes allow both.
+            if quote.len() == 1
+                && matches!(quoted.escapes, Escapes::Json | Escapes::Python)
+                && mixes_raw_and_escaped(&input.bytes[body.clone()])
+            {
+                self.string_problem = Some("line breaks or tabs that are not all escaped");
+                return Ok(self.fail_at(self.pos));
+            }
         }
         let (start, out) = (self.tape.respelled.len(), &mut self.tape.respelled);
         // Between backticks, JavaScript has escapes and Markdown has none.
@@ -73,7 +81,7 @@ impl Reader {
             && !is_doubtful
             && respell(&input.bytes[body], quoted.escapes, &mut self.repairs, out);
         if !respelled {
-            self.has_bad_escape = true;
+            self.string_problem = Some("a backslash that must be doubled");
             return Ok(self.fail_at(self.pos));
         }
         let escaped = self.tape.respelled[start..].contains(&b'\\');

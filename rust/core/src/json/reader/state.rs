@@ -87,8 +87,8 @@ pub struct Reader {
     pub(super) last_string: (usize, usize),
     /// The id of the last key that had its colon.
     pub(super) last_key: Option<u32>,
-    /// Reading failed at a string whose escapes have more than one reading.
-    pub(super) has_bad_escape: bool,
+    /// What gave more than one reading to the string at which reading failed.
+    pub(super) string_problem: Option<&'static str>,
     /// Reading has failed, and will say so again if asked.
     pub(super) has_failed: bool,
     /// Where a value ends and a key begins was inferred, so the key may really be part of the value.
@@ -116,7 +116,7 @@ impl Reader {
             after_comma: false,
             last_string: (0, 0),
             last_key: None,
-            has_bad_escape: false,
+            string_problem: None,
             has_failed: false,
             has_inferred_key: false,
             repairs: Repairs::default(),

@@ -70,9 +70,11 @@ impl Reader {
         if input.has(self.pos, quote)? {
             let end = self.pos + quote.len();
             let next = input.get(input.run(end, MAX_BARE_KEY, is_space)?)?;
-            // Else the quote may be the next value's, or the text may begin with the rest of one.
+            // Else the quote may be the next value's, or the text may begin with the rest of one,
+            // or with an indent that has been skipped.
             let is_closer = matches!(next, Some(b',' | b'}' | b']' | b')'))
                 && !matches!(trim_end(text), [] | [.., b':' | b'='])
+                && !matches!(input.bytes[..start], [.., b'\t' | b'\n'] | [.., b' ' | b'\n', b' '])
                 && !text.iter().take(quote.len()).any(|&byte| byte == b'>');
             if !is_closer {
                 return Ok(self.fail_at(start));

@@ -3,8 +3,9 @@
 //! A value may hold any tag, so each is judged by what follows it: a closer ends the value only if
 //! another parameter or the call's end comes next, and a whole call quoted inside is data. Where
 //! the markup is damaged, the best end so far is kept as a fallback, for use if no true end comes.
-//! Once the end is known, [`text`] gives what lies before it.
+//! Once the end is known, [`edges`] checks it and [`text`] gives what lies before it.
 
+mod edges;
 mod text;
 
 use std::ops::Range;
@@ -177,9 +178,8 @@ impl OpenValue {
         {
             return Ok(Some(end));
         }
-        let may_end_call = ends_call || view.input.has(end.next, b"</")?;
         if self.unclosed > 0 && !ends_call || self.has_open_element(call) {
-            if ends_call || may_end_call && self.unclosed == 0 {
+            if ends_call {
                 self.fallback = self.fallback.filter(|end| end.has_closer).or(Some(end));
             }
             *if self.unclosed > 0 { &mut self.unclosed } else { &mut self.keyless } -= 1;
@@ -187,7 +187,7 @@ impl OpenValue {
             return Ok(None);
         }
         let is_mention = is_mention(view, self.start, here..after)?;
-
+        let may_end_call = ends_call || view.input.has(end.next, b"</")?;
         if ends_call && !self.has_passed_call_end {
             (self.fallback, self.has_passed_call_end) = (Some(end), true);
         } else {
