@@ -65,8 +65,7 @@ def by_messages(endpoint, stream):
         [f"```json\n{PLAIN}\n```"],
         [f"<think>Not {{}}.</think>\n{PLAIN}"],
         [f"Here it is:\n{PLAIN}"],
-        [f"{GOOD}\nEnjoy."],
-        [f"{PLAIN}\nOr else {GOOD}", PLAIN],
+        ['{"n": 4, "note": ""}\nNo, it is three.', PLAIN],
         ["Three.", PLAIN],
         ['{"count": 3}', PLAIN],
     ],
@@ -74,7 +73,7 @@ def by_messages(endpoint, stream):
 def test_the_answer_is_extracted_or_asked_for_again_with_its_schema(replies, parsed, stream):
     with ScriptedEndpoint(replies) as endpoint:
         assert parsed(endpoint, stream) == Count.model_validate_json(
-            GOOD if GOOD in replies[-1] else PLAIN
+            GOOD if GOOD in replies else PLAIN
         )
     first, *again = endpoint.requests
     assert (first["response_format"]["type"], len(first["messages"])) == ("json_schema", 1)

@@ -3,7 +3,6 @@
 use super::{Unfenced, Unfencer, notice, release};
 use crate::event::{Event, NoticeKind};
 use crate::input::{trim_end, trim_start};
-use crate::scanner::StringTracker;
 use crate::{json, only};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,11 +11,9 @@ enum State {
     Undecided,
     /// The answer opened as JSON, so it streams. What follows its fence is dropped.
     Json,
-    /// That value has closed. What follows is held, in case it is only a closing remark.
-    Closed,
     /// The answer opened as prose, so it is held in case one JSON value stands in it.
     Prose,
-    /// The prose or the remark was too long to hold, and passes unchanged.
+    /// The prose was too long to hold, and passes unchanged.
     Released,
 }
 
@@ -24,9 +21,6 @@ enum State {
 pub struct JsonAnswer {
     state: State,
     unfencer: Unfencer,
-    nesting: Nesting,
-    /// What has followed the value, within any fence.
-    remark: Vec<u8>,
     held: Vec<u8>,
     limit: usize,
 }
@@ -34,8 +28,7 @@ pub struct JsonAnswer {
 impl JsonAnswer {
     /// `limit` is the most bytes that are held.
     pub fn new(limit: usize) -> Self {
-        let (unfencer, nesting, remark, held) = Default::default();
-        Self { state: State::Undecided, unfencer, nesting, remark, held, limit }
+        Self { state: State::Undecided, unfencer: Unfencer::default(), held: Vec::new(), limit }
     }
 
     /// Appends text and notices to `events`.
@@ -51,24 +44,10 @@ impl JsonAnswer {
         }
         match self.state {
             State::Released => return release(&[text, after].concat(), events),
-            State::Json => {
-                let end = self.nesting.end_in(&text);
-                let (value, remark) = text.split_at(end.unwrap_or(text.len()));
-                release(value, events);
-                self.remark.extend(remark);
-                self.state = if end.is_some() { State::Closed } else { State::Json };
-            }
-            State::Closed => self.remark.extend(text),
+            State::Json => release(&text, events),
             State::Undecided | State::Prose => self.held.extend(text),
         }
         self.held.extend(after);
-        if self.remark.len() > self.limit {
-            self.settle_remark(false, events);
-            self.state = State::Released;
-            return release(&std::mem::take(&mut self.held), events);
-        } else if ended {
-            self.settle_remark(true, events);
-        }
         if ended || self.held.len() > self.limit {
             self.settle(ended, events);
         }
@@ -76,33 +55,14 @@ impl JsonAnswer {
 
     /// Releases the prose that is held, once a call has shown that it was no answer.
     pub fn release_preface(&mut self, events: &mut Vec<Event>) {
-        if self.opened_as_json() {
-            self.settle_remark(false, events);
-        } else {
+        if self.state != State::Json {
             release(&std::mem::take(&mut self.held), events);
-        }
-    }
-
-    fn opened_as_json(&self) -> bool {
-        matches!(self.state, State::Json | State::Closed)
-    }
-
-    /// Drops what followed the value if it has `ended`, is on later lines, and holds no more JSON.
-    fn settle_remark(&mut self, ended: bool, events: &mut Vec<Event>) {
-        let remark = std::mem::take(&mut self.remark);
-        let is_prose = !trim_start(&remark).is_empty()
-            && begins_with_line_end(&remark)
-            && !remark.iter().any(|byte| b"{}[]".contains(byte));
-        if ended && is_prose {
-            self.held.splice(..0, remark);
-        } else {
-            release(&remark, events);
         }
     }
 
     fn settle(&mut self, ended: bool, events: &mut Vec<Event>) {
         let held = std::mem::take(&mut self.held);
-        let kept = if self.opened_as_json() {
+        let kept = if self.state == State::Json {
             &[]
         } else if ended && let Some(value) = lone_value(&held) {
             value
@@ -121,36 +81,6 @@ impl JsonAnswer {
 /// The only JSON value in `prose`, if it ends its line, unlike the `[1]` in "see [1] for more".
 fn lone_value(prose: &[u8]) -> Option<&[u8]> {
     let span = only(json::extract(prose).into_iter())?;
-    begins_with_line_end(&prose[span.end..]).then(|| &prose[span])
-}
-
-fn begins_with_line_end(text: &[u8]) -> bool {
-    text.iter().take_while(|&&byte| byte != b'\n').all(|byte| b"` \r".contains(byte))
-}
-
-/// Follows the brackets of a JSON value that arrives in pieces.
-#[derive(Default)]
-struct Nesting {
-    depth: usize,
-    strings: StringTracker,
-}
-
-impl Nesting {
-    /// The end of the value, if that is in `piece`.
-    fn end_in(&mut self, piece: &[u8]) -> Option<usize> {
-        let is_last = |&byte: &u8| {
-            match byte {
-                _ if self.strings.pass(byte) => {}
-                b'"' => self.strings.open(byte),
-                b'{' | b'[' => self.depth += 1,
-                b'}' | b']' => {
-                    self.depth -= 1;
-                    return self.depth == 0;
-                }
-                _ => {}
-            }
-            false
-        };
-        piece.iter().position(is_last).map(|last| last + 1)
-    }
+    let mut rest_of_line = prose[span.end..].iter().take_while(|&&byte| byte != b'\n');
+    rest_of_line.all(|byte| b"` \r".contains(byte)).then(|| &prose[span])
 }

@@ -44,4 +44,3 @@ pub use options::{Demands, Options, StrictFormat};
 pub(crate) use output::Output;
 pub use state::Scanner;
 pub(crate) use streaming::Streaming;
-pub(crate) use strings::StringTracker;
