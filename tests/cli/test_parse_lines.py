@@ -100,8 +100,10 @@ def test_a_call_may_end_reasoning_that_the_server_split_off(run, reason, count):
 
 
 def test_each_reply_of_a_conversation_is_read_and_only_the_last_was_cut_off(run):
-    question, read = {"role": "user", "content": "?"}, MESSAGE | {"tool_calls": [{}]}
-    messages = [question, MESSAGE, question, read, question, MESSAGE | {"content": "Do"}]
+    question = {"role": "user", "content": "?"}
+    read = [{"tool_calls": [{}]}, {"content": [{"type": "tool_use"}]}, {"content": []}]
+    replies = [MESSAGE | fields for fields in ({}, *read, {"content": "Do"})]
+    messages = [question, *replies, question]
     status, results, _ = run([{"messages": messages, "finish_reason": "length"}])
     facts = [(result["message"], result["finish_reason"]) for result in results]
     assert (status, facts) == (0, [(1, "tool_calls"), (5, "length")])
@@ -135,7 +137,7 @@ def test_a_field_and_the_reading_options_apply_to_each_line(run):
         ({"text": "a", "output": "b"}, "could be text or output"),
         ({"role": "user", "content": CALL}, "not the assistant's"),
         (MESSAGE | {"tool_calls": [{}]}, "already read"),
-        ({"content": [{"type": "tool_use"}]}, "not text"),
+        ({"content": [{"type": "image"}]}, "not text"),
         ({"response": None, "error": {"code": 500}}, "holds an error"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -23,7 +23,7 @@ class StoredReply(NamedTuple):
     message: int | None = None
     """Its index, in a conversation that has several replies."""
     is_last: bool = True
-    """What a record says of its reply is about a conversation's last message."""
+    """What a record says of its reply is about the last in a conversation."""
 
 
 def replies_in(record: Any, path: str | None) -> list[StoredReply]:
@@ -93,24 +93,25 @@ def _in_list(items: list[Any], level: int) -> list[StoredReply]:
 
 
 def _in_conversation(messages: list[Any], level: int) -> list[StoredReply]:
-    """Each of the assistant's messages, but for earlier ones whose calls have been read."""
+    """Each of the assistant's messages, but for earlier ones that have nothing left to read."""
     last = len(messages) - 1
     indexes = [
         index
         for index, message in enumerate(messages)
         if isinstance(message, dict)
         and message.get("role") == "assistant"
-        and (index == last or not _has_native_calls(message))
-    ]
+        and (index == last or (message.get("content") and not _has_native_calls(message)))
+    ] or [last]
     return [
-        reply._replace(message=None if indexes == [last] else index, is_last=index == last)
-        for index in indexes or [last]
+        reply._replace(message=None if indexes == [last] else index, is_last=index == indexes[-1])
+        for index in indexes
         for reply in _replies(messages[index], [], level)
     ]
 
 
 def _has_native_calls(message: Json) -> bool:
-    return bool(message.get("tool_calls") or message.get("function_call"))
+    is_among_parts = any(part.get("type") == "tool_use" for part in dicts(message.get("content")))
+    return is_among_parts or bool(message.get("tool_calls") or message.get("function_call"))
 
 
 def _joined(parts: list[Json], level: int) -> StoredReply:
