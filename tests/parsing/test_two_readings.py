@@ -37,6 +37,9 @@ def test_a_string_that_is_escaped_only_in_part(written):
     "written, meant",
     ("if a {\\n\tb()\\n}", "if a {\n\tb()\n}"),
     ("x = 1\nprint('a\\\\nb')", "x = 1\nprint('a\\nb')"),
+    ("if a:\\r\n\\t\\tb", "if a:\r\n\t\tb"),
+    (r"C:\\Users\\.ssh\id", r"C:\Users\.ssh\id"),
+    (r"\\\\host\\share\docs", r"\\host\share\docs"),
     (r"\\d+\.\\d+", r"\d+\.\d+"),
     (r"D:\\Mail\Drafts\\", "D:\\Mail\\Drafts\\"),
 )
@@ -75,6 +78,7 @@ def laid_out(path, text):
 
 def test_an_indent_is_layout_only_if_every_string_has_it():
     check(laid_out("    a", "    b"), ("write", {"path": "a", "text": "b"}))
+    check(laid_out("    a", "  <![CDATA[b\nc]]>"), ("write", {"path": "a", "text": "b\nc"}))
     check_rejected(laid_out("    a", "        b"))
     check_rejected(laid_out("    a", "    b\n    c"))
     check_rejected(qwen("write", path="a", text="    b").replace("b\n<", "b\n <"))
@@ -84,6 +88,12 @@ def test_an_indent_is_layout_only_if_every_string_has_it():
 def test_none_between_tags_is_null_unless_the_enum_has_it(listed, meant):
     tools = [tool("f", why={"anyOf": [{"type": "string", "enum": listed}, {"type": "null"}]})]
     check(qwen("f", why="None"), ("f", {"why": meant}), tools=tools)
+
+
+def test_cdata_is_a_string_whatever_it_spells_and_json_beside_it_may_hold_markup():
+    tools = [tool("f", why={"enum": ["late", None]}, lines={})]
+    text = invoke("f", why="<![CDATA[None]]>", lines='["<p>"]')
+    assert whole(text, tools).calls == [("f", {"why": "None", "lines": ["<p>"]})]
 
 
 def test_a_mention_of_the_thoughts_closer_frees_no_draft():

@@ -76,18 +76,29 @@ pub fn mixes_raw_and_escaped(mut body: &[u8]) -> bool {
         (false, true) => b"t",
         (false, false) => return false,
     };
-    while let Some(slash) = memchr::memchr(b'\\', body) {
-        if body.get(slash + 1).is_some_and(|letter| doubted.contains(letter)) {
-            return true;
+    // No code has an escape of its own in an indent, or as the end of a line.
+    let mut is_in_indent = true;
+    loop {
+        body = match body {
+            [] => return false,
+            [b'\\', b't', rest @ ..] | [b' ' | b'\t', rest @ ..] if is_in_indent => rest,
+            [b'\\', b'r', b'\n', rest @ ..] | [b'\n', rest @ ..] => {
+                is_in_indent = true;
+                rest
+            }
+            [b'\\', letter, ..] if doubted.contains(letter) => return true,
+            [b'\\', _, rest @ ..] | [_, rest @ ..] => {
+                is_in_indent = false;
+                rest
+            }
         }
-        body = body.get(slash + 2..).unwrap_or_default();
     }
-    false
 }
 
 /// Python's `\a`, `\v` and octal escapes count as foreign, since its `repr` never writes them.
 fn survey(body: &[u8], escapes: Escapes) -> Found {
     let (mut found, mut pos) = (Found::default(), 0);
+    let has_escaped_drive = matches!(body, [_, b':', b'\\', b'\\', ..]);
     while let Some(offset) = body.get(pos..).and_then(|rest| memchr::memchr(b'\\', rest)) {
         let (before, escape) = body.split_at(pos + offset);
         let is_hex = |digits: usize| hex(&escape[2..], digits).is_some();
@@ -99,7 +110,8 @@ fn survey(body: &[u8], escapes: Escapes) -> Found {
         let is_share =
             || matches!(before, [] | [.., b' ' | b'"' | b'\'' | b'=']) && is_rooted(escape);
         match escape[1..] {
-            [b'"', ..] | [b'\\'] | [b'\\', b'\\', b'"', ..] => {}
+            [b'"', ..] | [b'\\'] | [b'\\', b'\\', b'"' | b'\\', ..] => {}
+            [b'\\', ..] if has_escaped_drive => {}
             // Only a share's name has two backslashes of its own before a letter.
             [b'\\', next, ..] if next.is_ascii_alphanumeric() && !is_share() => {}
             [b'\'', ..] => found.apostrophe = true,

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::call::OpenCall;
 use super::padding::PaddingSeen;
+use super::raw;
 use crate::bodies::fault::Fault;
-use crate::formats::CDATA_OPEN;
 use crate::input::trim_start;
 
 #[derive(Default)]
@@ -29,9 +29,10 @@ pub struct Doubts {
 impl Doubts {
     /// Takes note of how a string is written, in a dialect that has CDATA.
     pub fn note_quoting(&mut self, text: &[u8]) {
-        let is_cdata = trim_start(text).starts_with(CDATA_OPEN.as_bytes());
+        let is_cdata = raw::opens_cdata(text);
         self.has_cdata |= is_cdata;
-        self.has_bare_markup |= !is_cdata && memchr::memchr(b'<', text).is_some();
+        let may_be_json = matches!(trim_start(text), [b'[' | b'{', ..]);
+        self.has_bare_markup |= !is_cdata && !may_be_json && memchr::memchr(b'<', text).is_some();
     }
 
     /// Why `call`, whose arguments begin at `start`, cannot be trusted, if it cannot.

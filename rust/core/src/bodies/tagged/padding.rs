@@ -42,8 +42,8 @@ impl PaddingSeen {
 
     /// Takes note of the whitespace at the start of `text`. An indent can be taken for layout only
     /// if all the strings of a call have it, since code has indents of its own.
-    pub fn note_layout(&mut self, text: &[u8], may_be_string: bool) {
-        if !may_be_string || !ends_in_line_break(text) || trim_start(text).is_empty() {
+    pub fn note_layout(&mut self, text: &[u8]) {
+        if !ends_in_line_break(text) || trim_start(text).is_empty() {
             return;
         }
         let blanks = |text: &[u8]| text.iter().take_while(|byte| b" \t".contains(byte)).count();

@@ -176,8 +176,7 @@ pub fn may_end_in_markup(text: &[u8]) -> bool {
     let last_word = window.rsplit(|&byte| is_space(byte)).next().unwrap_or_default();
     let tag = memchr::memrchr(b'<', text).map(|start| text.split_at(start));
     let is_whole = tag.is_some_and(|(before, tag)| closes_an_element(before, tag))
-        || trim_start(text).starts_with(CDATA_OPEN.as_bytes())
-            && text.ends_with(CDATA_CLOSE.as_bytes());
+        || opens_cdata(text) && text.ends_with(CDATA_CLOSE.as_bytes());
     let is_slashed =
         |word: &&str| text.strip_suffix(word.as_bytes()).is_some_and(|rest| rest.ends_with(b"/"));
     !is_whole
@@ -200,6 +199,10 @@ pub fn words_of_tag(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
         *start = span.end + 1;
         Some(span)
     })
+}
+
+pub fn opens_cdata(text: &[u8]) -> bool {
+    trim_start(text).starts_with(CDATA_OPEN.as_bytes())
 }
 
 /// The contents of `text` if it is CDATA sections, `None` if it is not, or else what is wrong.

@@ -159,8 +159,9 @@ impl<'a> RawValue<'a> {
         if !self.is_empty_container(schema) && !self.has_elements(schema) {
             let cdata = if self.tags.cdata { cdata_contents(self.text)? } else { None };
             let hint = if cdata.is_some() { Hint::String } else { self.hint };
+            let is_nullable = hint != Hint::String && schema.may_be_null();
             let text = match cdata.as_deref().unwrap_or(self.text) {
-                b"None" if schema.may_be_null() && schema.rules_out_string(b"None") => b"null",
+                b"None" if is_nullable && schema.rules_out_string(b"None") => b"null",
                 text => text,
             };
             return write_raw(text, hint, schema.types(), repairs, out);

@@ -35,14 +35,16 @@ impl OpenValue {
             repairs.add(Repair::DamagedCloser);
         }
         self.check_edges(call, end)?;
+        let is_bare_string = may_be_string && !(self.tags.cdata && raw::opens_cdata(written));
+        if is_bare_string && end.has_closer && self.may_be_padded(call.tags) {
+            doubts.padding.note_layout(written);
+        }
         let text = if !end.has_closer {
             repairs.add(Repair::ValueCloser);
             self.unclosed_text(call, written).ok_or("a closing tag that is missing or damaged")?
         } else if self.tags.padding == Padding::Usual {
-            doubts.padding.note_layout(written, may_be_string);
             doubts.padding.strip(written, may_be_string)
         } else if self.may_be_padded(call.tags) {
-            doubts.padding.note_layout(written, may_be_string);
             padding::without_padding(written)
         } else if self.opener.is_slip && view.text(0..self.start).ends_with(b"\n") {
             // With its opening tag missing, the value has a line break on both sides.
