@@ -167,6 +167,7 @@ class Try(NamedTuple):
             was_escaped=self.route != "native" and plan.is_active,
             reads_calls=plan.is_active,
             was_taught=self.is_taught and not self.is_constrained,
+            answer_keys=plan.answer_keys(),
         )
 
     def _expects_reasoning(self) -> bool:

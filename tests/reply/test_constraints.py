@@ -6,6 +6,7 @@ import jsonschema
 import pytest
 from chatting import (
     IN_LISBON,
+    IN_OSLO,
     LISBON,
     POLICIES,
     STRICT,
@@ -244,6 +245,34 @@ def test_a_final_answer_comes_back_as_unfenced_json(text):
 )
 def test_an_answer_with_no_one_json_value_is_left_alone(text):
     assert every_way(text, ask(response_format=FORMAT)) == Answer(text)
+
+
+def with_keys(*keys):
+    schema = {"properties": {key: {} for key in keys}}
+    return {"type": "json_schema", "json_schema": {"name": "answer", "schema": schema}}
+
+
+@pytest.mark.parametrize("tool_choice", ["auto", "none"])
+@pytest.mark.parametrize(
+    ("text", "answer_format"),
+    [
+        ('{"action": "get_weather", "city": "Oslo"}', with_keys("action", "city")),
+        ('{"action": "get_weather", "city": "Oslo"}', {"type": "json_object"}),
+        ('{"name": "get_time"}', with_keys("name")),
+        (envelope("get_weather", city="Oslo"), with_keys("name", "arguments")),
+    ],
+)
+def test_an_answer_that_looks_like_a_call_is_the_answer(text, answer_format, tool_choice):
+    request, notices = ask(response_format=answer_format, tool_choice=tool_choice), Notices()
+    assert (every_way(text, request, on_metric=notices), notices.kinds) == (Answer(text), [])
+    assert every_way(f"```json\n{text}\n```", request) == Answer(text)
+
+
+def test_a_call_is_still_a_call_if_it_is_marked_or_has_keys_that_the_answer_lacks():
+    call = envelope("get_weather", city="Oslo")
+    assert every_way(call, ask(response_format=with_keys("name"))) == calling(IN_OSLO)
+    request = ask(response_format=with_keys("name", "arguments"))
+    assert every_way(f"<tool_call>{call}</tool_call>", request) == calling(IN_OSLO)
 
 
 def test_a_json_answer_streams():

@@ -3,7 +3,7 @@
 //! An object may be read as nested (`{"name": N, "arguments": {…}}`) or as flat (`{"name": N, "k":
 //! v}`), under any of several name keys. It is a call when exactly one reading fits.
 
-use super::context::{BodyContext, Outcome};
+use super::context::{AnswerKeys, BodyContext, Outcome};
 use super::fault::Fault;
 use super::verdict::{Verdict, judge};
 use crate::formats::{EnvelopeKeys, Role};
@@ -61,6 +61,7 @@ impl Envelope {
             takes_strings: view.learned.is_some_and(|learned| learned.has_json_strings),
             marked: context.marked,
             is_suggested: context.is_suggested,
+            answer_keys: context.answer_keys,
             repairs: self.reader.repairs,
         };
         let object = self.reader.value(source);
@@ -145,11 +146,16 @@ struct Judge<'a> {
     takes_strings: bool,
     marked: bool,
     is_suggested: bool,
+    answer_keys: Option<&'a AnswerKeys>,
     repairs: Repairs,
 }
 
 impl Judge<'_> {
     fn object(&self, object: Value<'_>) -> Verdict {
+        if self.answer_keys.is_some_and(|keys| object.members().all(|(key, _)| keys.contains(key)))
+        {
+            return Verdict::Data;
+        }
         let mut significant =
             object.members().filter(|(key, _)| self.keys.role(key) != Role::Ignored);
         if let (Some((key, inner)), None) = (significant.next(), significant.next())
@@ -252,7 +258,7 @@ impl Judge<'_> {
     /// The arguments, if there are any, stand beside the name.
     fn flat(&self, object: Value<'_>, name: Value<'_>, tool: Offered<'_>) -> Option<Verdict> {
         let schema = tool.schema();
-        if self.tools.toolset().takes_any_name() && !self.marked {
+        if self.tools.toolset().takes_any_name() && !self.marked || self.answer_keys.is_some() {
             return None;
         }
         let unlisted = self.marked && !schema.lists_parameters();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::bodies::AnswerKeys;
 use crate::event::Layout;
 use crate::formats::Learned;
 use crate::tools::Choice;
@@ -30,6 +31,8 @@ pub struct Options {
     pub spans_in_characters: bool,
     /// A format to read besides the built-in ones.
     pub learned: Option<Arc<Learned>>,
+    /// The caller has asked for an answer in JSON, with these keys if it has a schema.
+    pub answer_keys: Option<Arc<AnswerKeys>>,
     pub demands: Option<Box<Demands>>,
 }
 
@@ -47,6 +50,7 @@ impl Default for Options {
             stream_arguments: false,
             spans_in_characters: false,
             learned: None,
+            answer_keys: None,
             demands: None,
         }
     }

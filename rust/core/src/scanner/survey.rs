@@ -126,7 +126,8 @@ fn is_refused(format: &'static Format, view: &View<'_>) -> Wait<bool> {
     {
         return Ok(true);
     }
-    let progress = Candidate::new(view, format, opener, Surroundings::default()).advance(view)?;
+    let progress =
+        Candidate::new(view, format, opener, Surroundings::default(), None).advance(view)?;
     Ok(matches!(progress, Progress::Refused { plain: 0, .. }))
 }
 

@@ -114,10 +114,12 @@ impl Scanner {
     }
 
     /// Whether the start of `view`, where nothing known opens, is a bracket outside code and data.
+    /// An answer in JSON is data, and has a check of its own.
     #[inline]
     fn may_begin_unknown_format(&self, view: &View<'_>, offset: usize) -> bool {
         matches!(view.input.bytes[0], b'[' | b'<' | b'{')
             && self.block.is_none()
+            && self.output.options.answer_keys.is_none()
             && !self.prose.is_in_data()
             && (self.may_hold_call(offset)
                 || self.prose.may_be_past_fence() && self.output.options.reads_calls)
@@ -288,7 +290,9 @@ impl Scanner {
                     has_searched_to_end: self.has_searched_to_end,
                 };
                 self.candidates += 1;
-                self.mode = Mode::Candidate(Candidate::new(view, format, opener, surroundings));
+                let answer_keys = self.output.options.answer_keys.clone();
+                let candidate = Candidate::new(view, format, opener, surroundings, answer_keys);
+                self.mode = Mode::Candidate(candidate);
                 0
             }
             Opening::Marker(marker, length) => self.marker(marker, view, length),

@@ -10,13 +10,15 @@ mod proviso;
 pub use failure::Overflow;
 pub use proviso::ENCLOSED;
 
+use std::sync::Arc;
+
 use self::proviso::Provisos;
 use super::findings::{Findings, Item};
 use super::output::Output;
 use super::quotes::OpenQuotes;
 use super::skipper::BrokenCallSkipper;
 use super::streaming::Streaming;
-use crate::bodies::{BodyContext, BodyReader, Fault, Outcome, Verdict};
+use crate::bodies::{AnswerKeys, BodyContext, BodyReader, Fault, Outcome, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
     Body, ChannelBlock, Effect, Evidence, Format, MissingClose, Place, Slot, is_bracket,
@@ -107,6 +109,7 @@ pub struct Candidate {
     outermost: &'static Format,
     opener_end: usize,
     pub surroundings: Surroundings,
+    answer_keys: Option<Arc<AnswerKeys>>,
     provisos: Provisos,
     frames: Vec<Frame>,
     state: State,
@@ -126,11 +129,13 @@ impl Candidate {
         format: &'static Format,
         opener: Match,
         surroundings: Surroundings,
+        answer_keys: Option<Arc<AnswerKeys>>,
     ) -> Box<Self> {
         let mut candidate = Box::new(Self {
             outermost: format,
             opener_end: opener.end,
             surroundings,
+            answer_keys,
             provisos: Provisos::new(format, &surroundings),
             frames: Vec::with_capacity(3),
             state: State::Between,
@@ -276,7 +281,9 @@ impl Candidate {
         let (State::Body(body), Some(top)) = (&mut self.state, self.frames.last()) else {
             unreachable!("a body has a frame")
         };
-        let context = BodyContext { captures: &top.captures, closers, marked, is_suggested };
+        let answer_keys = self.answer_keys.as_deref().filter(|_| !marked && !is_suggested);
+        let context =
+            BodyContext { captures: &top.captures, closers, marked, is_suggested, answer_keys };
         let outcome = body.read(view, &context);
         self.surroundings.has_searched_to_end |= body.has_searched_to_end();
         self.pos = body.pos();
