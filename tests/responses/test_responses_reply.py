@@ -233,6 +233,11 @@ def test_content_may_be_a_list_of_parts():
     assert summary(response) == [("reasoning", "Hm."), ("message", "Hi")]
 
 
+def test_a_part_of_the_answer_that_is_not_translated_has_one_notice(caplog):
+    stream(chunk(content="a", images=[{}], audio=None), chunk("stop", images=[{}]))
+    assert [record.getMessage().count("field images") for record in caplog.records] == [1]
+
+
 def test_logprobs_are_kept():
     first = chunk("stop", content="a")
     token = {"token": "a", "logprob": -0.5, "bytes": None}

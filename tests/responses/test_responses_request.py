@@ -197,10 +197,11 @@ def test_a_reused_id_answers_its_latest_call():
 
 def test_images_in_results_follow_the_last_result():
     found = messages(call("a"), call("b"), output("a", [IMAGE]), output("b"))
+    pointer = "The result is attached below.\n(See attachment 1.)"
     assert found[1:] == [
-        {"role": "tool", "tool_call_id": "a", "content": "The result is attached below."},
+        {"role": "tool", "tool_call_id": "a", "content": pointer},
         {"role": "tool", "tool_call_id": "b", "content": "ok"},
-        user([{"type": "text", "text": "From the result of call a:"}, CHAT_IMAGE]),
+        user([{"type": "text", "text": "Attachment 1:"}, CHAT_IMAGE]),
     ]
 
 

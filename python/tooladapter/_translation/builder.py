@@ -43,6 +43,8 @@ Emit = Callable[[Json | Delta], object]
 """Takes an event of the caller's API. What the event holds is never changed afterwards."""
 
 _OUTPUT = (Text, Reasoning, NativeReasoning, Refusal, Opaque, Call, CallFragment)
+_UNTRANSLATED = ("annotations", "audio", "images")
+"""The fields of a chat reply that hold a part of the answer other than text."""
 # What models put round a call. Any other space, such as a no-break one, is text.
 _LAYOUT = " \t\r\n"
 
@@ -88,6 +90,7 @@ class ReplyBuilder(ABC):
         self._has_cut_call = False
         self._held_space: list[str] = []
         self._has_text = False
+        self._left_out: set[str] = set()
         self._size = KeptSize()
         self._started: CallStart | None = None
         """The call whose arguments are being written. Other output waits in `_postponed`."""
@@ -193,6 +196,12 @@ class ReplyBuilder(ABC):
                 self._write_reasoning(event.text)
             case Opaque("delta", fields) if thinking := _thinking_in(fields):
                 self._write_reasoning(thinking)
+            case Opaque("delta", fields):
+                for field in filter(fields.get, _UNTRANSLATED):
+                    if field not in self._left_out:
+                        self._left_out.add(field)
+                        message = f"left out the reply's field {field}, which is not translated"
+                        self._on_notice(Notice("unsupported", message))
             case Refusal(text):
                 self.has_refusal = True
                 self._write_refusal(text)

@@ -85,21 +85,28 @@ def chat_messages(turns: list[Turn]) -> list[Json]:
             if turn.calls:
                 message["content"], message["tool_calls"] = text or None, turn.calls
             messages.append(message)
-        for result in turn.results:
+        is_one_of_several = len(turn.results) > 1
+        for number, result in enumerate(turn.results, 1):
             if type(result["content"]) is list:
-                media += _detach_media(result)
+                media += _detach_media(result, number if is_one_of_several else None)
             messages.append(result)
         if media:  # Chat allows images and files in user messages alone.
             messages.append({"role": "user", "content": media})
     return messages
 
 
-def _detach_media(result: Json) -> list[Json]:
-    """Leaves only text in a tool message, and gives its other parts under a heading."""
+def _detach_media(result: Json, number: int | None) -> list[Json]:
+    """Leaves only text in a tool message, and gives its other parts under a heading.
+
+    A prompt may have no ids and put results in another order, so `number` pairs the two.
+    """
     text, media = _text_and_media(result["content"])
     result["content"] = text or ("The result is attached below." if media else "")
     if not media:
         return []
+    if number is not None:
+        result["content"] += f"\n(See attachment {number}.)"
+        return [text_part(f"Attachment {number}:"), *media]
     # The id is outside text, which must not reach a user message as markup.
     call_id = _NOT_IN_AN_ID.sub("_", result.get("tool_call_id", ""))
     source = f"call {call_id}" if call_id else "a tool"
