@@ -168,6 +168,14 @@ def test_the_text_before_a_look_up_is_kept(stream):
     assert (answer.content, answer.reasoning) == ("It is 42.\n\nDone.", "Hm.")
 
 
+@either_way
+def test_but_it_does_not_join_an_answer_in_json(stream):
+    notices, request = Notices(), ask(response_format={"type": "json_object"})
+    with ScriptedEndpoint([f"One moment.\n{LOOK_UP}", "{}"]) as endpoint:
+        answer = create(wrapped(endpoint, tool_budget=3000, on_metric=notices), request, stream)
+    assert (answer, notices.kinds) == (Answer("{}"), ["limit", "discarded"])
+
+
 def test_a_look_up_is_not_streamed():
     assert play([LOOK_UP, GOOD], stream=True, stream_arguments=True)[0] == calling(CALLED)
 

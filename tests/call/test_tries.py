@@ -363,7 +363,7 @@ def test_a_good_call_does_not_stop_a_reask_for_the_bad_one_after_it(stream):
     notices = Notices()
     with ScriptedEndpoint([LISBON + NO_CITY, LISBON + OSLO]) as endpoint:
         answer = create(wrapped(endpoint, on_metric=notices), ask(tools=STRICT), stream)
-    assert (answer, notices.kinds) == (calling(IN_LISBON, IN_OSLO), ["rejected"])
+    assert (answer, notices.kinds) == (calling(IN_LISBON, IN_OSLO), ["rejected", "discarded"])
 
 
 @either_way

@@ -223,8 +223,26 @@ class TestGuesses:
         played = play([GUESS, excuse + FIND], stream=stream)
         assert played.answer == calling(FOUND)
         assert [(one.kind, one.raw.strip()) for one in played.notices] == [
-            ("discarded", excuse.strip())
+            ("discarded", excuse.strip()),
+            ("discarded", GUESS),
         ]
+
+    @either_way
+    def test_a_good_call_that_goes_with_a_doubted_one_is_in_a_notice(self, stream):
+        played = play([GUESS + FIND, "Which order?"], stream=stream)
+        assert [(one.kind, one.raw) for one in played.notices] == [("discarded", GUESS + FIND)]
+
+    def test_a_stream_that_breaks_off_does_not_release_a_doubted_call(self):
+        upstream = [*chunks([GUESS, "\n"])[:-1], {"error": {"message": "Out of memory"}}]
+        complete = Adapter(nudges=ALL, starts_in_reasoning=False).wrap_callable(lambda _: upstream)
+        *before, last = complete(ask(CANCEL, tools=TOOLS, stream=True))
+        assert "error" in last and "tool_calls" not in str(before)
+
+    @either_way
+    def test_the_preface_to_a_doubted_call_does_not_join_a_json_answer(self, stream):
+        request = {"response_format": {"type": "json_object"}}
+        played = play([f"One moment. {GUESS}", "{}"], stream=stream, request=request)
+        assert played.answer == Answer("{}")
 
     @pytest.mark.parametrize(("value", "may_ask"), [("Ann", True), ("X-9", False), (977, True)])
     def test_it_may_ask_the_user_for_any_value_but_an_id(self, value, may_ask):

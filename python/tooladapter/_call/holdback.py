@@ -98,6 +98,12 @@ class _Draft:
         is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
         return self.is_usable and (choice.has_calls or not (choice.is_empty or is_unfinished))
 
+    def drop_calls(self) -> None:
+        self.held = [
+            update.with_events([event for event in update.events if not isinstance(event, Call)])
+            for update in self.held
+        ]
+
     def admit(self, update: Update) -> list[Update]:
         """The updates that may go out now."""
         if self.is_final:
@@ -312,6 +318,8 @@ class Holdback:
             earlier = self._best.get(index)
             if earlier is None or draft.replaces(earlier):
                 self._best[index] = draft
+                if earlier is not None:
+                    self._note_replaced(earlier, draft)
             elif earlier.is_nudged:
                 earlier.stands = True
             else:
@@ -329,11 +337,11 @@ class Holdback:
         out = []
         for draft in filter(lambda draft: draft.is_look_up, self._drafts.values()):
             events = (event for update in draft.held for event in update.events)
-            before = takewhile(lambda event: event != MayBeReasked(LOOK_UP), events)
+            before = takewhile(lambda event: not isinstance(event, MayBeReasked), events)
             kept: list[Event] = [event for event in before if isinstance(event, (Start, *PROSE))]
             out.append(self._deliver(draft, Update(draft.choice.index, kept, draft.choice.chunk)))
             if after := "".join(event.text for event in events if isinstance(event, PROSE)).strip():
-                message = "dropped the text after a look-up of tools, written without its answer"
+                message = "dropped text beside a look-up of tools, written without its answer"
                 self._plan.observer.notice(Notice("discarded", message, after))
         return out
 
@@ -356,8 +364,22 @@ class Holdback:
         return self.conclude(end())
 
     def release(self) -> list[Update]:
-        """What this try has held, to go before its failure."""
+        """What this try has held, to go before its failure. Doubted calls are not among it."""
+        for draft in filter(lambda draft: draft.is_nudged and draft.held, self._drafts.values()):
+            draft.drop_calls()
+            message = (
+                f"dropped the calls of a reply that broke off: {draft.choice.nudges[0].problem}"
+            )
+            self._plan.observer.notice(Notice("discarded", message, draft.choice.transcript))
         return [*self._held_by(self._drafts), *self._usage()]
+
+    def _note_replaced(self, earlier: _Draft, later: _Draft) -> None:
+        """A rejected call and a look-up have had notices of their own."""
+        fault, text = earlier.choice.fault, earlier.choice.transcript
+        is_lost = text.strip() and text != later.choice.transcript
+        if is_lost and fault and fault.reason not in YIELD_TO_A_CALL:
+            message = f"dropped a reply that was asked for again: {fault.message}"
+            self._plan.observer.notice(Notice("discarded", message, text))
 
     def _note_earlier_stands(self, outcome: str) -> None:
         message = f"the re-ask {outcome}, so the earlier reply stands"

@@ -119,7 +119,7 @@ class ChoiceReader:
         # A good call is not thrown away for the sake of a bad one beside it.
         fault, calls = self._fault, self._policy.calls
         if fault and not (fault.reason in YIELD_TO_A_CALL and calls):
-            return fault._replace(text=self._calls.transcript)
+            return fault._replace(text=self.transcript)
         if nudges := self.nudges:
             return Fault(nudges[0].rule, nudges[0].problem, nudges=nudges, calls=tuple(calls))
         return None
@@ -128,6 +128,10 @@ class ChoiceReader:
     def nudges(self) -> tuple[Nudge, ...]:
         """The doubts about the choice's calls. One may go once its tool is known only to read."""
         return tuple(filter(self._nudger.applies, self._nudges)) if self._nudger else ()
+
+    @property
+    def transcript(self) -> str:
+        return self._calls.transcript
 
     @property
     def has_calls(self) -> bool:
@@ -266,8 +270,9 @@ class ChoiceReader:
 
     def _take_call(self, call: Call) -> None:
         self.is_empty = False
-        self._content.expect_no_answer()
+        # In this order the preface is held, so that it cannot end up before a later try's answer.
         self._content.release_preface()
+        self._content.expect_no_answer()
         if self._short_list and call.name == self._short_list.look_up_name:
             self._take_look_up(call)
             return
