@@ -8,7 +8,7 @@ import sys
 from functools import cache
 
 import pytest
-from chatting import Notices
+from chatting import Notices, called, result
 from families import DROPS_CALLS, FAMILIES, JSON, KNOWS_NO_TOOLS, family
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -354,6 +354,14 @@ def test_a_model_that_copies_an_escaped_result_writes_the_original(name):
     seen = adapter.build_prompt(messages, TOOLS).rpartition("From ")[2].rpartition(" on")[0]
     thought = "</ponder>" if name == "envelope" else ""
     assert adapter.parse(f"{thought}From {seen} on", TOOLS).content == original
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_results_stand_in_the_order_of_their_calls_and_a_missing_one_keeps_its_place(name):
+    calls = called(*((id * 9, "get_weather", {"city": id}) for id in "abc"))
+    results = [result("c" * 9, "Third."), result("b" * 9, "Second.")]
+    written = prompt(FAMILIES[name], [QUESTION, calls, *results])
+    assert written.index("No result") < written.index("Second.") < written.index("Third.")
 
 
 def test_an_ordinary_result_is_left_as_it_is_though_the_template_has_the_same_words():

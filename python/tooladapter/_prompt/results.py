@@ -13,7 +13,7 @@ from .._json import Json
 from .._shapes import text_part
 from .turns import Content
 
-_NO_RESULT = "(No result was given for this call.)"
+NO_RESULT = "(No result was given for this call.)"
 # One call can have any number of late results, so a label quotes only its beginning.
 _LONGEST_QUOTE = 200
 
@@ -99,7 +99,7 @@ def _place_unmatched(slots: list[_Slot], unmatched: list[tuple[bool, Result]]) -
 def _merged(tool: str, results: list[Result]) -> Result:
     """Everything that answers one call, as one result."""
     if not results:
-        return tool, _NO_RESULT, {}
+        return tool, NO_RESULT, {}
     if len(results) == 1:
         return tool, results[0][1], results[0][2]
     parts = [part for _, content, _ in results for part in _as_parts(content)]

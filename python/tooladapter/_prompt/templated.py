@@ -22,6 +22,7 @@ from .flat import not_text
 from .history import Conversation, escaped_content, take_calls, without_empty_ending
 from .instructions import Additions, additions, describe_tools, standing_rules
 from .native import native_request
+from .results import NO_RESULT
 from .turns import Content, joined, read_content
 
 if TYPE_CHECKING:
@@ -184,43 +185,66 @@ class _Messages:
 
     def __init__(self, plan: Plan, facts: TemplateFacts, escaper: Escaper) -> None:
         self._protocol, self._facts, self._escaper = plan.settings.protocol, facts, escaper
-        self._calls: list[ToolCall] = []
-        """Those of the assistant's last message."""
+        self._tools_called: dict[str, str] = {}
+        """The names in the assistant's last calls, by their ids."""
+        self._unanswered: list[ToolCall] = []
 
     def written(self, messages: Sequence[object]) -> list[Json]:
-        written = []
+        written: list[Json] = []
+        results: list[tuple[str, Json]] = []
         for index, given in enumerate(messages):
             message = as_dict(given, f"messages[{index}]").copy()
             role, content = message.get("role"), read_content(message.get("content"), index)
+            if role in ("tool", "function"):
+                results.append((str(message.get("tool_call_id")), message))
+                self._write_result(message, content)
+                continue
+            if results:
+                written += self._in_order_of_calls(results)
+                results = []
             if role == "assistant":
                 self._write_reply(message, content, index, is_last=index == len(messages) - 1)
-            elif role in ("tool", "function"):
-                self._write_result(message, content)
             elif not isinstance(role, str):
                 raise InvalidRequestError(f"messages[{index}].role", "must be a string")
             else:
                 message["content"] = escaped_content(content, self._escaper.own_words)
             written.append(message)
-        return written
+        return written + self._in_order_of_calls(results)
+
+    def _in_order_of_calls(self, results: list[tuple[str, Json]]) -> list[Json]:
+        """Most templates write no ids, so only its place says which call a result answers.
+
+        Each result comes with its id. Unless those name the calls, the order is left as it is.
+        """
+        calls, self._unanswered = self._unanswered, []
+        by_id, places = dict(results), {call.id: place for place, call in enumerate(calls, 1)}
+        are_unique = len(by_id) == len(results) and len(places) == len(calls)
+        if not (results and are_unique and by_id.keys() <= places.keys()):
+            return [message for _, message in results]
+        end = max(map(places.__getitem__, by_id))
+        return [by_id.get(call.id) or self._missing_result(call) for call in calls[:end]]
+
+    def _missing_result(self, call: ToolCall) -> Json:
+        id, name = map(self._escaper.label, (call.id, call.name))
+        return {"role": "tool", "tool_call_id": id, "name": name, "content": NO_RESULT}
 
     def _write_reply(self, message: Json, content: Content, index: int, *, is_last: bool) -> None:
         escaper, entries = self._escaper, dicts(message.get("tool_calls"))
-        self._calls = take_calls(message, index)
+        calls = self._unanswered = take_calls(message, index)
+        self._tools_called = {call.id: call.name for call in reversed(calls)}
         for field in (*REASONING_FIELDS, "thinking", "tool_plan", "name"):
             if message.get(field):
                 message[field] = _escaped_value(message[field], escaper.answer)
         # The caller writes a last message for the model to continue, and means its markup.
-        escape = escaper.own_words if is_last and not self._calls else escaper.answer
+        escape = escaper.own_words if is_last and not calls else escaper.answer
         if content:
             message["content"] = content = escaped_content(_with_texts_joined(content), escape)
-        if not self._calls:
+        if not calls:
             return
-        safe = escaper.calls(self._calls)
+        safe = escaper.calls(calls)
         if not self._facts.shows_calls:
             message["content"] = joined([content, self._protocol.render_calls(safe)])
-        elif (
-            safe is self._calls and len(entries) == len(safe) and all(map(_is_usual, entries, safe))
-        ):
+        elif safe is calls and len(entries) == len(safe) and all(map(_is_usual, entries, safe)):
             message["tool_calls"] = [self._with_safe_id(entry) for entry in entries]
         else:
             message["tool_calls"] = [self._with_safe_id(_entry_of(call)) for call in safe]
@@ -229,8 +253,7 @@ class _Messages:
         return entry | {"id": self._escaper.label(entry["id"])} if "id" in entry else entry
 
     def _write_result(self, message: Json, content: Content) -> None:
-        id = message.get("tool_call_id")
-        called = next((call.name for call in self._calls if call.id == id), message.get("name"))
+        called = self._tools_called.get(str(message.get("tool_call_id")), message.get("name"))
         tool = called if isinstance(called, str) else ""
 
         def escape(text: str) -> str:
