@@ -141,6 +141,26 @@ def test_prompt_shows_what_is_sent(run):
     assert json.loads(run("prompt", "request", "--json")[1]).keys() == {"model", "messages"}
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        {"instructions": "Be brief.", "input": "Hot?"},
+        {"system": "Be brief.", "messages": [{"role": "user", "content": "Hot?"}]},
+    ],
+)
+def test_prompt_translates_a_request_of_another_api(run, fields):
+    assert run("prompt", "request", request=fields)[1] == "[system]\nBe brief.\n\n[user]\nHot?\n"
+
+
+@pytest.mark.parametrize(
+    "given",
+    [["get_weather", "a"], ["a get_weather"], ['"get_weather"'], ["['a', 'get_weather']"]],
+)
+def test_a_tool_is_blocked_however_the_list_is_typed(run, given):
+    flags = (f"--blocked-tools={names}" for names in given)
+    assert "blocked" in run("parse", "reply", *flags, reply=REPLY)[2]
+
+
 def test_prompt_takes_the_profile_of_the_model_that_is_named(run):
     arguments = ("prompt", "--tools", "tools", "--message", "Hot?")
     assert "<arg_key>" not in run(*arguments, tools=[TOOL])[1]

@@ -9,12 +9,20 @@ from typing import Any
 
 from .._errors import InvalidRequestError, ToolAdapterError
 from .._http.credentials import checked_key
-from .._settings.checks import FLAG
+from .._settings.checks import FLAG, NAMES
 from .._settings.options import OPTIONS, read_option
 
 _PREFIX = "TOOLADAPTER_"
 
 OPTION_NAMES = tuple(name for name, option in OPTIONS.items() if option.check.form)
+
+
+class _AddNames(argparse.Action):
+    """A flag that is repeated adds to its list. The first replaces the environment's."""
+
+    def __call__(self, _: object, given: argparse.Namespace, names: Any, flag: Any = None) -> None:
+        earlier = getattr(given, self.dest)
+        setattr(given, self.dest, names if earlier is self.default else f"{earlier},{names}")
 
 
 def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
@@ -25,13 +33,15 @@ def add_options(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names or OPTION_NAMES:
         option = OPTIONS[name]
         is_switch = option.check.form.startswith(FLAG.form)
-        bare: dict[str, Any] = {"nargs": "?", "const": "true"} if is_switch else {}
+        more: dict[str, Any] = {"nargs": "?", "const": "true"} if is_switch else {}
+        if NAMES.form in option.check.form:
+            more["action"] = _AddNames
         group.add_argument(
             f"--{name.replace('_', '-')}",
             default=os.environ.get(variable(name)) or None,
             metavar=option.check.form,
             help=option.help.replace("`", "") + _described_default(option.default),
-            **bare,
+            **more,
         )
 
 

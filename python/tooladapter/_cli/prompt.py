@@ -7,7 +7,7 @@ import sys
 from .._adapter import Adapter
 from .._errors import ToolAdapterError
 from .._files import read_json, read_tools, tools_in
-from .._json import Json, as_dict
+from .._json import Json, as_dict, dicts
 from .._shapes import is_text
 from .._terminal import printable
 from .flags import add_options, given_options
@@ -15,7 +15,9 @@ from .flags import add_options, given_options
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "request", nargs="?", help="a JSON file of a chat request, or - for standard input"
+        "request",
+        nargs="?",
+        help="a JSON file of a request of any API, or - for standard input",
     )
     parser.add_argument("--tools", metavar="FILE", help="a JSON file of tools to use instead")
     parser.add_argument("--message", metavar="TEXT", help="a user message to add at the end")
@@ -68,8 +70,10 @@ def _request(arguments: argparse.Namespace) -> Json:
     request: Json = {"messages": []}
     if arguments.request is not None:
         found = read_json(arguments.request)
-        is_request = isinstance(found, dict) and "messages" in found
-        request = found if is_request else request | {"tools": tools_in(found, arguments.request)}
+        if isinstance(found, dict) and found.keys() & {"messages", "input"}:
+            request = _as_chat(found)
+        else:
+            request["tools"] = tools_in(found, arguments.request)
     elif arguments.tools is None:
         raise ToolAdapterError("give a request, or --tools")
     if arguments.tools is not None:
@@ -78,6 +82,18 @@ def _request(arguments: argparse.Namespace) -> Json:
         request["model"] = arguments.model
     if arguments.message is not None and isinstance(request["messages"], list):
         request["messages"].append({"role": "user", "content": arguments.message})
+    return request
+
+
+def _as_chat(request: Json) -> Json:
+    """A request is taken for one of Messages if it has something that only that API has."""
+    from .. import messages, responses
+
+    if "messages" not in request:
+        return responses.to_chat_request({"model": "unnamed"} | request)
+    parts = (part for one in dicts(request["messages"]) for part in dicts(one.get("content")))
+    if "system" in request or any(part.get("type") == "tool_use" for part in parts):
+        return messages.to_chat_request({"model": "unnamed"} | request)
     return request
 
 

@@ -96,7 +96,13 @@ def optional(check: Check) -> Check:
 
 
 def _names(text: str) -> list[str]:
-    return [name.strip() for name in text.split(",") if name.strip()]
+    """Also reads a list that is in quotes or brackets, or has spaces for commas.
+
+    A name may hold a space, so such a piece counts both whole and as its words.
+    """
+    pieces = [piece.strip(" \t\r\n\"'[]") for piece in text.split(",")]
+    words = (word.strip("\"'") for piece in pieces for word in piece.split())
+    return list(dict.fromkeys(filter(None, [*pieces, *words])))
 
 
 def _are_names(value: object) -> bool:
