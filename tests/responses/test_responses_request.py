@@ -195,6 +195,11 @@ def test_a_reused_id_answers_its_latest_call():
     assert [message["content"] for message in found] == [None, "1", None, "2"]
 
 
+def test_chats_calls_in_a_message_are_refused_and_not_lost():
+    with pytest.raises(InvalidRequestError, match="function_call"):
+        messages({"role": "assistant", "content": "", "tool_calls": [{"id": "a"}]})
+
+
 def test_images_in_results_follow_the_last_result():
     found = messages(call("a"), call("b"), output("a", [IMAGE]), output("b"))
     pointer = "The result is attached below.\n(See attachment 1.)"

@@ -1,6 +1,8 @@
 """Lays a conversation's turns out as chat messages."""
 
 import re
+from collections.abc import Iterator
+from itertools import count
 
 from .._json import Json
 from .._shapes import is_text, text_part
@@ -69,6 +71,7 @@ def with_status(content: str | list[Json], status: str | None) -> str | list[Jso
 
 def chat_messages(turns: list[Turn]) -> list[Json]:
     messages: list[Json] = []
+    numbers = count(1)
     for turn in turns:
         text, media = _text_and_media(turn.parts) if turn.parts else ("", [])
         if turn.role == "user":
@@ -85,26 +88,27 @@ def chat_messages(turns: list[Turn]) -> list[Json]:
             if turn.calls:
                 message["content"], message["tool_calls"] = text or None, turn.calls
             messages.append(message)
-        is_one_of_several = len(turn.results) > 1
-        for number, result in enumerate(turn.results, 1):
+        for result in turn.results:
             if type(result["content"]) is list:
-                media += _detach_media(result, number if is_one_of_several else None)
+                media += _detach_media(result, numbers if len(turn.results) > 1 else None)
             messages.append(result)
         if media:  # Chat allows images and files in user messages alone.
             messages.append({"role": "user", "content": media})
     return messages
 
 
-def _detach_media(result: Json, number: int | None) -> list[Json]:
+def _detach_media(result: Json, numbers: Iterator[int] | None) -> list[Json]:
     """Leaves only text in a tool message, and gives its other parts under a heading.
 
-    A prompt may have no ids and put results in another order, so `number` pairs the two.
+    A prompt may have no ids and put results in another order, so the next of `numbers` pairs
+    the two.
     """
     text, media = _text_and_media(result["content"])
     result["content"] = text or ("The result is attached below." if media else "")
     if not media:
         return []
-    if number is not None:
+    if numbers is not None:
+        number = next(numbers)
         result["content"] += f"\n(See attachment {number}.)"
         return [text_part(f"Attachment {number}:"), *media]
     # The id is outside text, which must not reach a user message as markup.

@@ -77,6 +77,8 @@ class _History:
 
     def _add_message(self, item: Fields) -> None:
         role = item.one_of("role", ("user", "assistant", "system", "developer"))
+        if item.data.get("tool_calls"):
+            raise item.error("tool_calls", "is chat's field; send function_call items instead")
         parts = read_parts(item, "content", self._on_notice)
         if role == "assistant":
             self._assistant_turn().parts += parts
