@@ -214,7 +214,7 @@ class ReplyScanner:
         trusts_opening_call: bool = False,
         reads_calls: bool = True,
         protocol: _Protocol = None,
-        answer_keys: Collection[str] | None = None,
+        answer_schema: bytes | None = None,
     ) -> ReplyScanner: ...
     def read(self, update: Update, /) -> Update: ...
     def finish(

@@ -1,20 +1,18 @@
 """What a chat request asks for. The prompt is written from this, and the reply read against it."""
 
-import re
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ._core import CallRule, Toolset, lazy_toolset
 from ._errors import InvalidRequestError
-from ._json import Json, as_dict, dicts, dumps, plain
+from ._json import Json, as_dict, plain
 from ._observer import Observer
 from ._settings import Options, Settings, SettingsTable
 
 TOOL_FIELDS = ("tools", "tool_choice", "parallel_tool_calls", "functions", "function_call")
 
 _NO_TOOLS = Toolset([])
-_KEY_IN_JSON = re.compile(r'"(\w+)":')
 
 
 class EndpointFacts(NamedTuple):
@@ -76,16 +74,16 @@ class Plan(NamedTuple):
             return bool(self.options.blocked_tools)
         return self.is_active or self.is_translated or self.answer_format is not None
 
+    @property
+    def answer_schema(self) -> Json:
+        """That of `answer_format`. It is empty if any JSON will do."""
+        described = (self.answer_format or {}).get("json_schema")
+        schema = described.get("schema") if isinstance(described, dict) else None
+        return schema if isinstance(schema, dict) else {}
+
     def without_messages(self) -> "Plan":
         """All that reading the reply needs. A stream that holds it does not hold the history."""
         return self._replace(request=self.request | {"messages": (), "tools": ()})
-
-    def answer_keys(self) -> list[str] | None:
-        """The keys that a JSON answer may have, if it could be mistaken for a call."""
-        if self.answer_format is None or self.requires_call or not self.is_active:
-            return None
-        described = dicts([self.answer_format.get("json_schema")])
-        return _KEY_IN_JSON.findall(dumps([one.get("schema") for one in described]))
 
     def allows(self, name: str) -> bool:
         allowed = self.rule.allowed if self.rule else None

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from ._budget import MOST_LOOK_UPS, ShortList, shorten
 from ._core import ReplyScanner
-from ._json import Json
+from ._json import Json, dump_bytes
 from ._plan import Plan
 
 Route = Literal["prompt", "native", "template"]
@@ -159,6 +159,7 @@ class Try(NamedTuple):
         elif starts_in_reasoning is None and plan.settings.dialect_opens_reasoning:
             is_switched = plan.is_prefilled or _may_hide_reasoning(plan.request)
             starts_in_reasoning = True if self._expects_reasoning() and not is_switched else None
+        may_be_json = plan.answer_format and plan.is_active and not plan.requires_call
         return plan.settings.new_scanner(
             (self.short_list or plan).tools,
             (self.short_list or plan).rule,
@@ -167,7 +168,7 @@ class Try(NamedTuple):
             was_escaped=self.route != "native" and plan.is_active,
             reads_calls=plan.is_active,
             was_taught=self.is_taught and not self.is_constrained,
-            answer_keys=plan.answer_keys(),
+            answer_schema=dump_bytes(plan.answer_schema) if may_be_json else None,
         )
 
     def _expects_reasoning(self) -> bool:

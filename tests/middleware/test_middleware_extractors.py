@@ -195,3 +195,17 @@ def test_the_endpoints_own_reasoning_is_kept():
     reply = completion("<r>2</r>", reasoning_content="1")
     [message] = parts(wrap_callable(lambda _: reply, [ExtractReasoning("r")])({}))
     assert message == {"role": "assistant", "content": None, "reasoning_content": "12"}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        '<tool_call>{"name": "write", "arguments": {"text": "<why>a</why><why>"}}</tool_call>',
+        "<function=write>\n<parameter=text>\n<why>a</why>\n</parameter>\n</function>",
+        '{"answer": "<why>a</why>"}',
+    ],
+)
+def test_a_tag_in_a_call_or_a_json_string_is_data(value):
+    written, expected = f"<why>Hm.</why>{value}<why>So.</why>", (value, "Hm.\nSo.")
+    assert read_whole(ExtractReasoning("why"), written) == expected
+    assert read_stream(ExtractReasoning("why"), written) == expected

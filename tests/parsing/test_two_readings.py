@@ -96,6 +96,27 @@ def test_cdata_is_a_string_whatever_it_spells_and_json_beside_it_may_hold_markup
     assert whole(text, tools).calls == [("f", {"why": "None", "lines": ["<p>"]})]
 
 
+@cases("written, meant", ("12e3", "12e3"), ("3.0", "3.0"), ("3", 3))
+def test_text_that_is_an_integer_only_after_a_repair_stays_a_string(written, meant):
+    tools = [tool("f", ref={"type": ["string", "integer"]})]
+    check(qwen("f", ref=written), ("f", {"ref": meant}), tools=tools)
+
+
+@cases("name, meant", ("STRING", "12"), ("str", "12"), ("INTEGER", 12), ("float", 12))
+def test_a_type_may_have_geminis_or_pythons_name(name, meant):
+    check(qwen("f", x="12"), ("f", {"x": meant}), tools=[tool("f", x=name)])
+
+
+@cases("layout", "First:\n\n{}\n\nThen I clean up.\n\n{}", "1. Look:\n    {}\n2. Clean:\n    {}")
+def test_a_later_step_is_not_run_without_one_that_was_taken_for_an_example(layout):
+    check_rejected(layout.format(TAGGED, command("rm a")))
+
+
+@cases("tag", "result", "output")
+def test_a_plain_tag_after_a_call_may_hold_an_invented_result(tag):
+    check(f"{TAGGED}\n<{tag}>20</{tag}>\n{command('rm a')}", OSLO, notices=["discarded"])
+
+
 def test_a_mention_of_the_thoughts_closer_frees_no_draft():
     thought = f"<think>It splits on </think> so:\n{TAGGED}\nNo.\n</think>\n"
     assert whole(f"{thought}Shall I?", TOOLS).calls == []

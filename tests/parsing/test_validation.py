@@ -258,7 +258,7 @@ def test_a_notice_gives_the_path_and_the_rule_and_not_the_value(schema, written,
     ({"$ref": "#/$defs/missing"}, "reference"),
     ({"pattern": r"(a)\1"}, "backreference"),
     ({"pattern": "("}, "invalid"),
-    ({"type": "str"}, "type"),
+    ({"type": "text"}, "type"),
     ({"minLength": "3"}, "keyword"),
 )
 def test_a_rule_that_cannot_be_applied_withholds_only_a_strict_call(unusable, cause):

@@ -260,6 +260,9 @@ def with_keys(*keys):
         ('{"action": "get_weather", "city": "Oslo"}', {"type": "json_object"}),
         ('{"name": "get_time"}', with_keys("name")),
         (envelope("get_weather", city="Oslo"), with_keys("name", "arguments")),
+        (envelope("forecast", city="Oslo"), {"type": "json_object"}),
+        ('{"id": "1", "tool": "get_time", "args": {}}', with_keys("tool", "args")),
+        (f'{{"tool_calls": [{envelope("get_time")}]}}', with_keys("tool_calls")),
     ],
 )
 def test_an_answer_that_looks_like_a_call_is_the_answer(text, answer_format, tool_choice):
@@ -271,6 +274,9 @@ def test_an_answer_that_looks_like_a_call_is_the_answer(text, answer_format, too
 def test_a_call_is_still_a_call_if_it_is_marked_or_has_keys_that_the_answer_lacks():
     call = envelope("get_weather", city="Oslo")
     assert every_way(call, ask(response_format=with_keys("name"))) == calling(IN_OSLO)
+    nested = with_keys("name")
+    nested["json_schema"]["schema"]["properties"]["name"] = {"properties": {"arguments": {}}}
+    assert every_way(call, ask(response_format=nested)) == calling(IN_OSLO)
     request = ask(response_format=with_keys("name", "arguments"))
     assert every_way(f"<tool_call>{call}</tool_call>", request) == calling(IN_OSLO)
 

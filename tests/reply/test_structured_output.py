@@ -6,7 +6,19 @@ import anthropic
 import openai
 import pydantic
 import pytest
-from chatting import Answer, ask, chunks, completion, every_way, user
+from chatting import (
+    IN_LISBON,
+    LISBON,
+    Answer,
+    Notices,
+    ask,
+    calling,
+    chunks,
+    completion,
+    envelope,
+    every_way,
+    user,
+)
 from wrapping import create, either_way, wrapped
 
 import tooladapter
@@ -107,3 +119,18 @@ def test_a_thought_is_split_off_without_tools_on_the_other_apis_alone():
         message = messages_api(endpoint).create(model="m", max_tokens=9, messages=[user()])
         assert message.content[-1].text == answer
         assert create(wrapped(endpoint), ask(tools=[])) == Answer(text)
+
+
+@either_way
+@pytest.mark.parametrize("layout", ["I will check. {}", "Next:\n```json\n{}\n```\nOne moment."])
+def test_a_call_amid_prose_is_asked_for_again_and_not_passed_off_as_the_answer(layout, stream):
+    replies = [layout.format(envelope("get_weather", city="Lisbon")), LISBON]
+    with ScriptedEndpoint(replies) as endpoint:
+        answer = create(wrapped(endpoint), ask(response_format={"type": "json_object"}), stream)
+    assert answer == calling(IN_LISBON)
+
+
+def test_an_answer_that_is_delivered_although_it_is_wrong_has_a_notice():
+    notices = Notices()
+    assert every_way('{"n": "many"}', REQUEST, on_metric=notices) == Answer('{"n": "many"}')
+    assert set(notices.kinds) == {"suspect"}

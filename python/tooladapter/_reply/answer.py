@@ -13,8 +13,7 @@ class AnswerCheck:
     def __init__(self, attempt: Try, answer_format: Json) -> None:
         described = answer_format.get("json_schema")
         described = described if isinstance(described, dict) else {}
-        schema = described.get("schema")
-        self._schema = schema if isinstance(schema, dict) else {}
+        self._schema = attempt.plan.answer_schema
         self.reason = "strict_schema" if described.get("strict") is True else "invalid_answer"
         """Only a strict format makes an error of an answer that stays wrong."""
         self._is_only_check = attempt.is_taught

@@ -226,9 +226,7 @@ class ChoiceReader:
         if self._live_id and notice.kind in ("rejected", "limit", "invalid_arguments"):
             self._live_problem = notice.message
         if notice.kind == "rejected":
-            # A JSON answer may look like a call to a tool that does not exist.
-            is_answer = plan.answer_format and notice.raw.startswith(("{", "[", "`"))
-            is_fault = plan.shows_tools and self._fault is None and not is_answer
+            is_fault = plan.shows_tools and self._fault is None
         else:
             is_fault = notice.kind == "invalid_arguments" and bool(
                 plan.options.reask_invalid

@@ -139,6 +139,9 @@ def verdict(plan: Plan, choices: Collection[ChoiceReader], ending: Update) -> li
     errors = {choice: error for choice in choices if (error := choice.fault and choice.fault.error)}
     if errors and len(errors) == len(choices):
         return [failure(next(iter(errors.values())))]
+    for fault in (choice.fault for choice in choices):
+        if fault and fault.reason == "invalid_answer":
+            plan.observer.notice(Notice("suspect", f"delivered an answer although {fault.message}"))
     for choice, error in errors.items():
         message = f"choice {choice.index} cannot be used: {error}"
         plan.observer.notice(Notice("rejected", message, error.text))

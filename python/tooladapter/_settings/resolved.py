@@ -89,7 +89,7 @@ class Settings:
         was_taught: bool,
         was_escaped: bool = True,
         reads_calls: bool = True,
-        answer_keys: list[str] | None = None,
+        answer_schema: bytes | None = None,
     ) -> ReplyScanner:
         """`was_taught` says that the prompt asked for the protocol, so it can be insisted on.
 
@@ -116,7 +116,7 @@ class Settings:
             self.acts_on_calls_early,
             reads_calls=reads_calls,
             protocol=self.protocol,
-            answer_keys=answer_keys,
+            answer_schema=answer_schema,
         )
 
 

@@ -41,7 +41,7 @@ class ExtractReasoning(_Extractor):
 
     `separator` joins several blocks, and also the text around them. Set `start_with_reasoning` if
     the model's chat template has already written the opening tag. A block that is never closed
-    counts as reasoning.
+    counts as reasoning. In a call's arguments or a JSON string, the tag is left as it is.
     """
 
     on_raw_text = True

@@ -72,12 +72,12 @@ impl ReplyScanner {
     /// `expects_reasoning` holds all text back while `starts_in_reasoning` is unknown.
     /// With `trusts_opening_call` or `stream_arguments`, a call that opens the reply does not wait.
     /// Without `reads_calls`, only the reasoning that begins the reply is split off.
-    /// `answer_keys` says that the answer is to be JSON, and has the keys of its schema.
+    /// `answer_schema` says that the answer is to be JSON, and is the text of its schema.
     #[new]
     #[pyo3(signature = (
         tools, rule, starts_in_reasoning, blocked_tools, drop_rejected, dedupe_calls,
         max_buffer_bytes, strict_example, wraps_answer, stream_arguments, expects_reasoning = false,
-        trusts_opening_call = false, reads_calls = true, protocol = None, answer_keys = None,
+        trusts_opening_call = false, reads_calls = true, protocol = None, answer_schema = None,
     ))]
     #[expect(clippy::too_many_arguments, reason = "they are the adapter's options")]
     fn new<'py>(
@@ -95,7 +95,7 @@ impl ReplyScanner {
         trusts_opening_call: bool,
         reads_calls: bool,
         protocol: Option<&Bound<'py, PyAny>>,
-        answer_keys: Option<Names>,
+        answer_schema: Option<&[u8]>,
     ) -> PyResult<Self> {
         let mut options = reading_options(
             protocol,
@@ -109,7 +109,7 @@ impl ReplyScanner {
             (stream_arguments, expects_reasoning);
         options.trusts_opening_call = trusts_opening_call || stream_arguments;
         options.reads_calls = reads_calls;
-        options.answer_keys = answer_keys.map(|keys| Arc::new(keys.0.into_iter().collect()));
+        options.answer = answer_schema.map(|json| Arc::new(core::AnswerSchema::new(json)));
         let strict_format = strict_example.map(|example| {
             StrictFormat::from_example(example.as_bytes(), wraps_answer, &options)
                 .ok_or_else(|| invalid("protocol", "writes calls that cannot be read back"))

@@ -37,7 +37,7 @@ pub use json::string::{with_fewest_escapes, write as write_json_string};
 pub use json::{Document, MAX_DEPTH, extract as extract_json, is_object as is_json_object};
 pub use markup::{Markup, Scope, Unescaper};
 pub use scanner::{Demands, Options, Scanner, StrictFormat};
-pub use schema::Validity;
+pub use schema::{AnswerSchema, Validity};
 pub use sse::{DeltaField, DeltaReader, EventTooLong, Framer, TextDelta, replace_delta, sse_data};
 pub use tools::{BadTool, Choice, Offered, Style, Tools, Toolset, estimate_tokens, validate_name};
 

@@ -1,15 +1,11 @@
 //! What every reader of a body is given, and what it gives back.
 
-use std::collections::HashSet;
-
 use super::verdict::{Verdict, judge};
 use crate::input::Wait;
 use crate::json::{Dialect, Reader};
 use crate::pattern::{Captures, Pattern, View};
 use crate::repair::Repairs;
-
-/// The keys, at any depth, of the schema for an answer in JSON.
-pub type AnswerKeys = HashSet<Vec<u8>>;
+use crate::schema::AnswerSchema;
 
 /// What stands round a body.
 pub struct BodyContext<'s> {
@@ -21,7 +17,7 @@ pub struct BodyContext<'s> {
     /// Some format round it [suggests](crate::formats::Evidence::Suggestion) a call.
     pub is_suggested: bool,
     /// Nothing round it suggests a call, and JSON here may be the answer that was asked for.
-    pub answer_keys: Option<&'s AnswerKeys>,
+    pub answer: Option<&'s AnswerSchema>,
 }
 
 impl BodyContext<'_> {

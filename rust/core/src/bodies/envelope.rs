@@ -3,7 +3,7 @@
 //! An object may be read as nested (`{"name": N, "arguments": {…}}`) or as flat (`{"name": N, "k":
 //! v}`), under any of several name keys. It is a call when exactly one reading fits.
 
-use super::context::{AnswerKeys, BodyContext, Outcome};
+use super::context::{BodyContext, Outcome};
 use super::fault::Fault;
 use super::verdict::{Verdict, judge};
 use crate::formats::{EnvelopeKeys, Role};
@@ -11,6 +11,7 @@ use crate::input::Wait;
 use crate::json::{Dialect, Edit, Kind, Read, Reader, Value};
 use crate::pattern::View;
 use crate::repair::{Repair, Repairs};
+use crate::schema::AnswerSchema;
 use crate::tools::{MAX_NAME, Offered, Tools, validate_name};
 
 fn keys<'a>(view: &View<'a>) -> &'a EnvelopeKeys {
@@ -61,7 +62,7 @@ impl Envelope {
             takes_strings: view.learned.is_some_and(|learned| learned.has_json_strings),
             marked: context.marked,
             is_suggested: context.is_suggested,
-            answer_keys: context.answer_keys,
+            answer: context.answer,
             repairs: self.reader.repairs,
         };
         let object = self.reader.value(source);
@@ -146,18 +147,18 @@ struct Judge<'a> {
     takes_strings: bool,
     marked: bool,
     is_suggested: bool,
-    answer_keys: Option<&'a AnswerKeys>,
+    answer: Option<&'a AnswerSchema>,
     repairs: Repairs,
 }
 
 impl Judge<'_> {
     fn object(&self, object: Value<'_>) -> Verdict {
-        if self.answer_keys.is_some_and(|keys| object.members().all(|(key, _)| keys.contains(key)))
-        {
+        let significant =
+            || object.members().filter(|(key, _)| self.keys.role(key) != Role::Ignored);
+        if self.answer.is_some_and(|answer| significant().all(|(key, _)| answer.declares(key))) {
             return Verdict::Data;
         }
-        let mut significant =
-            object.members().filter(|(key, _)| self.keys.role(key) != Role::Ignored);
+        let mut significant = significant();
         if let (Some((key, inner)), None) = (significant.next(), significant.next())
             && key == b"function"
             && inner.kind() == Kind::Object
@@ -184,7 +185,10 @@ impl Judge<'_> {
         let nested = self.nested(object, name, &text, tool);
         let Some(tool) = tool else {
             let is_meant = |is_usual: bool| {
-                self.marked || validate_name(&text).is_ok() && self.resembles_call(object, is_usual)
+                self.marked
+                    || self.answer.is_none()
+                        && validate_name(&text).is_ok()
+                        && self.resembles_call(object, is_usual)
             };
             return nested.filter(|&(_, is_usual)| is_meant(is_usual)).map(|n| n.0);
         };
@@ -258,7 +262,7 @@ impl Judge<'_> {
     /// The arguments, if there are any, stand beside the name.
     fn flat(&self, object: Value<'_>, name: Value<'_>, tool: Offered<'_>) -> Option<Verdict> {
         let schema = tool.schema();
-        if self.tools.toolset().takes_any_name() && !self.marked || self.answer_keys.is_some() {
+        if self.tools.toolset().takes_any_name() && !self.marked || self.answer.is_some() {
             return None;
         }
         let unlisted = self.marked && !schema.lists_parameters();

@@ -9,7 +9,7 @@ mod tagged;
 mod unwrap;
 mod verdict;
 
-pub use context::{AnswerKeys, BodyContext, Outcome};
+pub use context::{BodyContext, Outcome};
 pub use fault::Fault;
 pub use partial::PartialArguments;
 pub use reader::BodyReader;

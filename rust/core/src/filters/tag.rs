@@ -1,6 +1,9 @@
-//! Splits what is between `<tag>` and `</tag>` from the rest.
+//! Splits what is between `<tag>` and `</tag>` from the rest. In a call or a string of JSON, the
+//! tag is data.
 
 use crate::input::{Held, Input};
+use crate::scanner::{Options, Scanner};
+use crate::tools::Toolset;
 
 #[derive(Debug, PartialEq, Eq)]
 pub struct Piece {
@@ -18,6 +21,9 @@ pub struct TagSplitter {
     separator: Vec<u8>,
     inside: bool,
     held: Held,
+    /// It reads the text outside the tags, only to know where the values are.
+    scanner: Scanner,
+    any_tool: Toolset,
 }
 
 impl TagSplitter {
@@ -30,6 +36,11 @@ impl TagSplitter {
             separator: separator.to_vec(),
             inside: starts_inside,
             held: Held::default(),
+            scanner: Scanner::new(Options {
+                starts_in_reasoning: Some(false),
+                ..Options::default()
+            }),
+            any_tool: Toolset::any(),
         }
     }
 
@@ -62,6 +73,10 @@ impl TagSplitter {
                 }
             };
             self.emit(&input.bytes[start..pos], pieces);
+            if !self.inside && self.scanner.is_in_value() {
+                (start, pos) = (pos, pos + 1);
+                continue;
+            }
             self.interrupted[usize::from(self.inside)] = true;
             self.inside ^= switches;
             pos += length;
@@ -74,6 +89,9 @@ impl TagSplitter {
     fn emit(&mut self, text: &[u8], pieces: &mut Vec<Piece>) {
         if text.is_empty() {
             return;
+        }
+        if !self.inside {
+            self.scanner.feed(text, &self.any_tool, &mut Vec::new());
         }
         let side = usize::from(self.inside);
         let resumes = std::mem::take(&mut self.interrupted[side]) && self.started[side];

@@ -46,6 +46,7 @@ mod step;
 mod turn;
 mod wrappers;
 
+pub use envelope::KEYED;
 pub use kimi::SYMBOL;
 pub use learned::{Arguments, Description, EnvelopeKeys, Learned, Role, Slot, Syntax};
 pub use markdown::{AFTER_TICKS, CLOSING_FENCE};

@@ -67,6 +67,7 @@ impl Scanner {
         let in_thought = candidate.surroundings.thought.is_some();
         let findings = std::mem::take(&mut candidate.findings);
         self.enclosure.is_endless |= findings.is_endless;
+        self.enclosure.follows_doubted_step |= findings.may_be_step;
         let progress = match progress {
             Progress::Whole(plain) if in_thought && self.may_be_stopped => {
                 Progress::Refused { plain, is_suspect: false }

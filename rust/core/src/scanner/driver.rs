@@ -178,6 +178,15 @@ impl Scanner {
             || self.output.has_called && self.has_waiting_events()
     }
 
+    /// Whether the text so far stops inside the arguments of a call, or in a string of some data.
+    pub(crate) fn is_in_value(&self) -> bool {
+        match &self.mode {
+            Mode::Candidate(candidate) => candidate.is_in_body(),
+            Mode::Overflow(_) => true,
+            _ => self.prose.in_string() || self.enclosure.is_sure(),
+        }
+    }
+
     #[inline]
     fn has_waiting_events(&self) -> bool {
         self.start.waiting.is_some() || self.loops.is_holding()

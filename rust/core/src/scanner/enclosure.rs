@@ -101,6 +101,8 @@ pub struct Enclosure {
     pub follows_broken_call: bool,
     /// A call has been taken for an example, so a later one that is set off is another.
     pub follows_example: bool,
+    /// That call was marked and not quoted, so it may as well be a step that later calls rely on.
+    pub follows_doubted_step: bool,
     /// A call has been found inside the open element, and has had its notice.
     pub has_reported: bool,
 }

@@ -31,6 +31,8 @@ pub struct Findings {
     pub section_closed: bool,
     /// A call has failed whose end nothing marks.
     pub is_endless: bool,
+    /// A marked call was taken for an example, though it may be the first step of several.
+    pub may_be_step: bool,
 }
 
 impl Findings {

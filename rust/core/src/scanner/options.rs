@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::bodies::AnswerKeys;
 use crate::event::Layout;
 use crate::formats::Learned;
+use crate::schema::AnswerSchema;
 use crate::tools::Choice;
 
 #[derive(Debug, Clone)]
@@ -31,8 +31,8 @@ pub struct Options {
     pub spans_in_characters: bool,
     /// A format to read besides the built-in ones.
     pub learned: Option<Arc<Learned>>,
-    /// The caller has asked for an answer in JSON, with these keys if it has a schema.
-    pub answer_keys: Option<Arc<AnswerKeys>>,
+    /// The caller has asked for an answer in JSON.
+    pub answer: Option<Arc<AnswerSchema>>,
     pub demands: Option<Box<Demands>>,
 }
 
@@ -50,7 +50,7 @@ impl Default for Options {
             stream_arguments: false,
             spans_in_characters: false,
             learned: None,
-            answer_keys: None,
+            answer: None,
             demands: None,
         }
     }

@@ -8,7 +8,7 @@ use super::trigger::FEW;
 use super::unknown_format::Suspect;
 use crate::event::NoticeKind;
 use crate::formats::index::{self, first_of, marked_opens};
-use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker};
+use crate::formats::{Channel, Effect, FIRST_IN_REPLY, Format, Marker, ResultSign};
 use crate::input::{More, Wait};
 use crate::pattern::Step::{BeforeByte, Gap, Is, OneOf};
 use crate::pattern::{Match, Pattern, View};
@@ -114,12 +114,12 @@ impl Scanner {
     }
 
     /// Whether the start of `view`, where nothing known opens, is a bracket outside code and data.
-    /// An answer in JSON is data, and has a check of its own.
+    /// JSON that opens the reply is data if such an answer was asked for.
     #[inline]
     fn may_begin_unknown_format(&self, view: &View<'_>, offset: usize) -> bool {
         matches!(view.input.bytes[0], b'[' | b'<' | b'{')
             && self.block.is_none()
-            && self.output.options.answer_keys.is_none()
+            && !(self.output.options.answer.is_some() && self.prose.follows_markup())
             && !self.prose.is_in_data()
             && (self.may_hold_call(offset)
                 || self.prose.may_be_past_fence() && self.output.options.reads_calls)
@@ -248,7 +248,11 @@ impl Scanner {
         // `<think>` is a marker even where a tool has that name.
         let is_marked = call.as_ref().is_some_and(|(format, _)| format.is_marked());
         for marker in index::markers(view, 0).take_while(|_| !is_marked) {
-            let yields_to_tool = call.is_some() && matches!(marker.effect, Effect::WrapsAnswer(_));
+            let is_plain_tag = match marker.effect {
+                Effect::InventsResult(ResultSign::Label) => view.input.bytes[0] == b'<',
+                ref effect => matches!(effect, Effect::WrapsAnswer(_)),
+            };
+            let yields_to_tool = call.is_some() && is_plain_tag;
             if self.could_act(&marker.effect)
                 && !yields_to_tool
                 && let Some(found) = view.find(marker.open, 0)?
@@ -279,6 +283,7 @@ impl Scanner {
                     may_be_enclosed: self.enclosure.is_possible() || self.prose.may_be_quoted(),
                     follows_colon: self.prose.follows_colon(),
                     follows_example: self.enclosure.follows_example,
+                    follows_doubted_step: self.enclosure.follows_doubted_step,
                     is_indented_as_code: self.recent.is_indented_as_code(),
                     begins_paragraph: self.recent.ends_in_blank_line(),
                     continues_block_quote: self.prose.continues_block_quote(),
@@ -290,8 +295,8 @@ impl Scanner {
                     has_searched_to_end: self.has_searched_to_end,
                 };
                 self.candidates += 1;
-                let answer_keys = self.output.options.answer_keys.clone();
-                let candidate = Candidate::new(view, format, opener, surroundings, answer_keys);
+                let answer = self.output.options.answer.clone();
+                let candidate = Candidate::new(view, format, opener, surroundings, answer);
                 self.mode = Mode::Candidate(candidate);
                 0
             }

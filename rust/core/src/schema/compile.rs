@@ -279,10 +279,10 @@ fn of_kind(value: Value<'_>, kind: Kind) -> Result<Value<'_>, &'static str> {
 }
 
 fn types(names: Value<'_>) -> Result<Types, &'static str> {
-    let is_known = |name| Types::named(name) != Types::ANY;
-    match names.items().map(Types::named).reduce(Types::or) {
+    let is_known = |name| Types::declared(name) != Types::ANY;
+    match names.items().map(Types::declared).reduce(Types::or) {
         Some(types) if names.items().all(is_known) => Ok(types),
-        None if is_known(names) => Ok(Types::named(names)),
+        None if is_known(names) => Ok(Types::declared(names)),
         _ => Err("a type is not one of JSON Schema's"),
     }
 }

@@ -8,6 +8,7 @@
 //! whatever can outgrow its input draws on a [budget](budget::Budget). That is why the validator
 //! and its regular expressions are not a library's: those cannot be told when to stop.
 
+mod answer;
 mod budget;
 mod compile;
 mod conform;
@@ -27,6 +28,7 @@ mod shape;
 mod types;
 mod validate;
 
+pub use answer::AnswerSchema;
 pub use conform::{Conformed, conform};
 pub use cursor::Cursor;
 pub use portable::write_portable;

@@ -2,7 +2,7 @@
 
 use super::Types;
 use crate::input::{trim_end, trim_start};
-use crate::json::{Dialect, Reader, string};
+use crate::json::{Dialect, Reader, is_spelt_as_integer, string};
 use crate::repair::Repairs;
 
 /// What the markup itself says of a value's type.
@@ -32,6 +32,8 @@ pub fn write_raw(
     let reader = if is_string { None } else { Reader::read_all(dialect, raw) };
     let typed = reader.as_ref().filter(|reader| match Types::of(reader.value(raw)) {
         Types::STRING => !may_be_string,
+        // `3.0` is an integer only after a repair, and a string as it stands.
+        Types::INTEGER if may_be_string && !is_spelt_as_integer(raw) => types.allow(Types::NUMBER),
         found => types.allow(found) || !types.allow(Types::STRING),
     });
     match typed {

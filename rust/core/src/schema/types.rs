@@ -11,7 +11,7 @@ impl Types {
     pub(super) const NONE: Self = Self(0);
     pub(super) const NULL: Self = Self(1);
     pub(super) const BOOLEAN: Self = Self(2);
-    const INTEGER: Self = Self(4);
+    pub(super) const INTEGER: Self = Self(4);
     const FRACTION: Self = Self(8);
     pub(super) const NUMBER: Self = Self(4 | 8);
     pub(super) const STRING: Self = Self(16);
@@ -32,6 +32,17 @@ impl Types {
     /// A name that JSON Schema does not have rules nothing out.
     pub(super) fn named(name: Value<'_>) -> Self {
         Self::NAMES.iter().find(|entry| name.is_text(entry.0)).map_or(Self::ANY, |entry| entry.1)
+    }
+
+    /// As [`Self::named`], for a schema's `type`. Gemini's are in capitals, and some are Python's.
+    pub(super) fn declared(name: Value<'_>) -> Self {
+        const IN_PYTHON: [&str; 7] = ["str", "float", "int", "bool", "list", "dict", "none"];
+        let name = name.text().unwrap_or_default();
+        let is = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
+        let mut names = Self::NAMES.iter().zip(IN_PYTHON);
+        names
+            .find(|(entry, other)| is(entry.0) || is(other))
+            .map_or(Self::ANY, |(entry, _)| entry.1)
     }
 
     pub(super) fn of(value: Value<'_>) -> Self {

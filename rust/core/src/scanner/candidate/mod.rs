@@ -18,16 +18,17 @@ use super::output::Output;
 use super::quotes::OpenQuotes;
 use super::skipper::BrokenCallSkipper;
 use super::streaming::Streaming;
-use crate::bodies::{AnswerKeys, BodyContext, BodyReader, Fault, Outcome, Verdict};
+use crate::bodies::{BodyContext, BodyReader, Fault, Outcome, Verdict};
 use crate::formats::index::{self, find_marker, first_of, first_within, marked_opens};
 use crate::formats::{
-    Body, ChannelBlock, Effect, Evidence, Format, MissingClose, Place, Slot, is_bracket,
+    Body, ChannelBlock, Effect, Evidence, Format, KEYED, MissingClose, Place, Slot, is_bracket,
     is_special_token,
 };
 use crate::input::{Wait, is_blank};
 use crate::pattern::Step::{Gap, Is, Learned, Maybe, OneOf};
 use crate::pattern::{Captures, Match, Pattern, View};
 use crate::repair::Repair;
+use crate::schema::AnswerSchema;
 
 /// Wrappers may hold one another, but no model goes deeper than this.
 const MAX_FRAMES: usize = 6;
@@ -66,6 +67,7 @@ pub struct Surroundings {
     pub follows_fence: bool,
     pub follows_colon: bool,
     pub follows_example: bool,
+    pub follows_doubted_step: bool,
     pub is_indented_as_code: bool,
     pub begins_paragraph: bool,
     pub continues_block_quote: bool,
@@ -109,7 +111,7 @@ pub struct Candidate {
     outermost: &'static Format,
     opener_end: usize,
     pub surroundings: Surroundings,
-    answer_keys: Option<Arc<AnswerKeys>>,
+    answer: Option<Arc<AnswerSchema>>,
     provisos: Provisos,
     frames: Vec<Frame>,
     state: State,
@@ -129,13 +131,13 @@ impl Candidate {
         format: &'static Format,
         opener: Match,
         surroundings: Surroundings,
-        answer_keys: Option<Arc<AnswerKeys>>,
+        answer: Option<Arc<AnswerSchema>>,
     ) -> Box<Self> {
         let mut candidate = Box::new(Self {
             outermost: format,
             opener_end: opener.end,
             surroundings,
-            answer_keys,
+            answer,
             provisos: Provisos::new(format, &surroundings),
             frames: Vec::with_capacity(3),
             state: State::Between,
@@ -176,6 +178,10 @@ impl Candidate {
                 return Ok(progress);
             }
         }
+    }
+
+    pub fn is_in_body(&self) -> bool {
+        matches!(self.state, State::Body(_) | State::Skipping(..))
     }
 
     /// Whether more text could make `stream_call` begin to report a call.
@@ -281,9 +287,13 @@ impl Candidate {
         let (State::Body(body), Some(top)) = (&mut self.state, self.frames.last()) else {
             unreachable!("a body has a frame")
         };
-        let answer_keys = self.answer_keys.as_deref().filter(|_| !marked && !is_suggested);
+        let answer = self.answer.as_deref().filter(|_| !marked && !is_suggested);
+        let is_keyed = self.frames.iter().any(|frame| std::ptr::eq(frame.format, &KEYED));
+        if is_keyed && !marked && self.answer.as_deref().is_some_and(has_key_for_calls) {
+            return Ok(Some(self.refuse(false)));
+        }
         let context =
-            BodyContext { captures: &top.captures, closers, marked, is_suggested, answer_keys };
+            BodyContext { captures: &top.captures, closers, marked, is_suggested, answer };
         let outcome = body.read(view, &context);
         self.surroundings.has_searched_to_end |= body.has_searched_to_end();
         self.pos = body.pos();
@@ -459,4 +469,9 @@ impl Candidate {
             && !view.has(MORE_MEMBERS, self.markup_end)?
             && (stands_alone || marked_opens(view, self.pos)?))
     }
+}
+
+/// Whether the answer is to have the key that [`KEYED`] opens with.
+fn has_key_for_calls(answer: &AnswerSchema) -> bool {
+    answer.declares(b"tool_calls") || answer.declares(b"tool_call")
 }

@@ -8,7 +8,7 @@
 //! | call markup in a fence or a code span | no prose follows |
 //! | unmarked, or indented as code after prose | no prose follows, and no example came first |
 //! | a paragraph of their own after a colon | no paragraph of prose follows, and no example came first |
-//! | after an invented result or turn, or in the paragraph of a block quotation | never |
+//! | after an invented result or turn, after a marked call that may be an example, or in the paragraph of a block quotation | never |
 //! | after an opening quotation mark | the quotation does not close after them |
 //! | directly after a fence's closer | no other closer follows, which would make the first an opener |
 //! | perhaps inside a call that was not read | nothing follows that could be the rest of that call |
@@ -28,6 +28,8 @@ const FENCED: &str = "a call stands in a code fence with other text after it, so
                       an example; to make the call, write it without the fence";
 const EXAMPLE: &str = "a call is set off from the text that follows it, so it was taken for an example \
                        and not made; if it was meant, write it with nothing after it";
+const LATER_STEP: &str = "a call follows one that was taken for an example, so it was not made; if \
+                          both were meant, write them with no text between or after them";
 const QUOTED: &str = "a call may be part of a quotation, so it was not made; if it was meant, write it \
                       on its own";
 const INVENTED: &str = "a call follows a tool's result or a user's turn that is not real, so it was \
@@ -72,6 +74,7 @@ impl Provisos {
                 && !is_in_thought,
             objection: match surroundings {
                 Surroundings { follows_invention: true, .. } => Some(INVENTED),
+                Surroundings { follows_doubted_step: true, .. } => Some(LATER_STEP),
                 Surroundings { continues_block_quote: true, .. } => Some(QUOTED),
                 _ => None,
             },
@@ -279,6 +282,7 @@ impl Candidate {
         {
             return Some(self.doubt(0, FENCED));
         } else if is_example {
+            self.findings.may_be_step = self.outermost.is_marked();
             return Some(self.doubt(0, EXAMPLE));
         } else if has_enclosed_calls && sequel == Sequel::Words {
             self.state = State::Trailing;
