@@ -362,6 +362,8 @@ def test_results_stand_in_the_order_of_their_calls_and_a_missing_one_keeps_its_p
     results = [result("c" * 9, "Third."), result("b" * 9, "Second.")]
     written = prompt(FAMILIES[name], [QUESTION, calls, *results])
     assert written.index("No result") < written.index("Second.") < written.index("Third.")
+    late = [QUESTION, calls, *results, QUESTION, result("a" * 9, "First.")]
+    assert "earlier call to get_weather" in prompt(FAMILIES[name], late)
 
 
 def test_an_ordinary_result_is_left_as_it_is_though_the_template_has_the_same_words():

@@ -209,3 +209,8 @@ def test_a_tag_in_a_call_or_a_json_string_is_data(value):
     written, expected = f"<why>Hm.</why>{value}<why>So.</why>", (value, "Hm.\nSo.")
     assert read_whole(ExtractReasoning("why"), written) == expected
     assert read_stream(ExtractReasoning("why"), written) == expected
+
+
+@pytest.mark.parametrize("before", ["Music ['90s] ", '<param name="a" value="b">\n'])
+def test_a_stray_quote_or_tag_hides_no_block(before):
+    assert read_whole(ExtractReasoning("why"), f"{before}<why>Hm.</why>") == (before, "Hm.")

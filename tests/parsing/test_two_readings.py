@@ -112,9 +112,13 @@ def test_a_later_step_is_not_run_without_one_that_was_taken_for_an_example(layou
     check_rejected(layout.format(TAGGED, command("rm a")))
 
 
-@cases("tag", "result", "output")
-def test_a_plain_tag_after_a_call_may_hold_an_invented_result(tag):
-    check(f"{TAGGED}\n<{tag}>20</{tag}>\n{command('rm a')}", OSLO, notices=["discarded"])
+def test_an_example_that_names_no_tool_is_no_step():
+    text = f"Like so:\n\n{hermes('name', '{}')}\n\nHere goes.\n{TAGGED}"
+    assert whole(text, TOOLS).calls == [OSLO]
+
+
+def test_a_plain_tag_after_a_call_may_hold_an_invented_result():
+    check(f"{TAGGED}\n<result>20</result>\n{command('rm a')}", OSLO, notices=["discarded"])
 
 
 def test_a_mention_of_the_thoughts_closer_frees_no_draft():

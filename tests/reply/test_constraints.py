@@ -260,7 +260,7 @@ def with_keys(*keys):
         ('{"action": "get_weather", "city": "Oslo"}', {"type": "json_object"}),
         ('{"name": "get_time"}', with_keys("name")),
         (envelope("get_weather", city="Oslo"), with_keys("name", "arguments")),
-        (envelope("forecast", city="Oslo"), {"type": "json_object"}),
+        (envelope("forecast", days=2), {"type": "json_object"}),
         ('{"id": "1", "tool": "get_time", "args": {}}', with_keys("tool", "args")),
         (f'{{"tool_calls": [{envelope("get_time")}]}}', with_keys("tool_calls")),
     ],
@@ -271,12 +271,16 @@ def test_an_answer_that_looks_like_a_call_is_the_answer(text, answer_format, too
     assert every_way(f"```json\n{text}\n```", request) == Answer(text)
 
 
+def test_nor_is_an_answer_run_that_lacks_the_object_round_it():
+    step = with_keys("name", "arguments")["json_schema"]["schema"]
+    plan = {"name": "plan", "schema": {"properties": {"steps": {"items": step}}}}
+    request = ask(response_format={"type": "json_schema", "json_schema": plan})
+    assert every_way(f"[{envelope('get_time')}]", request).calls == []
+
+
 def test_a_call_is_still_a_call_if_it_is_marked_or_has_keys_that_the_answer_lacks():
     call = envelope("get_weather", city="Oslo")
     assert every_way(call, ask(response_format=with_keys("name"))) == calling(IN_OSLO)
-    nested = with_keys("name")
-    nested["json_schema"]["schema"]["properties"]["name"] = {"properties": {"arguments": {}}}
-    assert every_way(call, ask(response_format=nested)) == calling(IN_OSLO)
     request = ask(response_format=with_keys("name", "arguments"))
     assert every_way(f"<tool_call>{call}</tool_call>", request) == calling(IN_OSLO)
 

@@ -92,7 +92,7 @@ def _as_chat(request: Json) -> Json:
     if "messages" not in request:
         return responses.to_chat_request({"model": "unnamed"} | request)
     parts = (part for one in dicts(request["messages"]) for part in dicts(one.get("content")))
-    if "system" in request or any(part.get("type") == "tool_use" for part in parts):
+    if request.get("system") or any(part.get("type") == "tool_use" for part in parts):
         return messages.to_chat_request({"model": "unnamed"} | request)
     return request
 

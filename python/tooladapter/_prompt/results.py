@@ -65,8 +65,7 @@ class ResultMatcher:
             if waiting := slots_of.get(id):
                 (waiting.popleft() if len(waiting) > 1 else waiting[0])[1].append(result)
             elif call := self._earlier_by_id.get(id):
-                name, arguments = _shortened(call.name), _shortened(call.arguments)
-                late.append(_labelled(result, name, f"the earlier call to {name} {arguments}"))
+                late.append((_shortened(call.name), as_late_result(call, content), fields))
             else:
                 unmatched.append((bool(id), result))
         late += _place_unmatched(slots, unmatched)
@@ -93,7 +92,7 @@ def _place_unmatched(slots: list[_Slot], unmatched: list[tuple[bool, Result]]) -
             waiting[0].append(result)
         else:
             name = _shortened(result[0])
-            yield _labelled(result, name, f"another call{name and f' to {name}'}")
+            yield name, _labelled(result[1], f"another call{name and f' to {name}'}"), result[2]
 
 
 def _merged(tool: str, results: list[Result]) -> Result:
@@ -107,9 +106,15 @@ def _merged(tool: str, results: list[Result]) -> Result:
     return tool, parts, fields
 
 
-def _labelled(result: Result, tool: str, call: str) -> Result:
-    _, content, fields = result
-    return tool, [text_part(f"Result of {call}:"), *_as_parts(content)], fields
+def as_late_result(call: ToolCall, content: Content) -> Content:
+    """`content`, under the call that it answers, which its place no longer shows."""
+    name, arguments = _shortened(call.name), _shortened(call.arguments)
+    return _labelled(content, f"the earlier call to {name} {arguments}")
+
+
+def _labelled(content: Content, call: str) -> Content:
+    label = f"Result of {call}:"
+    return f"{label}\n{content}" if isinstance(content, str) else [text_part(label), *content]
 
 
 def _as_parts(content: Content) -> list[Json]:

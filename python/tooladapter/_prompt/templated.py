@@ -22,7 +22,7 @@ from .flat import not_text
 from .history import Conversation, escaped_content, take_calls, without_empty_ending
 from .instructions import Additions, additions, describe_tools, standing_rules
 from .native import native_request
-from .results import NO_RESULT
+from .results import NO_RESULT, as_late_result
 from .turns import Content, joined, read_content
 
 if TYPE_CHECKING:
@@ -188,6 +188,8 @@ class _Messages:
         self._tools_called: dict[str, str] = {}
         """The names in the assistant's last calls, by their ids."""
         self._unanswered: list[ToolCall] = []
+        self._passed_over: dict[str, ToolCall] = {}
+        """The calls that had no result in their place, by their ids."""
 
     def written(self, messages: Sequence[object]) -> list[Json]:
         written: list[Json] = []
@@ -225,6 +227,7 @@ class _Messages:
         return [by_id.get(call.id) or self._missing_result(call) for call in calls[:end]]
 
     def _missing_result(self, call: ToolCall) -> Json:
+        self._passed_over[call.id] = call
         id, name = map(self._escaper.label, (call.id, call.name))
         return {"role": "tool", "tool_call_id": id, "name": name, "content": NO_RESULT}
 
@@ -232,6 +235,8 @@ class _Messages:
         escaper, entries = self._escaper, dicts(message.get("tool_calls"))
         calls = self._unanswered = take_calls(message, index)
         self._tools_called = {call.id: call.name for call in reversed(calls)}
+        for call in calls if self._passed_over else ():
+            self._passed_over.pop(call.id, None)  # Some servers use the same ids in every turn.
         for field in (*REASONING_FIELDS, "thinking", "tool_plan", "name"):
             if message.get(field):
                 message[field] = _escaped_value(message[field], escaper.answer)
@@ -253,8 +258,11 @@ class _Messages:
         return entry | {"id": self._escaper.label(entry["id"])} if "id" in entry else entry
 
     def _write_result(self, message: Json, content: Content) -> None:
-        called = self._tools_called.get(str(message.get("tool_call_id")), message.get("name"))
+        id = str(message.get("tool_call_id"))
+        called = self._tools_called.get(id, message.get("name"))
         tool = called if isinstance(called, str) else ""
+        if earlier := self._passed_over.pop(id, None):
+            content = as_late_result(earlier, content)
 
         def escape(text: str) -> str:
             text = self._escaper.result(tool, text)[1]

@@ -88,7 +88,7 @@ def either(first: Check, second: Check) -> Check:
 
 def optional(check: Check) -> Check:
     """Where any text is a value, such as a file's name, None has no spelling."""
-    form = "none" if check.form and check.read not in (str, read_text, _names) else ""
+    form = "none" if check.form and check.read not in (str, read_text, _names_and_words) else ""
     none = Check(
         lambda value: value is None, "None", form, lambda text: {"none": None}[text.lower()]
     )
@@ -96,13 +96,14 @@ def optional(check: Check) -> Check:
 
 
 def _names(text: str) -> list[str]:
-    """Also reads a list that is in quotes or brackets, or has spaces for commas.
+    """Quotes and brackets, as in a list in JSON, are no part of a name."""
+    return list(filter(None, (name.strip(" \t\r\n\"'[]") for name in text.split(","))))
 
-    A name may hold a space, so such a piece counts both whole and as its words.
-    """
-    pieces = [piece.strip(" \t\r\n\"'[]") for piece in text.split(",")]
-    words = (word.strip("\"'") for piece in pieces for word in piece.split())
-    return list(dict.fromkeys(filter(None, [*pieces, *words])))
+
+def _names_and_words(text: str) -> list[str]:
+    """A space may be in a name or in place of a comma. Blocking more is safer, so both count."""
+    names = _names(text)
+    return list(dict.fromkeys([*names, *_names(",".join(" ".join(names).split()))]))
 
 
 def _are_names(value: object) -> bool:
@@ -142,6 +143,7 @@ SECONDS = Check(
     float,
 )
 NAMES = Check(_are_names, "a collection of names", "A,B", _names)
+BLOCKED_NAMES = optional(NAMES._replace(read=_names_and_words))
 NUDGES: tuple[NudgeName, ...] = get_args(NudgeName)
 NUDGE_NAMES = Check(
     lambda value: _are_names(value) and all(name in NUDGES for name in value),

@@ -180,7 +180,7 @@ class Options:
     )
     blocked_tools: Collection[str] = option(
         (),
-        optional(checks.NAMES),
+        checks.BLOCKED_NAMES,
         "Tools that are neither shown to the model nor called.",
         adapts_tools=False,
     )

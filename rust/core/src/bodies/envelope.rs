@@ -185,10 +185,7 @@ impl Judge<'_> {
         let nested = self.nested(object, name, &text, tool);
         let Some(tool) = tool else {
             let is_meant = |is_usual: bool| {
-                self.marked
-                    || self.answer.is_none()
-                        && validate_name(&text).is_ok()
-                        && self.resembles_call(object, is_usual)
+                self.marked || validate_name(&text).is_ok() && self.resembles_call(object, is_usual)
             };
             return nested.filter(|&(_, is_usual)| is_meant(is_usual)).map(|n| n.0);
         };
@@ -210,7 +207,7 @@ impl Judge<'_> {
         let mut arguments = object.members().filter(|(key, _)| self.keys.role(key).is_arguments());
         let is_parameter = |(key, _): (&[u8], _)| self.tools.toolset().has_parameter(key);
         self.is_suggested
-            || has_usual_key && object.get("name").is_some()
+            || has_usual_key && object.get("name").is_some() && self.answer.is_none()
             || arguments.any(|(_, value)| value.members().any(is_parameter))
     }
 

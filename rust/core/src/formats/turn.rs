@@ -130,7 +130,7 @@ const RESULT_HEADER: Pattern = &[OneOf(&[&[Is("<observation>")], &[Is("<|start|>
 
 const RESULT_LABEL: Pattern = &[OneOf(&[
     &[Is("Observation:")],
-    &[Is("<"), OneOf(&[&[Is("result>")], &[Is("output>")]])],
+    &[Is("<result>")],
     &[Is("**Observation"), OneOf(&[&[Is(":**")], &[Is("**:")]])],
     &[
         Is("Tool "),

@@ -178,12 +178,12 @@ impl Scanner {
             || self.output.has_called && self.has_waiting_events()
     }
 
-    /// Whether the text so far stops inside the arguments of a call, or in a string of some data.
+    /// Whether the text so far stops inside the arguments of a call, or in a string under a key.
     pub(crate) fn is_in_value(&self) -> bool {
         match &self.mode {
             Mode::Candidate(candidate) => candidate.is_in_body(),
             Mode::Overflow(_) => true,
-            _ => self.prose.in_string() || self.enclosure.is_sure(),
+            _ => self.prose.in_string() && self.prose.may_be_quoted(),
         }
     }
 

@@ -12,9 +12,9 @@ impl AnswerSchema {
         Self(Schema::compile(Document::parse(json).as_ref().map(Document::root), false))
     }
 
-    /// Whether the answer, or an item of it, is an object that is to have `key`.
+    /// Whether any object in the answer is to have `key`. Depth plays no part, since a model may
+    /// leave out the objects round the one that looks like a call.
     pub(crate) fn declares(&self, key: &[u8]) -> bool {
-        let root = self.0.cursor();
-        root.declares(key) || root.item(0).declares(key)
+        self.0.names_key(key)
     }
 }

@@ -56,7 +56,7 @@ pub struct Schema {
     needs_validation: bool,
     /// The schema has `unevaluatedProperties` or `unevaluatedItems`.
     tracks_evaluated: bool,
-    /// The names of its properties at any depth, which only a message needs.
+    /// The names of its properties at any depth, which are seldom needed.
     keys: OnceLock<HashSet<Name>>,
 }
 

@@ -181,7 +181,7 @@ impl Candidate {
     }
 
     pub fn is_in_body(&self) -> bool {
-        matches!(self.state, State::Body(_) | State::Skipping(..))
+        matches!(self.state, State::Body(_))
     }
 
     /// Whether more text could make `stream_call` begin to report a call.

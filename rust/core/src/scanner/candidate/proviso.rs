@@ -282,7 +282,7 @@ impl Candidate {
         {
             return Some(self.doubt(0, FENCED));
         } else if is_example {
-            self.findings.may_be_step = self.outermost.is_marked();
+            self.findings.may_be_step = self.outermost.is_marked() && self.findings.has_call();
             return Some(self.doubt(0, EXAMPLE));
         } else if has_enclosed_calls && sequel == Sequel::Words {
             self.state = State::Trailing;
