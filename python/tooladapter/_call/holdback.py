@@ -7,25 +7,20 @@ continues the same stream. Only the choices at fault are asked for again.
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
-from enum import Enum, auto
 from functools import reduce
 from itertools import takewhile
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._chat.wire import chunk_data
 from .._core import Notice, has_strict_tool
 from .._events import (
     PROSE,
     Call,
-    CallDelta,
     CallStart,
     Event,
     Finish,
-    Logprobs,
     MayBeReasked,
     NativeReasoning,
-    Opaque,
     Prose,
     Start,
     Update,
@@ -34,132 +29,15 @@ from .._events import (
 )
 from .._json import Json
 from .._plan import Plan
-from .._reply.choice import ChoiceReader
-from .._reply.fault import LOOK_UP, YIELD_TO_A_CALL, Fault
+from .._reply.fault import YIELD_TO_A_CALL, Fault
 from .._reply.nudges import Nudger, ReadOnlyTools
 from .._reply.reader import ReplyReader, verdict
 from .._shapes import expected_choices
 from .._try import Try
+from .draft import PIECES, Draft, Hold, HoldRules
 from .question import ToolQuestion
 
-# About what a held update costs, beside its text.
-_UPDATE_BYTES = 256
-_PIECES = (*PROSE, CallDelta)
 _PARAGRAPH_BREAK = "\n\n"
-
-
-class _Hold(Enum):
-    NOT_YET = auto()
-    UNTIL_CALL = auto()
-    """A good call would make the choice usable."""
-    UNTIL_FINISH = auto()
-    NEVER = auto()
-    """A call or the finish has gone out, or too much was waiting. The choice is not asked again."""
-
-
-class _Draft:
-    """One choice of one try, with the updates that are held back."""
-
-    def __init__(
-        self, choice: ChoiceReader, reask: int, hold: _Hold, rules: "_Rules", has_rival: bool
-    ) -> None:
-        """`reask` numbers the try from 0. `has_rival` says that an earlier draft could be used."""
-        self.choice, self.reask, self.hold = choice, reask, hold
-        self.held: list[Update] = []
-        self.live_kinds: tuple[type, ...] = ()
-        """Event types that are already streaming, and so skip the hold-back check."""
-        self.stands = False
-        """A nudge has brought nothing better, so the choice is not asked for again."""
-        self._rules, self._room, self._has_rival = rules, rules.room, has_rival
-
-    @property
-    def is_final(self) -> bool:
-        return self.hold is _Hold.NEVER
-
-    @property
-    def is_usable(self) -> bool:
-        return not (self.is_look_up or (self.choice.fault and self.choice.fault.error))
-
-    @property
-    def is_look_up(self) -> bool:
-        return bool(self.choice.fault and self.choice.fault.is_look_up)
-
-    @property
-    def is_nudged(self) -> bool:
-        return bool(self.choice.fault and self.choice.fault.nudges)
-
-    def replaces(self, earlier: "_Draft") -> bool:
-        choice = self.choice
-        if self.is_final or self.is_look_up or not earlier.is_usable:
-            return True
-        if earlier.is_nudged and not (choice.has_calls or self._rules.requires_call):
-            # The model has withdrawn its call, unless it has ended without a word.
-            return choice.is_cut_off or not choice.is_empty or not self.is_usable
-        is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
-        return self.is_usable and (choice.has_calls or not (choice.is_empty or is_unfinished))
-
-    def drop_calls(self) -> None:
-        self.held = [
-            update.with_events([event for event in update.events if not isinstance(event, Call)])
-            for update in self.held
-        ]
-
-    def admit(self, update: Update) -> list[Update]:
-        """The updates that may go out now."""
-        if self.is_final:
-            return [update]
-        if self._rules.waits_for_text and self.hold is _Hold.NOT_YET and _is_token_data(update):
-            return self._keep(update, update.events, [])
-        passed: list[Event] = []
-        kept: list[Event] = []
-        for event in update.events:
-            self.hold = self._hold_from(event)
-            # With several choices the role is never held, since the SDK needs them in order.
-            is_role = isinstance(event, Start) and not self._rules.holds_role
-            (passed if self.hold is _Hold.NOT_YET or is_role else kept).append(event)
-        if self.is_final or not (kept or self.hold is not _Hold.NOT_YET):
-            released, self.held = self.held, []
-            return [*released, update]
-        return self._keep(update, kept, passed)
-
-    def _keep(self, update: Update, kept: Sequence[Event], passed: list[Event]) -> list[Update]:
-        self.live_kinds = ()
-        self._room -= _UPDATE_BYTES + sum(len(e.text) for e in kept if isinstance(e, _PIECES))
-        if self._room < 0:
-            self.hold, released, self.held = _Hold.NEVER, self.held, []
-            return [*released, update]
-        if kept:
-            self.held.append(update.with_events(list(kept)))
-        return [update.with_events(passed)]
-
-    def _hold_from(self, event: Event) -> _Hold:
-        if self.is_final:
-            return self.hold
-        if isinstance(event, Finish):
-            return _Hold.UNTIL_FINISH if self.choice.fault or self._has_rival else _Hold.NEVER
-        if self.hold is _Hold.UNTIL_FINISH:
-            return self.hold
-        if isinstance(event, MayBeReasked) and event.reason not in YIELD_TO_A_CALL:
-            return _Hold.UNTIL_FINISH
-        if isinstance(event, MayBeReasked) and (self._rules.may_reask or event.reason == LOOK_UP):
-            return _Hold.UNTIL_CALL
-        if isinstance(event, Call) and self._rules.holds_calls:
-            return _Hold.UNTIL_FINISH
-        return _Hold.NEVER if isinstance(event, (Call, CallStart)) else self.hold
-
-
-class _Rules(NamedTuple):
-    """What the drafts of one try hold back."""
-
-    may_reask: bool
-    requires_call: bool
-    room: float
-    """The most bytes that each may hold."""
-    holds_calls: bool
-    """A later call could put the choice at fault, so a good one waits for the finish."""
-    waits_for_text: bool
-    """Log probabilities wait for the text that they describe, which may be set aside."""
-    holds_role: bool
 
 
 class _TryReader(ReplyReader):
@@ -185,7 +63,7 @@ class Holdback:
         self._holds_all = not self._streaming or bool(
             self._max_reasks and request.get("return_token_ids")
         )
-        self._best: dict[int, _Draft] = {}
+        self._best: dict[int, Draft] = {}
         """For each choice, the draft that is delivered unless a later try does better."""
         self._sent: defaultdict[int, dict[type, int]] = defaultdict(dict)
         """For each choice and type of event, the last try from which one has gone out."""
@@ -197,7 +75,7 @@ class Holdback:
 
     def begin(self, attempt: Try) -> None:
         self._reask, self._asked = len(attempt.corrections), attempt.choices
-        self._drafts: dict[int, _Draft] = {}
+        self._drafts: dict[int, Draft] = {}
         plan, may_reask = self._plan, attempt.reasks < self._max_reasks
         self._may_continue = bool(self._max_reasks or attempt.short_list)
         """The reply may be made of several tries."""
@@ -205,7 +83,7 @@ class Holdback:
             attempt._replace(plan=plan), streaming=self._streaming, nudger=self._nudger
         )
         self._reader.reads_past_violations = may_reask
-        self._rules = _Rules(
+        self._rules = HoldRules(
             may_reask,
             plan.requires_call,
             room=plan.settings.most_held if self._streaming else math.inf,
@@ -256,27 +134,27 @@ class Holdback:
         first = self._first_chunk = chunk_data(self._first_chunk or {})
         return chunk_data(chunk) | {key: first[key] for key in ("id", "created") if key in first}
 
-    def _add_draft(self, index: int) -> _Draft:
+    def _add_draft(self, index: int) -> Draft:
         choice = self._reader.choices[index]
         has_rival = index in self._best and self._best[index].is_usable
         if self._holds_all:
-            hold = _Hold.UNTIL_FINISH
+            hold = Hold.UNTIL_FINISH
         elif self._plan.requires_call or has_rival:
-            hold = _Hold.UNTIL_CALL
+            hold = Hold.UNTIL_CALL
         else:
-            hold = _Hold.NOT_YET if self._may_continue else _Hold.NEVER
+            hold = Hold.NOT_YET if self._may_continue else Hold.NEVER
         self._first_chunk = self._first_chunk or choice.chunk
-        self._drafts[index] = _Draft(choice, self._reask, hold, self._rules, has_rival)
+        self._drafts[index] = Draft(choice, self._reask, hold, self._rules, has_rival)
         return self._drafts[index]
 
-    def _deliver(self, draft: _Draft, update: Update) -> Update:
+    def _deliver(self, draft: Draft, update: Update) -> Update:
         """`update` as it goes out. A choice has one role, and a re-ask starts a new paragraph."""
         sent = self._sent[draft.choice.index]
         events: list[Event] = []
         for event in update.events:
             kind = type(event)
             last, sent[kind] = sent.get(kind), draft.reask
-            if isinstance(event, _PIECES) and draft.hold in (_Hold.NOT_YET, _Hold.NEVER):
+            if isinstance(event, PIECES) and draft.hold in (Hold.NOT_YET, Hold.NEVER):
                 draft.live_kinds = tuple({*draft.live_kinds, kind})
             if isinstance(event, PROSE) and last not in (None, draft.reask):
                 events.append(_as_new_paragraph(event))
@@ -367,13 +245,12 @@ class Holdback:
         """What this try has held, to go before its failure. Doubted calls are not among it."""
         for draft in filter(lambda draft: draft.is_nudged and draft.held, self._drafts.values()):
             draft.drop_calls()
-            message = (
-                f"dropped the calls of a reply that broke off: {draft.choice.nudges[0].problem}"
-            )
+            problem = draft.choice.nudges[0].problem
+            message = f"dropped the calls of a reply that broke off: {problem}"
             self._plan.observer.notice(Notice("discarded", message, draft.choice.transcript))
         return [*self._held_by(self._drafts), *self._usage()]
 
-    def _note_replaced(self, earlier: _Draft, later: _Draft) -> None:
+    def _note_replaced(self, earlier: Draft, later: Draft) -> None:
         """A rejected call and a look-up have had notices of their own."""
         fault, text = earlier.choice.fault, earlier.choice.transcript
         is_lost = text.strip() and text != later.choice.transcript
@@ -385,7 +262,7 @@ class Holdback:
         message = f"the re-ask {outcome}, so the earlier reply stands"
         self._plan.observer.notice(Notice("discarded", message))
 
-    def _held_by(self, drafts: dict[int, _Draft]) -> list[Update]:
+    def _held_by(self, drafts: dict[int, Draft]) -> list[Update]:
         return [self._deliver(draft, update) for draft in drafts.values() for update in draft.held]
 
     def _usage(self) -> list[Update]:
@@ -415,12 +292,6 @@ def _has_demands(plan: Plan) -> bool:
         return True
     is_limited = plan.rule is not None and plan.rule.allowed is not None
     return is_limited or (plan.tools is not None and has_strict_tool(plan.tools))
-
-
-def _is_token_data(update: Update) -> bool:
-    """Whether an update describes tokens, and has none of their text."""
-    kinds = set(map(type, update.events))
-    return Logprobs in kinds and kinds <= {Logprobs, Opaque, Usage}
 
 
 def _as_new_paragraph(event: Prose) -> Prose:

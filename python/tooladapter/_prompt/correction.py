@@ -5,7 +5,8 @@ from .._try import Correction, Try
 from .escape import Escaper
 from .history import Conversation
 from .instructions import Additions, describe_choice, describe_format
-from .templated import takes_results, template_messages
+from .template_history import template_messages
+from .templated import takes_results
 
 _HOW_TO_LOAD = (
     "If the tool that you need is deferred, load it first, with your tool that searches for tools."
