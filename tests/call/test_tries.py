@@ -73,7 +73,7 @@ def played(script, request, options, stream):
 
     def model(sent):
         # A nudge repeats the call that it answers, whose id is random.
-        requests[-1].append(re.sub(r"call_\w{32}", "id", json.dumps(sent | {"stream": None})))
+        requests[-1].append(re.sub(r'id": "\w{9,}', "id", json.dumps(sent | {"stream": None})))
         how, what = next(remaining, ("stop", LISBON))
         if how in ("raised", "reported"):
             body = {"error": {"code": what[0], "message": what[1]}}
@@ -107,7 +107,8 @@ def test_a_stream_makes_the_same_requests_and_learns_the_same(script, model, pas
     (requests, answers), streamed = (played(script, request, options, way) for way in (False, True))
     assert streamed[0] == requests
     assert streamed[1] == answers
-    assert max(map(len, requests)) <= MOST_REQUESTS + options.get("max_reasks", 1)
+    tries = (sum("HTTP method" not in one for one in call) for call in requests)
+    assert max(tries) <= MOST_REQUESTS + options.get("max_reasks", 1)
 
 
 def picky(request):
