@@ -98,7 +98,7 @@ def test_nothing_is_lost_without_a_notice(reply, options, data):
     got = whole(text, tools, **options)
     kept = [got.content or "", got.reasoning or "", *(notice.raw for notice in got.notices)]
     kept += [json.dumps(call, ensure_ascii=False) for call in got.calls]
-    # A call's id and spare attributes are markup, and a notice of the limit cannot hold it all.
-    in_markup = got.calls and re.search(f'["_]id"|="[^>]*{TRACER}', text)
+    # An id, a recipient and spare attributes are markup. A notice of the limit cannot hold it all.
+    in_markup = got.calls and re.search(f'["_]id"|(="|to=)[^>]*{TRACER}', text)
     if not in_markup and "limit" not in got.kinds:
         assert "".join(kept).count(TRACER) >= text.count(TRACER)

@@ -7,7 +7,7 @@ import re
 
 import pydantic
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tooladapter import Adapter
@@ -50,6 +50,7 @@ schemas = st.recursive(leaves, containing, max_leaves=5)
 
 @pytest.mark.parametrize("style", STYLES)
 @given(schemas, schemas)
+@example({"type": "array", "enum": ["@"], "items": {"description": "@"}}, {})
 def test_every_word_of_a_schema_reaches_the_model(style, parameter, shared):
     properties = {"@": parameter, "other": {"$ref": "#/$defs/Shared"}}
     text = json.dumps({"type": "object", "properties": properties, "$defs": {"Shared": shared}})

@@ -328,14 +328,13 @@ impl<'a> Lines<'a, '_> {
                 lines.put(word);
             }
         };
+        let mut unwritten_items = found.items;
         if found.values.is_some() || found.constant.is_some() {
             for value in found.values.into_iter().flat_map(Value::items).chain(found.constant) {
                 join(self, " | ");
                 self.json(value);
             }
         } else if let Some(types) = found.types {
-            // A list of types may name `array` twice.
-            let mut unwritten_items = found.items;
             for name in types.items().chain([types]).filter_map(Value::text) {
                 join(self, " | ");
                 self.name(&name);
@@ -345,8 +344,7 @@ impl<'a> Lines<'a, '_> {
                 }
             }
         }
-        let is_array = |types: Value<'_>| types.items().chain([types]).any(|t| t.is_text("array"));
-        if let Some(items) = found.items.filter(|_| !found.types.is_some_and(is_array)) {
+        if let Some(items) = unwritten_items {
             join(self, " & ");
             self.put("list of ");
             self.inner(items, below, true);
