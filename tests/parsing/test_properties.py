@@ -88,6 +88,8 @@ def test_arguments_are_strict_json_objects_for_offered_tools(reply, options):
 
 # No marker holds it, so wherever it is put it is the model's own text.
 TRACER = "§"
+# A call's id, its recipient and its spare attributes are markup.
+IN_MARKUP = re.compile(rf'["_]id"|(="|to=|<\|open\|>json|<\|tool_call:begin\|>)[^>]*{TRACER}')
 
 
 @given(ANY_REPLY, OPTIONS, st.data())
@@ -98,7 +100,8 @@ def test_nothing_is_lost_without_a_notice(reply, options, data):
     got = whole(text, tools, **options)
     kept = [got.content or "", got.reasoning or "", *(notice.raw for notice in got.notices)]
     kept += [json.dumps(call, ensure_ascii=False) for call in got.calls]
-    # An id, a recipient and spare attributes are markup. A notice of the limit cannot hold it all.
-    in_markup = got.calls and re.search(f'["_]id"|(="|to=)[^>]*{TRACER}', text)
-    if not in_markup and "limit" not in got.kinds:
+    in_markup = got.calls and IN_MARKUP.search(text)
+    # A notice holds no more text than the limit.
+    is_over_limit = got.notices and len(text.encode()) > options.get("max_buffer_bytes", 1 << 20)
+    if not (in_markup or is_over_limit):
         assert "".join(kept).count(TRACER) >= text.count(TRACER)
