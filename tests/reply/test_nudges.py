@@ -198,8 +198,9 @@ class TestGuesses:
 
     @either_way
     @pytest.mark.parametrize("retry", [GUESS, ""])
-    def test_a_call_that_the_model_stands_by_is_delivered_with_a_notice(self, retry, stream):
-        played = play([GUESS, retry], stream=stream)
+    @pytest.mark.parametrize("rule", ["auto", "required"])
+    def test_a_call_that_the_model_stands_by_is_delivered_with_a_notice(self, rule, retry, stream):
+        played = play([GUESS, retry], stream=stream, request={"tool_choice": rule})
         assert played.answer == calling(GUESSED)
         [notice] = [notice for notice in played.notices if notice.kind == "suspect"]
         assert ("X-99" in notice.raw, "X-99" in notice.message) == (True, False)
@@ -216,6 +217,23 @@ class TestGuesses:
     def test_a_call_that_the_model_withdraws_is_not_delivered(self, retry, stream):
         answer = play([GUESS, retry], stream=stream).answer
         assert (answer.calls, bool(answer.content or answer.reasoning)) == ([], True)
+
+    @either_way
+    @pytest.mark.parametrize(
+        "rule", ["required", {"type": "function", "function": {"name": "cancel_order"}}]
+    )
+    def test_a_withdrawn_call_does_not_stand_in_for_a_required_one(self, rule, stream):
+        request = {"tool_choice": rule}
+        with pytest.raises(openai.APIError, match="requires a call"):
+            play([GUESS, "Which order?"], stream=stream, request=request)
+        cut_off = {"content": "That was a guess, so", "reason": "length"}
+        assert play([GUESS, cut_off], stream=stream, request=request).answer.calls == []
+
+    @either_way
+    def test_a_required_call_is_asked_for_again_after_one_is_withdrawn(self, stream):
+        replies, request = [GUESS, "Which order?", FIND], {"tool_choice": "required"}
+        played = play(replies, stream=stream, request=request, max_reasks=2)
+        assert played[:2] == (calling(FOUND), ["guessed", "required_call"])
 
     @either_way
     def test_what_the_model_says_of_the_doubt_beside_a_call_is_dropped_with_a_notice(self, stream):

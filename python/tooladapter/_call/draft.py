@@ -70,9 +70,11 @@ class Draft:
         choice = self.choice
         if self.is_final or self.is_look_up or not earlier.is_usable:
             return True
-        if earlier.is_nudged and not (choice.has_calls or self._rules.requires_call):
+        if earlier.is_nudged and not choice.has_calls:
             # The model has withdrawn its call, unless it has ended without a word.
-            return choice.is_cut_off or not choice.is_empty or not self.is_usable
+            lacks_only_a_call = choice.fault is not None and choice.fault.reason == "required_call"
+            is_silent = choice.is_empty and (self.is_usable or lacks_only_a_call)
+            return choice.is_cut_off or not is_silent
         is_unfinished = choice.is_cut_off and not earlier.choice.is_empty
         return self.is_usable and (choice.has_calls or not (choice.is_empty or is_unfinished))
 
@@ -130,7 +132,6 @@ class HoldRules(NamedTuple):
     """What the drafts of one try hold back."""
 
     may_reask: bool
-    requires_call: bool
     room: float
     """The most bytes that each may hold."""
     holds_calls: bool

@@ -85,7 +85,6 @@ class Holdback:
         self._reader.reads_past_violations = may_reask
         self._rules = HoldRules(
             may_reask,
-            plan.requires_call,
             room=plan.settings.most_held if self._streaming else math.inf,
             holds_calls=self._holds_calls or bool(attempt.short_list and self._max_reasks),
             waits_for_text=bool(plan.request.get("logprobs")),
