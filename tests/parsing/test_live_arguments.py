@@ -218,6 +218,14 @@ def test_a_call_that_breaks_or_is_cut_off_is_never_closed(text, options):
     assert (live.calls, len(live.aborted)) == ([], 1)
 
 
+@cases("format", *FORMATS)
+def test_the_limit_may_fall_inside_a_character(format):
+    text = WRITERS[format].write([("run", {"cmd": "é：😀" * 40})], None, None)
+    for limit in range(250, 259):
+        for pieces in (text, [text]):
+            assert Live(pieces, max_buffer_bytes=limit).calls == []
+
+
 def test_the_option_must_be_a_flag():
     with pytest.raises(InvalidRequestError, match="stream_arguments"):
         StreamParser(stream_arguments="yes")

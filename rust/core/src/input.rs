@@ -149,3 +149,20 @@ pub fn trim_start(text: &[u8]) -> &[u8] {
 pub fn trim_end(text: &[u8]) -> &[u8] {
     &text[..text.len() - text.iter().rev().take_while(|&&byte| is_space(byte)).count()]
 }
+
+/// Whether `byte` carries on a character of UTF-8 that an earlier byte began.
+#[inline]
+pub const fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}
+
+/// The last offset up to `pos` that is between characters, or the end of `text`.
+pub fn floor_char_boundary(text: &[u8], pos: usize) -> usize {
+    let is_boundary = |&at: &usize| text.get(at).is_none_or(|&byte| !is_continuation(byte));
+    (0..=pos.min(text.len())).rfind(is_boundary).unwrap_or(0)
+}
+
+/// The first offset from `pos` on that is between characters, or the end of `text`.
+pub fn ceil_char_boundary(text: &[u8], pos: usize) -> usize {
+    pos + text[pos..].iter().take_while(|&&byte| is_continuation(byte)).count()
+}

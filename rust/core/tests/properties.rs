@@ -114,6 +114,11 @@ proptest! {
     }
 
     #[test]
+    fn so_does_any_split_of_wide_characters_under_a_small_limit(flags: u8, size: u8, pieces in vec(prop_oneof![select(PIECES), Just("é😀：")], 0..16)) {
+        check_reply(flags | 0b1100_0000, size, &pieces.concat(), None);
+    }
+
+    #[test]
     fn so_does_any_split_of_a_learned_format(flags: u8, size: u8, dialect: u8, pieces in vec(prop_oneof![5 => 128u8..192, 1 => 192u8.., 1 => select(&b"\n `\"a"[..])], 0..14)) {
         check_scanner(&[&[flags, size, 254, dialect], &pieces[..]].concat());
     }

@@ -1,6 +1,7 @@
 //! What is wrong with a call that cannot be read, and where.
 
 use crate::event::plain_name;
+use crate::input::is_continuation;
 use crate::json::Reader;
 
 #[derive(Debug, Clone)]
@@ -32,7 +33,7 @@ impl Fault {
     /// The message for a call that begins at `start` in `text`. Characters count from 1.
     pub fn message(&self, text: &[u8], start: usize) -> String {
         let before = text.get(start..self.at.min(text.len())).unwrap_or_default();
-        let character = 1 + before.iter().filter(|&&byte| byte & 0xC0 != 0x80).count();
+        let character = 1 + before.iter().filter(|&&byte| !is_continuation(byte)).count();
         let place = self.key.as_ref().map(|key| format!(" in `{key}`")).unwrap_or_default();
         format!("a call has {}{place}, at character {character} of the call", self.problem)
     }

@@ -20,6 +20,7 @@ use self::tokens::{
     LONGEST_TOKEN, ends_tag_name, is_first_byte, may_start_token, tag_name, token_at,
 };
 use crate::block::{Block, Found, any_selected};
+use crate::input::ceil_char_boundary;
 
 /// The generic currency sign. It is visible and rare, and needs no escape in JSON or XML.
 const MARK: &[u8] = "¤".as_bytes();
@@ -121,7 +122,9 @@ impl Markup {
             let plain_end = plain_start + piece.plain_length();
             while let Some((start, kind)) = found.next_if(|&(start, _)| start < plain_end) {
                 let after_first = match piece {
-                    Piece::Text(_) => source.start + character_end(&plain, start) - plain_start,
+                    Piece::Text(_) => {
+                        source.start + ceil_char_boundary(&plain, start + 1) - plain_start
+                    }
                     _ => source.end,
                 };
                 if scope.covers(kind, plain::starts_with_mark(&text[after_first..])) {
@@ -209,13 +212,4 @@ fn ends_mark(text: &[u8], at: usize) -> bool {
         b'a' | b'A' => text[..at].ends_with(b"\\u00"),
         byte => byte == MARK[0],
     }
-}
-
-/// Where the character that begins at `start` ends.
-fn character_end(text: &[u8], start: usize) -> usize {
-    start + 1 + text[start + 1..].iter().take_while(|&&byte| is_continuation(byte)).count()
-}
-
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xC0 == 0x80
 }

@@ -1,8 +1,9 @@
 //! Removes the marks that escaping added, from text that arrives in pieces.
 
 use super::plain::{Piece, complete_length, pieces, plain};
-use super::{MARK, Markup, is_continuation};
+use super::{MARK, Markup};
 use crate::event::Event;
+use crate::input::is_continuation;
 
 /// The most bytes that spell one character: `\u003c`.
 const LONGEST_CHARACTER: usize = 6;

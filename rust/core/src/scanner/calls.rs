@@ -6,7 +6,7 @@ use super::prose::Prose;
 use super::state::{End, Mode, Scanner};
 use crate::bodies::Verdict;
 use crate::event::NoticeKind;
-use crate::input::{Input, More, Wait};
+use crate::input::{Input, More, Wait, ceil_char_boundary, floor_char_boundary};
 use crate::pattern::{Captures, View};
 
 impl Scanner {
@@ -21,7 +21,7 @@ impl Scanner {
         let bytes = view.input.bytes;
         while self.shown < bytes.len() {
             self.shown = match self.output.started_call.is_none() && candidate.may_yet_go_live() {
-                true => next_boundary(bytes, self.shown + 1),
+                true => ceil_char_boundary(bytes, self.shown + 1),
                 false => bytes.len(),
             };
             if candidate.reached() > self.shown {
@@ -40,16 +40,17 @@ impl Scanner {
     pub(super) fn candidate(&mut self, view: &View<'_>) -> Wait<usize> {
         let Mode::Candidate(candidate) = &self.mode else { unreachable!() };
         // The candidate sees no further than the limit, so it trips at one offset however the
-        // text arrives.
+        // text arrives. It sees whole characters, since a live call passes on what it has seen.
         let limit = self.output.options.max_buffer_bytes;
         let overlong = view.input.bytes.len() > limit;
         let seen = if overlong {
-            View { input: Input { bytes: view.text(0..limit), ended: false }, ..*view }
+            let bytes = view.text(0..floor_char_boundary(view.input.bytes, limit));
+            View { input: Input { bytes, ended: false }, ..*view }
         } else {
             *view
         };
-        let advanced =
-            if candidate.reached() > limit { Err(More) } else { self.advance_candidate(&seen) };
+        let is_past_limit = overlong && candidate.reached() > seen.input.bytes.len();
+        let advanced = if is_past_limit { Err(More) } else { self.advance_candidate(&seen) };
         let Mode::Candidate(candidate) = &mut self.mode else { unreachable!() };
         let mut reached = candidate.reached();
         let progress = match advanced {
@@ -165,9 +166,4 @@ impl Scanner {
         }
         Ok(length)
     }
-}
-
-/// The first offset from `pos` on that is between characters, or the end of `text`.
-fn next_boundary(text: &[u8], pos: usize) -> usize {
-    pos + text[pos..].iter().take_while(|&&byte| byte & 0xC0 == 0x80).count()
 }

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::input::is_continuation;
+
 /// One place in a reply, counted both ways. Moving it costs the distance moved.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Position {
@@ -35,6 +37,7 @@ impl Position {
 #[inline]
 fn count(text: &[u8]) -> usize {
     // Sums that fit in a byte are worked out with vector instructions.
-    let starts = |part: &[u8]| part.iter().map(|&byte| u8::from(byte & 0xC0 != 0x80)).sum::<u8>();
+    let starts =
+        |part: &[u8]| part.iter().map(|&byte| u8::from(!is_continuation(byte))).sum::<u8>();
     text.chunks(128).map(|part| usize::from(starts(part))).sum()
 }

@@ -11,7 +11,7 @@ use super::repeats::repeats;
 use super::trim::Trimmer;
 use crate::bodies::{Accepted, Fault, Verdict};
 use crate::event::{Call, Event, Layout, Notice, NoticeKind, quoted};
-use crate::input::{trim_end, trim_start};
+use crate::input::{floor_char_boundary, trim_end, trim_start};
 use crate::repair::Repairs;
 
 /// The name and the arguments so far of the call that has been announced.
@@ -115,9 +115,8 @@ impl Output {
         message: impl Into<String>,
         raw: &[u8],
     ) {
-        let continues = |end: &usize| raw.get(*end).is_some_and(|byte| byte & 0xC0 == 0x80);
-        let most = self.options.max_buffer_bytes.min(raw.len());
-        self.notice(kind, message, &raw[..(0..=most).rfind(|end| !continues(end)).unwrap_or(0)]);
+        let end = floor_char_boundary(raw, self.options.max_buffer_bytes);
+        self.notice(kind, message, &raw[..end]);
     }
 
     #[inline]

@@ -13,7 +13,7 @@
 
 use std::ops::Range;
 
-use crate::input::{is_blank, trim_end, trim_start};
+use crate::input::{floor_char_boundary, is_blank, trim_end, trim_start};
 use crate::pattern::View;
 use crate::tools::{Offered, is_name_byte};
 
@@ -106,9 +106,9 @@ fn call_around<'a>(view: &View<'a>, at: usize) -> Option<&'a [u8]> {
         Some(name) => name,
         None => (ends_sentence(before) && wraps_call(view, &text[at..])).then_some(at)?,
     };
-    // The window may have ended inside a character.
-    let ends_character = |end: &usize| all.get(*end).is_none_or(|byte| byte & 0xC0 != 0x80);
-    Some(&all[start + from..(start + from..end).rev().find(ends_character)?])
+    // The window may end inside a character, and a stream may not have the byte that shows it.
+    let end = floor_char_boundary(all, end.checked_sub(1)?);
+    all.get(start + from..end)
 }
 
 /// The words of `text` from `pos` on, which may be tools' or parameters' names.

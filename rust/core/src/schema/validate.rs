@@ -9,7 +9,7 @@ use super::problem::describe_broken;
 use super::regex::Patterns;
 use super::rule::{Id, Members, Name, Rule, find_named};
 use super::{Schema, Types, idna};
-use crate::input::find_sorted;
+use crate::input::{find_sorted, is_continuation};
 use crate::json::{Kind, Value};
 
 /// How many subschemas may apply within one another. This is three for each level that arguments
@@ -355,7 +355,7 @@ fn is_container(value: Value<'_>) -> bool {
 /// The number of characters, items or properties.
 fn size_of(value: Value<'_>) -> usize {
     match value.text() {
-        Some(text) => text.iter().filter(|&byte| !(0x80..0xC0).contains(byte)).count(),
+        Some(text) => text.iter().filter(|&&byte| !is_continuation(byte)).count(),
         None => value.items().count() + value.members().count(),
     }
 }

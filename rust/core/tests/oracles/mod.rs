@@ -40,8 +40,19 @@ pub fn read<'a>(
         }
     }
     scanner.finish(last.as_bytes(), truncated, tools, &mut events);
+    // Each becomes a string of its own, so a character must not be split between two.
+    assert!(events.iter().all(|event| str::from_utf8(text_of(event)).is_ok()), "{events:?}");
     join_text(&mut events);
     (events, scanner.work())
+}
+
+fn text_of(event: &Event) -> &[u8] {
+    match event {
+        Event::Text(piece) | Event::Reasoning(piece) | Event::CallDelta(piece) => piece,
+        Event::Call(call) => &call.arguments,
+        Event::Notice(notice) => &notice.raw,
+        _ => b"",
+    }
 }
 
 fn join_text(events: &mut Vec<Event>) {
@@ -108,17 +119,11 @@ pub fn check_reply(flags: u8, size: u8, text: &str, learned: Option<Arc<Learned>
     }
     let mut last_end = 0;
     for event in &whole {
-        match event {
-            Event::Call(call) => {
-                assert!(call.arguments.starts_with(b"{") && is_json(&call.arguments), "{text:?}");
-                assert!(is_set(1) || tools.get(&call.name).is_some(), "{text:?}");
-                assert!(last_end <= call.span.start && !call.span.is_empty(), "{text:?}");
-                last_end = call.span.end;
-            }
-            Event::Text(piece) | Event::Reasoning(piece) => assert!(str::from_utf8(piece).is_ok()),
-            Event::Notice(notice) => assert!(str::from_utf8(&notice.raw).is_ok(), "{text:?}"),
-            _ => {}
-        }
+        let Event::Call(call) = event else { continue };
+        assert!(call.arguments.starts_with(b"{") && is_json(&call.arguments), "{text:?}");
+        assert!(is_set(1) || tools.get(&call.name).is_some(), "{text:?}");
+        assert!(last_end <= call.span.start && !call.span.is_empty(), "{text:?}");
+        last_end = call.span.end;
     }
     assert!(last_end <= text.chars().count(), "{text:?}");
     let live = Options { stream_arguments: true, ..options.clone() };
@@ -174,7 +179,7 @@ fn without_live_calls(events: Vec<Event>, text: &str) -> Vec<Event> {
             }
             (Event::CallDelta(piece), Some((_, sent))) => {
                 sent.extend_from_slice(piece);
-                assert!(str::from_utf8(piece).is_ok() && !is_json(sent), "{text:?}");
+                assert!(!is_json(sent), "{text:?}");
             }
             (Event::CallAbort, Some(_)) => {
                 assert!(has_reason, "a good call was given up: {text:?}");
