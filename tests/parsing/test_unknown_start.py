@@ -114,3 +114,10 @@ def test_reasoning_that_went_out_as_content_does_not_change_which_repeats_are_ke
     events = [event for piece in text for event in parser.feed(piece)] + parser.finish(True)
     assert sum(isinstance(event, ToolCall) for event in events) == 2
     assert len(parse(text, truncated=True).tool_calls) == 2
+
+
+def test_what_was_too_long_to_wait_is_not_lost_at_a_later_closer():
+    text = '<invoke name="ping"/>' * 12 + "Hm.</think>Done."
+    for limit in range(60, 200, 7):
+        options = {"max_buffer_bytes": limit}
+        assert streamed(text, TOOLS, **options) == streamed([text], TOOLS, **options)

@@ -120,6 +120,8 @@ impl Scanner {
         (self.work, self.candidates, self.output.events) =
             (old.work, old.candidates, old.output.events);
         (self.start.began_in_reasoning, self.output.counted) = (None, old.output.counted);
+        // It holds only events that no longer wait.
+        self.loops = old.loops;
         let Some(waiting) = old.start.waiting else { return Vec::new() };
         self.output.events.truncate(waiting.first_event);
         if old.start.has_live_call {
