@@ -56,6 +56,16 @@ const PARTS: &[&str] = &[
     "</assistant>",
 ];
 
+const REPEATS: &[&str] = &[
+    r#"<invoke name="g"/>"#,
+    r#"<tool_call>{"name": "g", "arguments": {}}</tool_call>"#,
+    r#"<tool_call>{"name": "f", "arguments": {"a": "v"}}</tool_call>"#,
+    r#"<tool_call>{"name": "x", "arguments": {}}"#,
+    "<function_calls>",
+    "</think>",
+    "Now some words that take up room. ",
+];
+
 fn json() -> impl Strategy<Value = Value> {
     let scalar = prop_oneof![
         Just(Value::Null),
@@ -119,6 +129,11 @@ proptest! {
     }
 
     #[test]
+    fn so_does_any_split_of_repeats_that_are_too_long_to_wait(flags: u8, size in 40u8..140, parts in vec(select(REPEATS), 0..12)) {
+        check_reply(flags & !0b100 | 0b1100_1000, size, &parts.concat(), None);
+    }
+
+    #[test]
     fn so_does_any_split_of_a_learned_format(flags: u8, size: u8, dialect: u8, pieces in vec(prop_oneof![5 => 128u8..192, 1 => 192u8.., 1 => select(&b"\n `\"a"[..])], 0..14)) {
         check_scanner(&[&[flags, size, 254, dialect], &pieces[..]].concat());
     }
@@ -150,4 +165,13 @@ proptest! {
     fn any_split_of_a_byte_stream_gives_the_same_events(limit: u8, size: u8, pieces in vec(select(SSE), 0..12)) {
         check_framer(&[&[limit, size], pieces.concat().as_bytes()].concat());
     }
+}
+
+#[test]
+fn a_call_that_was_let_go_before_a_late_closer_is_still_known_when_it_is_repeated() {
+    let call = r#"<x:tool_call>{"name": "f", "arguments": {"a": "v"}}"#;
+    let after = "K".repeat(90);
+    let text =
+        format!("`<|tool_calls_section_begin|>KKK</tool_calls>{call}\r\n</think>{call}{after}");
+    check_reply(0b1111_1000, 96, &text, None);
 }

@@ -40,7 +40,7 @@ pub struct Output {
     pub started_call: Option<StartedCall>,
     /// How far characters have been counted, if spans are in characters.
     pub counted: Option<Position>,
-    last_call: Option<Arc<Call>>,
+    pub last_call: Option<Arc<Call>>,
     constraints: ConstraintChecker,
 }
 

@@ -28,13 +28,15 @@ impl LoopFilter {
         self.held.is_some()
     }
 
+    /// The last call, once `events` have been filtered too.
+    pub fn last_call_after(&self, events: &[Event]) -> Option<Arc<Call>> {
+        events.iter().rev().find_map(as_call).or(self.last.as_ref()).cloned()
+    }
+
     /// Filters `events[from..]`, holding at most about `limit` bytes.
     #[inline]
     pub fn filter(&mut self, events: &mut Vec<Event>, from: usize, limit: usize) {
-        let mut calls = events[from..].iter().filter_map(|event| match event {
-            Event::Call(call) => Some(call),
-            _ => None,
-        });
+        let mut calls = events[from..].iter().filter_map(as_call);
         match (&self.last, self.is_holding(), calls.next(), calls.next()) {
             (_, false, None, _) => {}
             (None, _, first, None) => self.last = first.cloned(),
@@ -110,6 +112,14 @@ impl LoopFilter {
             }),
             event => event,
         }));
+    }
+}
+
+#[inline]
+fn as_call(event: &Event) -> Option<&Arc<Call>> {
+    match event {
+        Event::Call(call) => Some(call),
+        _ => None,
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Start {
     pub fenced_closer: Option<Range<usize>>,
     /// The start of a call has gone out, and its end has not.
     pub has_live_call: bool,
+    /// Events have been let go, since they waited behind more text than may be held.
+    pub has_overflowed: bool,
 }
 
 pub struct LoneCloser {

@@ -33,6 +33,7 @@ impl Scanner {
         let is_overlong = |it: &mut Waiting| !it.is_unlimited && offset - it.offset > limit;
         if self.start.waiting.take_if(is_overlong).is_some() {
             (self.start.has_live_call, self.start.fenced_closer) = (false, None);
+            self.start.has_overflowed = true;
         }
         let (events, has_content) = (self.output.events.len(), self.output.content.has_started());
         Checkpoint { offset, events, has_content }
@@ -86,9 +87,9 @@ impl Scanner {
 
     /// Whether the call that is being read may be reported before its end.
     pub(super) fn may_go_live(&self) -> bool {
+        let has_waited = || self.start.waiting.is_some() || self.start.has_overflowed;
         self.output.options.stream_arguments
-            && (!self.start.is_open_question
-                || self.start.waiting.is_none() && !self.output.content.has_started())
+            && !(self.start.is_open_question && (has_waited() || self.output.content.has_started()))
     }
 
     /// Turns what waited into reasoning, and goes back to `closer`, which then ends that thought.
@@ -120,10 +121,13 @@ impl Scanner {
         (self.work, self.candidates, self.output.events) =
             (old.work, old.candidates, old.output.events);
         (self.start.began_in_reasoning, self.output.counted) = (None, old.output.counted);
-        // It holds only events that no longer wait.
+        if let Some(waiting) = &old.start.waiting {
+            self.output.events.truncate(waiting.first_event);
+        }
+        // Calls that were too long to wait have been let go, and a later one may repeat them.
         self.loops = old.loops;
+        self.output.last_call = self.loops.last_call_after(&self.output.events);
         let Some(waiting) = old.start.waiting else { return Vec::new() };
-        self.output.events.truncate(waiting.first_event);
         if old.start.has_live_call {
             let message = "a call that had begun may have been only a draft, so it was not made";
             self.output.notice(NoticeKind::Rejected, message, b"");
