@@ -170,7 +170,7 @@ proptest! {
 #[test]
 fn a_call_that_was_let_go_before_a_late_closer_is_still_known_when_it_is_repeated() {
     let call = r#"<x:tool_call>{"name": "f", "arguments": {"a": "v"}}"#;
-    let after = "K".repeat(90);
+    let after = format!("K|>c <|c{}", "K".repeat(28));
     let text =
         format!("`<|tool_calls_section_begin|>KKK</tool_calls>{call}\r\n</think>{call}{after}");
     check_reply(0b1111_1000, 96, &text, None);
