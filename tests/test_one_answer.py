@@ -245,6 +245,12 @@ def test_a_malformed_native_call_is_rejected_and_not_taken_for_one_that_was_cut_
     assert set(notices.kinds) == {"rejected"}
 
 
+@pytest.mark.parametrize("policy", POLICIES)
+def test_space_between_an_unclosed_thought_and_a_native_call_is_dropped(policy):
+    turn = Turn("<think>Hm \n", [native(IN_LISBON), native(IN_OSLO)], size=1)
+    assert the_answer(turn, ask(), **under(policy, 10_000) | ALIKE).reasoning == "Hm"
+
+
 def test_a_no_break_space_after_a_call_is_text():
     assert the_answer(Turn(f"Hi{LISBON}\xa0"), ask()) == calling(IN_LISBON, content="Hi\xa0")
 

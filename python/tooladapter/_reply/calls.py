@@ -26,6 +26,7 @@ from .._events import (
     CallFragment,
     CallKind,
     CallStart,
+    Reasoning,
     Text,
     Update,
 )
@@ -221,9 +222,14 @@ def _is_missing_call(event: object) -> bool:
 
 
 def _without_trailing_space(events: list[Any]) -> list[Any]:
-    """Whitespace before a native call is dropped, as it is before a call in the text."""
-    for position in reversed(range(len(events))):
-        if isinstance(events[position], Text):
-            text = events[position].text.rstrip(" \t\r\n")
-            return [*events[:position], *([Text(text)] if text else []), *events[position + 1 :]]
+    """Whitespace before a native call is dropped, as it is before a call in the text.
+
+    That goes for an unclosed thought too, since a stream may stop at the call while it holds some.
+    """
+    events = events.copy()
+    for kind in (Text, Reasoning):
+        if positions := [at for at, event in enumerate(events) if type(event) is kind]:
+            last = positions[-1]
+            text = events[last].text.rstrip(" \t\r\n")
+            events[last : last + 1] = [kind(text)] if text else []
     return events
