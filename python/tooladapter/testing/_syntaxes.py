@@ -102,7 +102,8 @@ class Tags(Syntax):
         patterns.append(r"<[^<>]*(param|arg_)[^<>]*>\s*<[^<>]*(param|arg)")
         # Its own opener reads as the next parameter, and its last tag as one that is doubled.
         start, last_tag = self.opener.partition("{key}")[0], self.opener[self.opener.rfind("<") :]
-        patterns += [re.escape(start)] if start[-1] != "<" else []
+        if start[-1] != "<":
+            patterns.append(re.escape(start.removesuffix('"')))  # JSON would escape the quote.
         patterns.append(f"^{re.escape(last_tag)}")
         patterns += [pattern.replace("KEY", re.escape(key)) for pattern in self.ambiguous]
         return not any(re.search(pattern, self.text(value), re.DOTALL) for pattern in patterns)
