@@ -27,7 +27,7 @@ def hermes(name, arguments):
     return f'<tool_call>{{"name": "{name}", "arguments": {arguments}}}</tool_call>'
 
 
-def qwen(name, **values):
+def qwen(name, /, **values):
     body = "".join(f"<parameter={key}>\n{value}\n</parameter>\n" for key, value in values.items())
     return f"<tool_call>\n<function={name}>\n{body}</function>\n</tool_call>"
 

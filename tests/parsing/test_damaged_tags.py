@@ -89,6 +89,13 @@ def test_with_a_missing_closer_before_it_too_it_is_rejected(days):
     check_rejected(invoked('<parameter name="city">Oslo', days))
 
 
+def test_a_damaged_opener_in_a_value_is_data_unless_it_names_a_parameter_that_is_not_given():
+    value = r'["<parameter name=\"k\">"]'
+    check(qwen("calc", items=value), ("calc", {"items": ['<parameter name="k">']}))
+    check(qwen("user", name="Al", type=value), ("user", {"name": "Al", "type": value}))
+    check_rejected(qwen("user", type=value))
+
+
 @cases(
     "body",
     "weather<arg_key>city</arg_key>Oslo</arg_value>",

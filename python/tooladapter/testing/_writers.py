@@ -51,7 +51,9 @@ _INVOKE = Writer(
     section="<function_calls>\n{}\n</function_calls>",
 )
 _QWEN_CALL = "<function={name}>\n{arguments}</function>"
-_QWEN_TAGS = Tags("<parameter={key}>", "</parameter>", (_OPEN_CALL,), padding="\n")
+# With its quotes escaped by JSON, this reads as a damaged opener of the parameter `name`.
+_ESCAPED_OPENER = r'<parameter name=\\"'
+_QWEN_TAGS = Tags("<parameter={key}>", "</parameter>", (_OPEN_CALL, _ESCAPED_OPENER), padding="\n")
 _NAME_TAGS = ("</?KEY[> ]", _CDATA, _PADDED)
 _M3 = "]<]minimax[>["
 _K3_CALL = '<|open|>call tool="{name}" index="{index}"<|sep|>%s<|close|>call<|sep|>'
@@ -293,7 +295,7 @@ WRITERS = {
     ),
     "seed": Writer(
         f"<seed:tool_call>\n{_QWEN_CALL}\n</seed:tool_call>",
-        replace(_QWEN_TAGS, padding="", ambiguous=(_OPEN_CALL, r"^[ \t]*\r?\n")),
+        replace(_QWEN_TAGS, padding="", ambiguous=(*_QWEN_TAGS.ambiguous, r"^[ \t]*\r?\n")),
         thought="<seed:think>{}</seed:think>",
     ),
     "solar": Writer(
